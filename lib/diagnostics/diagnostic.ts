@@ -1,0 +1,53 @@
+import type { Code } from "./codes";
+
+export type Severity = "error" | "warning" | "info";
+
+/** What a diagnostic is about. Each part is there when it is known. */
+export interface Where {
+  /** The component, such as `WorkerPool "general"`. */
+  readonly resource?: string;
+  /** The machine, as the user wrote it. */
+  readonly host?: string;
+  /** The path in the component's arguments, such as `machines[1].user`. */
+  readonly property?: string;
+}
+
+/** One finding: what was seen, and what to do about it. */
+export interface Diagnostic {
+  readonly code: Code;
+  readonly severity: Severity;
+  readonly where: Where;
+  readonly observed: string;
+  readonly fix: string;
+}
+
+type Make = (code: Code, observed: string, fix: string, where?: Where) => Diagnostic;
+
+const withSeverity =
+  (severity: Severity): Make =>
+  (code, observed, fix, where = {}) => ({ code, severity, where, observed, fix });
+
+export const error: Make = withSeverity("error");
+export const warning: Make = withSeverity("warning");
+export const info: Make = withSeverity("info");
+
+export const isError = (diagnostic: Diagnostic): boolean => diagnostic.severity === "error";
+
+/** Puts a diagnostic in context. Its property path continues the context's: `machines[1]` + `user`. */
+export function within(context: Where, diagnostic: Diagnostic): Diagnostic {
+  const property = [context.property, diagnostic.where.property].filter(Boolean).join(".");
+  return { ...diagnostic, where: { ...context, ...diagnostic.where, ...(property ? { property } : {}) } };
+}
+
+/** A failure that is already explained. */
+export class DiagnosticError extends Error {
+  readonly diagnostics: readonly Diagnostic[];
+
+  constructor(...diagnostics: Diagnostic[]) {
+    super(diagnostics.map(({ code, observed }) => `${code}: ${observed}`).join("\n"));
+    this.name = "DiagnosticError";
+    this.diagnostics = diagnostics;
+  }
+}
+
+export const messageOf = (thrown: unknown): string => (thrown instanceof Error ? thrown.message : String(thrown));
