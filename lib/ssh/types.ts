@@ -27,6 +27,9 @@ export interface SshTarget extends SshHop {
 /** Host keys seen earlier: `type base64` by `hostname:port`, for a machine and its bastions. */
 export type Pins = Readonly<Record<string, string>>;
 
+/** The `SHA256:` fingerprint of the key that logged in, by the same names as pins. A password leaves no entry. */
+export type LoginKeys = Readonly<Record<string, string>>;
+
 export interface ConnectOptions {
   readonly pins: Pins;
   /** The limit for one hop's dial, handshake and login. */
@@ -68,6 +71,8 @@ export interface SshSession {
   readonly port: number;
   /** The key that each hop presented. */
   readonly pins: Pins;
+  /** Which key logged in at each hop, for `portableConnection`. It holds no secret. */
+  readonly identity?: LoginKeys;
   readonly warnings: readonly Diagnostic[];
   /** Runs a command, and runs it again on a new connection if the link drops: commands must be repeatable. */
   exec(request: ExecRequest): Promise<ExecResult>;

@@ -1,0 +1,98 @@
+import { connect } from "node:net";
+import type { Duplex } from "node:stream";
+import { errnoOf, printable } from "./failure";
+import { fromBlob, type PublicKey } from "./public-key";
+import { expandHome, MEBIBYTE } from "./text-file";
+import { strings, uint32, WireReader } from "./wire";
+
+const WINDOWS_PIPE = "\\\\.\\pipe\\openssh-ssh-agent";
+const LIST_LIMIT_MS = 10_000;
+const [REQUEST_IDENTITIES, IDENTITIES_ANSWER, SIGN_REQUEST, SIGN_RESPONSE] = [11, 12, 13, 14];
+const rsaFlags: Readonly<Record<string, number>> = { "rsa-sha2-256": 2, "rsa-sha2-512": 4 };
+
+export interface AgentPlace {
+  /** How diagnostics name it. */
+  readonly name: string;
+  /** Undefined where a variable that should name it is not set. */
+  readonly socket: string | undefined;
+  /** True where any SSH client would look by itself. */
+  readonly usual: boolean;
+}
+
+export interface AgentKey {
+  readonly key: PublicKey;
+  readonly comment: string;
+}
+
+/** The agents to ask, in order, for an `agentSocketPath` or IdentityAgent setting. */
+export function agentPlaces(
+  setting: string | undefined,
+  env: Readonly<Record<string, string | undefined>>,
+  platform: NodeJS.Platform,
+): AgentPlace[] {
+  const variable = (name: string): AgentPlace => ({
+    name,
+    socket: env[name] || undefined,
+    usual: name === "SSH_AUTH_SOCK",
+  });
+  if (!setting) {
+    if (platform !== "win32") return [variable("SSH_AUTH_SOCK")];
+    return [
+      variable("SSH_AUTH_SOCK"),
+      { name: WINDOWS_PIPE, socket: WINDOWS_PIPE, usual: true },
+      { name: "Pageant", socket: "pageant", usual: false },
+    ];
+  }
+  if (setting === "none") return [];
+  const name = setting === "SSH_AUTH_SOCK" ? setting : /^(?:env:|\$)(\w+)$/.exec(setting)?.[1];
+  if (name !== undefined) return [variable(name)];
+  if (/^pageant$/i.test(setting)) return [{ name: "Pageant", socket: "pageant", usual: false }];
+  return [{ name: setting, socket: expandHome(setting), usual: false }];
+}
+
+// ssh2's own agent client drops certificates and security keys from the list, so only its transports are used.
+async function openAgent(socket: string): Promise<Duplex> {
+  if (process.platform !== "win32") return connect({ path: socket });
+  const agent = (await import("ssh2")).default.createAgent(socket);
+  return new Promise((resolve, reject) => {
+    agent.getStream?.((failure, stream) => (stream ? resolve(stream) : reject(failure ?? new Error("no answer"))));
+  });
+}
+
+async function ask(socket: string, request: Buffer, expected: number, limitMs: number): Promise<WireReader> {
+  const stream = await openAgent(socket);
+  return new Promise<WireReader>((resolve, reject) => {
+    // The open stream is what keeps the process alive.
+    setTimeout(() => reject(new Error("it did not answer")), limitMs).unref();
+    let received = Buffer.alloc(0);
+    stream.on("error", (thrown) => reject(new Error("code" in thrown ? errnoOf(thrown) : thrown.message)));
+    stream.on("close", () => reject(new Error("it closed the connection")));
+    stream.on("data", (chunk: Buffer) => {
+      received = Buffer.concat([received, chunk]);
+      if (received.length < 5) return;
+      if (received[4] !== expected || received.readUInt32BE() > MEBIBYTE) reject(new Error("it refused"));
+      else if (received.length >= 4 + received.readUInt32BE()) resolve(new WireReader(received.subarray(5)));
+    });
+    stream.write(strings(request));
+  }).finally(() => stream.destroy());
+}
+
+export async function listAgentKeys(socket: string): Promise<AgentKey[]> {
+  const answer = await ask(socket, Buffer.of(REQUEST_IDENTITIES), IDENTITIES_ANSWER, LIST_LIMIT_MS);
+  const keys: AgentKey[] = [];
+  for (let left = answer.uint32(); left > 0; left--) {
+    keys.push({ key: fromBlob(answer.bytes()), comment: printable(answer.text()) });
+  }
+  return keys;
+}
+
+/** The signature whole, with the flags and counter that a security key appends. */
+export async function signWithAgent(
+  socket: string,
+  key: PublicKey,
+  request: { algorithm: string; data: Buffer; limitMs: number },
+): Promise<Buffer> {
+  const flags = uint32(rsaFlags[request.algorithm] ?? 0);
+  const message = Buffer.concat([Buffer.of(SIGN_REQUEST), strings(key.blob, request.data), flags]);
+  return (await ask(socket, message, SIGN_RESPONSE, request.limitMs)).bytes();
+}

@@ -1,0 +1,115 @@
+import { constants } from "node:os";
+import { Readable } from "node:stream";
+import { StringDecoder } from "node:string_decoder";
+import type { ClientChannel } from "ssh2";
+import type { Connection } from "./connection";
+import { timerMs } from "./handshake";
+import { MEBIBYTE } from "./text-file";
+import type { ExecRequest, ExecResult } from "./types";
+
+const OUTPUT_LIMIT = 64 * MEBIBYTE;
+const signalNumbers = new Map<string, number>(Object.entries(constants.signals));
+
+/** A result, or why there is none: the link dropped, or the server refused the session, the terminal or the command. */
+export type Attempt = ExecResult | "dropped" | "no-session" | "no-terminal" | "no-command";
+
+/** Runs a command once, on one connection. Rejects only with an error from the caller's own stream or callback. */
+export function runCommand(connection: Connection, request: ExecRequest): Promise<Attempt> {
+  if (!connection.alive) return Promise.resolve("dropped");
+  return new Promise((resolve, reject) => {
+    const { stdin, stdinAfter, signal } = request;
+    const output = { stdout: "", stderr: "" };
+    const decoders = { stdout: new StringDecoder(), stderr: new StringDecoder() };
+    const tails = { stdout: "", stderr: "" };
+    let size = 0;
+    let status: number | undefined;
+    let channel: ClientChannel | undefined;
+    let source: NodeJS.ReadableStream | undefined;
+    let fed = false;
+    let over = false;
+
+    const dismiss = (open: ClientChannel): void => {
+      if (!connection.alive) return;
+      // Without a terminal, closing the channel leaves the process running and its session taken.
+      if (status === undefined) connection.protocol.terminate(open);
+      open.close();
+    };
+    const finish = (outcome: Attempt | Error): void => {
+      if (over) return;
+      over = true;
+      clearTimeout(timer);
+      unwatch();
+      signal?.removeEventListener("abort", onAbort);
+      source?.unpipe();
+      if (source instanceof Readable) source.destroy();
+      if (channel) dismiss(channel);
+      if (outcome instanceof Error) reject(outcome);
+      else resolve(outcome);
+    };
+    const end = (ending: ExecResult["ending"]): void =>
+      finish({
+        ending,
+        status: status ?? -1,
+        stdout: output.stdout + decoders.stdout.end(),
+        stderr: output.stderr + decoders.stderr.end(),
+      });
+    const guarded = (action: () => void): void => {
+      try {
+        action();
+      } catch (thrown) {
+        finish(thrown instanceof Error ? thrown : new Error(String(thrown)));
+      }
+    };
+    const onAbort = (): void => end("aborted");
+    const timer = setTimeout(() => end("timed-out"), timerMs(request.timeoutMs));
+    const unwatch = connection.onEnd(() => finish("dropped"));
+    signal?.addEventListener("abort", onAbort);
+
+    const feed = (open: ClientChannel): void => {
+      fed = true;
+      if (typeof stdin !== "function") open.end(stdin ?? "");
+      else (source = stdin()).on("error", finish).pipe(open);
+    };
+    const collect = (open: ClientChannel, name: "stdout" | "stderr", chunk: Buffer): void => {
+      if (over) return;
+      const room = OUTPUT_LIMIT - size;
+      size += chunk.length;
+      const text = decoders[name].write(chunk.subarray(0, room));
+      output[name] += text;
+      if (name === "stdout" && text !== "") request.onOutput?.(text);
+      if (size > OUTPUT_LIMIT) end("too-much-output");
+      else if (!fed && stdinAfter) {
+        const recent = tails[name] + text;
+        tails[name] = recent.slice(-stdinAfter.length);
+        if (recent.includes(stdinAfter)) feed(open);
+      }
+    };
+    const started = (thrown: Error | undefined, open: ClientChannel): void => {
+      if (thrown) {
+        const refusal =
+          "reason" in thrown ? "no-session" : /terminal/.test(thrown.message) ? "no-terminal" : "no-command";
+        finish(connection.alive ? refusal : "dropped");
+        return;
+      }
+      channel = open;
+      open.on("error", () => undefined); // A write after the command has ended.
+      open.on("data", (chunk: Buffer) => guarded(() => collect(open, "stdout", chunk)));
+      open.stderr.on("data", (chunk: Buffer) => guarded(() => collect(open, "stderr", chunk)));
+      open.on("exit", (code: number | null, name?: string) => {
+        status = code ?? 128 + (signalNumbers.get(name ?? "") ?? 0);
+      });
+      // ssh2 waits for standard output to drain before it reports the close, but not for standard error.
+      open.on("close", () =>
+        open.stderr.readableEnded ? end("exited") : open.stderr.once("end", () => end("exited")),
+      );
+      if (over) dismiss(open);
+      else if (!stdinAfter) guarded(() => feed(open));
+    };
+    try {
+      if (signal?.aborted) onAbort();
+      else connection.client.exec(request.command, { pty: request.pty === true }, started);
+    } catch {
+      connection.drop(); // ssh2 throws when its socket can no longer be written to.
+    }
+  });
+}

@@ -1,0 +1,116 @@
+import { spawn } from "node:child_process";
+import { BlockList, isIP } from "node:net";
+import { networkInterfaces } from "node:os";
+import { type Directive, wordsOf } from "./config-file";
+import { badConfig, errnoOf } from "./failure";
+import { matchesHostList, matchesList } from "./pattern";
+import { localUser } from "./text-file";
+import { expandCommand, type Tokens } from "./tokens";
+
+const EXEC_LIMIT_MS = 30_000;
+
+export interface MatchContext {
+  readonly tokens: Tokens;
+  readonly tag: string;
+  readonly finalPass: boolean;
+  /** False inside an Include whose own block does not apply. */
+  readonly reachable: boolean;
+  readonly ownFile: boolean;
+}
+
+export const userShell = (): string | true => (process.platform === "win32" ? true : process.env.SHELL || "/bin/sh");
+
+export const foreignCommand = (what: string, origin: string): Error =>
+  badConfig(
+    `${origin} has a ${what}, but that file, or one that includes it, is another user's or can be written by others.`,
+    "Make yourself its owner and run chmod go-w on it.",
+  );
+
+/** Evaluates a Match line as readconf.c's match_cfg_line does. */
+export async function evaluateMatch(
+  directive: Directive,
+  context: MatchContext,
+): Promise<{ matches: boolean; wantsFinalPass: boolean }> {
+  const { origin } = directive;
+  const words = wordsOf(directive);
+  if (words.length === 0) throw badConfig(`${origin} has a Match with no criterion.`, 'Write "Match all", or add one.');
+  let matches = context.reachable;
+  let wantsFinalPass = false;
+  for (let word = words.shift(); word !== undefined; word = words.shift()) {
+    const [, not, name = "", inline] = /^(!?)([^=]*)(?:=(.*))?$/s.exec(word) ?? [];
+    const criterion = name.toLowerCase();
+    let holds: boolean;
+    if (criterion === "all") holds = true;
+    else if (criterion === "final" || criterion === "canonical") {
+      wantsFinalPass ||= criterion === "final" && !not;
+      holds = context.finalPass;
+    } else {
+      const argument = inline ?? words.shift();
+      if (argument === undefined) throw badConfig(`${origin}: Match ${name} lacks its argument.`, "Add it.");
+      if (criterion !== "exec") holds = compare(criterion, argument, context, origin);
+      else if (!matches) continue;
+      else if (!context.ownFile) throw foreignCommand("Match exec", origin);
+      else holds = await succeeds(expandCommand(argument, context.tokens, origin), origin);
+    }
+    if (holds === Boolean(not)) matches = false;
+  }
+  return { matches, wantsFinalPass };
+}
+
+function compare(criterion: string, list: string, { tokens, tag }: MatchContext, origin: string): boolean {
+  const patterns = list.split(",");
+  switch (criterion) {
+    case "host":
+      return matchesHostList(tokens.h ?? "", list);
+    case "originalhost":
+      return matchesHostList(tokens.n ?? "", list);
+    case "user":
+      return matchesList(tokens.r ?? "", patterns);
+    case "localuser":
+      return matchesList(localUser(), patterns);
+    case "tagged":
+      return tag === "" ? list === "" : matchesList(tag, patterns);
+    case "localnetwork":
+      return onNetwork(patterns, origin);
+    case "sessiontype":
+      return matchesList("exec", patterns);
+    // One connection serves many commands, and this is no release of OpenSSH: only a wildcard matches.
+    case "command":
+    case "version":
+      return list !== "" && matchesList("", patterns);
+    default:
+      throw badConfig(`${origin} has the unknown Match criterion "${criterion}".`, "See man ssh_config.");
+  }
+}
+
+function onNetwork(ranges: readonly string[], origin: string): boolean {
+  const familyOf = (address: string): "ipv4" | "ipv6" => (isIP(address) === 6 ? "ipv6" : "ipv4");
+  const networks = new BlockList();
+  for (const range of ranges) {
+    const [address = "", bits = isIP(address) === 6 ? "128" : "32"] = range.split("/");
+    try {
+      networks.addSubnet(address, Number(bits), familyOf(address));
+    } catch {
+      throw badConfig(`${origin}: "${range}" is not a network.`, "Write it as 192.168.1.0/24.");
+    }
+  }
+  const local = Object.values(networkInterfaces()).flatMap((addresses) => addresses ?? []);
+  return local.some(({ address }) => networks.check(address, familyOf(address)));
+}
+
+function succeeds(command: string, origin: string): Promise<boolean> {
+  return new Promise((resolve, reject) => {
+    const fail = (how: string): void => reject(badConfig(`The Match exec at ${origin} ${how}.`, "Repair the command."));
+    const child = spawn(command, { shell: userShell(), stdio: "ignore", windowsHide: true });
+    const timer = setTimeout(() => {
+      fail(`did not end within ${EXEC_LIMIT_MS / 1000} s`);
+      child.kill("SIGKILL");
+    }, EXEC_LIMIT_MS);
+    child.on("error", (thrown) => fail(`could not start (${errnoOf(thrown)})`));
+    child.on("close", (status, signal) => {
+      clearTimeout(timer);
+      if (signal === null) resolve(status === 0);
+      else fail(`was ended by ${signal}`);
+    });
+  });
+}

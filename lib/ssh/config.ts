@@ -1,0 +1,230 @@
+import { stat } from "node:fs/promises";
+import { isIP, SocketAddress } from "node:net";
+import { isAbsolute, join, resolve } from "node:path";
+import { type Directive, expandGlob, readConfigFile, wordsOf } from "./config-file";
+import { evaluateMatch } from "./config-match";
+import { parsePort } from "./destination";
+import { badConfig } from "./failure";
+import { matchesList } from "./pattern";
+import { expandHome, localUser } from "./text-file";
+import { expandPath, expandTokens, type Tokens, tokensFor } from "./tokens";
+
+/** OpenSSH's READCONF_MAX_DEPTH. */
+const MAX_INCLUDE_DEPTH = 16;
+const MAX_FILES = 1000;
+
+export const systemDirectory = (): string =>
+  process.platform === "win32" ? join(process.env.ProgramData ?? "C:\\ProgramData", "ssh") : "/etc/ssh";
+
+export interface Setting extends Directive {
+  readonly words: readonly string[];
+  /** The first word. */
+  readonly value: string;
+  readonly ownFile: boolean;
+}
+
+/** A Host block with a HostName, whether or not it applies. */
+export interface HostBlock {
+  readonly alias: string;
+  readonly origin: string;
+  readonly values: Map<string, string>;
+}
+
+export interface ConfigQuery {
+  readonly alias: string;
+  readonly user?: string;
+  readonly port?: number;
+  readonly configFile?: string | false;
+}
+
+export interface HostConfig {
+  readonly hostname: string;
+  readonly port: number;
+  readonly user: string;
+  readonly tokens: Tokens;
+  readonly blocks: readonly HostBlock[];
+  /** By keyword. ProxyJump and ProxyCommand share `proxy`, since the first of either wins. */
+  readonly settings: ReadonlyMap<string, readonly Setting[]>;
+}
+
+const flag = (value: string): boolean => /^(yes|no|true|false)$/i.test(value);
+const anything = (): boolean => true;
+const keywords = new Map<string, (value: string) => boolean>([
+  ["canonicalizehostname", (value) => flag(value) || /^always$/i.test(value)],
+  ["certificatefile", anything],
+  ["globalknownhostsfile", anything],
+  ["hostkeyalias", anything],
+  ["hostname", anything],
+  ["identitiesonly", flag],
+  ["identityagent", anything],
+  ["identityfile", anything],
+  ["port", (value) => parsePort(value) !== undefined],
+  ["proxycommand", anything],
+  ["proxyjump", anything],
+  ["serveralivecountmax", (value) => /^\d+$/.test(value)],
+  ["serveraliveinterval", (value) => /^(none|\d[\dsmhdw]*)$/i.test(value)],
+  ["tag", anything],
+  ["user", anything],
+  ["userknownhostsfile", anything],
+]);
+const takesManyWords = /^(proxy(command|jump)|\w+knownhostsfile)$/;
+const accumulates = /^(identity|certificate)file$/;
+
+export const isOn = (setting: Setting | undefined): boolean => /^(yes|true|always)$/i.test(setting?.value ?? "");
+
+interface Scope {
+  /** Where a relative Include starts. */
+  readonly base: string;
+  readonly depth: number;
+  readonly reachable: boolean;
+  readonly ownFile: boolean;
+}
+
+/** One walk over the files for one host, in which the first value of a keyword wins. */
+class Evaluation {
+  readonly settings = new Map<string, Setting[]>();
+  readonly blocks: HostBlock[] = [];
+  wantsFinalPass = false;
+  /** Set for the final pass, in which Host lines see the resolved name. */
+  finalHostname: string | undefined;
+  private filesRead = 0;
+
+  constructor(private readonly query: ConfigQuery) {}
+
+  first(keyword: string): Setting | undefined {
+    return this.settings.get(keyword)?.[0];
+  }
+
+  get hostname(): string {
+    const set = this.first("hostname");
+    return (
+      this.finalHostname ?? (set ? expandTokens(set.value, { h: this.query.alias }, set.origin) : this.query.alias)
+    );
+  }
+
+  get port(): number {
+    return this.query.port ?? parsePort(this.first("port")?.value ?? "") ?? 22;
+  }
+
+  get user(): string {
+    return this.query.user ?? this.first("user")?.value ?? localUser();
+  }
+
+  tokens(user = this.user): Tokens {
+    const proxy = this.first("proxy");
+    const jump = proxy?.keyword === "proxyjump" && !/^none$/i.test(proxy.value) ? proxy.value : "";
+    return tokensFor({
+      alias: this.query.alias,
+      hostname: this.hostname,
+      port: this.port,
+      user,
+      hostKeyAlias: this.first("hostkeyalias")?.value.toLowerCase(),
+      jump: jump.replace(/^.*[,@/]|:\d+$|[[\]]/g, ""),
+    });
+  }
+
+  async pass(): Promise<void> {
+    const { configFile } = this.query;
+    const scope = { base: expandHome("~/.ssh"), depth: 0, reachable: true, ownFile: true };
+    this.filesRead = 0;
+    if (configFile === false || configFile === "none") return;
+    if (configFile === undefined) {
+      await this.read(expandHome("~/.ssh/config"), scope);
+      await this.read(join(systemDirectory(), "ssh_config"), { ...scope, base: systemDirectory() });
+    } else if (!(await this.read(resolve(expandHome(configFile)), scope))) {
+      throw badConfig(`There is no ssh_config file at ${configFile}.`, "Correct the path.", "configFile");
+    }
+  }
+
+  private async read(path: string, outer: Scope): Promise<boolean> {
+    const file = await readConfigFile(path);
+    if (file === undefined) return false;
+    const scope = { ...outer, ownFile: outer.ownFile && file.own };
+    let active = scope.reachable;
+    let block: HostBlock | undefined;
+    for (const directive of file.directives) {
+      const { keyword, origin } = directive;
+      if (keyword === "host") {
+        const patterns = wordsOf(directive);
+        if (patterns.length === 0) throw badConfig(`${origin} has a Host with no name.`, "Add the name.");
+        active = scope.reachable && matchesList(this.finalHostname ?? this.query.alias, patterns);
+        const alias = patterns.find((pattern) => !/[*?!]/.test(pattern));
+        block = alias === undefined ? undefined : { alias, origin, values: new Map() };
+        if (block && this.finalHostname === undefined) this.blocks.push(block);
+      } else if (keyword === "match") {
+        const context = { tag: this.first("tag")?.value ?? "", finalPass: this.finalHostname !== undefined };
+        const result = await evaluateMatch(directive, { ...scope, ...context, tokens: this.tokens() });
+        this.wantsFinalPass ||= result.wantsFinalPass;
+        active = result.matches;
+        block = undefined;
+      } else if (keyword === "include") {
+        await this.include(directive, { ...scope, depth: scope.depth + 1, reachable: active });
+      } else if (keywords.has(keyword)) {
+        const setting = parseSetting(directive, scope.ownFile);
+        if (block && !block.values.has(keyword)) block.values.set(keyword, setting.value);
+        if (active) this.apply(setting);
+      }
+    }
+    return true;
+  }
+
+  private async include(directive: Directive, scope: Scope): Promise<void> {
+    for (const word of wordsOf(directive)) {
+      // ssh passes over an Include that names an unset variable.
+      if ([...word.matchAll(/\$\{([^}]*)\}/g)].some(([, name = ""]) => process.env[name] === undefined)) continue;
+      const pattern = expandHome(expandPath(word, this.tokens(), directive.origin));
+      for (const path of await expandGlob(isAbsolute(pattern) ? pattern : join(scope.base, pattern))) {
+        const stats = await stat(path).catch(() => undefined);
+        if (stats === undefined || stats.isDirectory()) continue;
+        if (scope.depth > MAX_INCLUDE_DEPTH || ++this.filesRead > MAX_FILES) {
+          throw badConfig(
+            `The Include at ${directive.origin} goes past ${MAX_INCLUDE_DEPTH} levels or ${MAX_FILES} files.`,
+            "Look for a file that includes itself.",
+          );
+        }
+        await this.read(path, scope);
+      }
+    }
+  }
+
+  private apply(setting: Setting): void {
+    const slot = setting.keyword.startsWith("proxy") ? "proxy" : setting.keyword;
+    const earlier = this.settings.get(slot) ?? [];
+    const adds = accumulates.test(slot) && !earlier.some(({ value }) => value === setting.value);
+    if (earlier.length === 0 || adds) this.settings.set(slot, [...earlier, setting]);
+  }
+}
+
+function parseSetting(directive: Directive, ownFile: boolean): Setting {
+  const { keyword, raw, origin } = directive;
+  const words = keyword === "proxycommand" ? [raw] : wordsOf(directive);
+  const value = keyword === "proxyjump" ? words.join("") : (words[0] ?? "");
+  if (value === "") throw badConfig(`${origin}: ${keyword} has no value.`, "Add the value, or remove the line.");
+  if (words.length > 1 && !takesManyWords.test(keyword)) {
+    throw badConfig(`${origin}: ${keyword} has more than one value.`, "Put a value with spaces in double quotes.");
+  }
+  if (!keywords.get(keyword)?.(value)) {
+    throw badConfig(`${origin}: "${value}" is not a valid ${keyword}.`, "Correct it; see man ssh_config.");
+  }
+  return { ...directive, words, value, ownFile };
+}
+
+function canonical(hostname: string): string {
+  const bare = hostname.replace(/^\[(.*)\]$/, "$1");
+  if (isIP(bare) !== 6) return bare.toLowerCase();
+  return bare.includes("%") ? bare : new SocketAddress({ address: bare, family: "ipv6" }).address;
+}
+
+/** What ssh_config says about a host, as `ssh -G` would print it. */
+export async function resolveConfig(query: ConfigQuery): Promise<HostConfig> {
+  const evaluation = new Evaluation(query);
+  await evaluation.pass();
+  const hostname = canonical(evaluation.hostname);
+  evaluation.finalHostname = hostname;
+  if (evaluation.wantsFinalPass || isOn(evaluation.first("canonicalizehostname"))) await evaluation.pass();
+
+  const set = query.user === undefined ? evaluation.first("user") : undefined;
+  const user = set ? expandPath(set.value, evaluation.tokens(""), set.origin) : evaluation.user;
+  const { port, blocks, settings } = evaluation;
+  return { hostname, port, user, tokens: evaluation.tokens(user), blocks, settings };
+}

@@ -1,0 +1,73 @@
+import type { Duplex } from "node:stream";
+import type { Client } from "ssh2";
+import type { PublicKey } from "./public-key";
+import type { Hop } from "./route";
+import { Slots } from "./slots";
+import type { Protocol } from "./ssh2-internals";
+
+/** sshd's default MaxSessions. */
+const MAX_SESSIONS = 10;
+const LOWER_LIMIT_MS = 5000;
+const GOODBYE_MS = 1000;
+
+/** One connection that has logged in, until it ends. */
+export class Connection {
+  readonly sessions = new Slots(MAX_SESSIONS);
+  private readonly watchers = new Set<() => void>();
+  private readonly keepAlive: NodeJS.Timeout;
+  private restoreLimit: NodeJS.Timeout | undefined;
+  private ended = false;
+
+  constructor(
+    readonly client: Client,
+    readonly protocol: Protocol,
+    private readonly stream: Duplex,
+    readonly hostKey: PublicKey,
+    { intervalMs, misses }: Hop["keepAlive"],
+  ) {
+    let silent = 0;
+    stream.on("data", () => (silent = 0));
+    this.keepAlive = setInterval(() => (++silent > misses ? this.drop() : protocol.ping()), intervalMs).unref();
+    const drop = (): void => this.drop();
+    client.on("error", drop).on("end", drop).on("close", drop);
+  }
+
+  get alive(): boolean {
+    return !this.ended;
+  }
+
+  /** Returns the function that stops watching. */
+  onEnd(watcher: () => void): () => void {
+    this.watchers.add(watcher);
+    return () => this.watchers.delete(watcher);
+  }
+
+  /**
+   * The server refused a session to a caller that still holds its slot. The lower limit lapses, because sshd also
+   * refuses while it has yet to clear away a session that just ended.
+   */
+  lowerSessionLimit(): void {
+    this.sessions.resize(Math.max(1, this.sessions.inUse - 1));
+    clearTimeout(this.restoreLimit);
+    this.restoreLimit = setTimeout(() => this.sessions.resize(MAX_SESSIONS), LOWER_LIMIT_MS).unref();
+  }
+
+  drop(): void {
+    if (this.ended) return;
+    this.ended = true;
+    clearInterval(this.keepAlive);
+    this.stream.destroy();
+    for (const watcher of [...this.watchers]) watcher();
+  }
+
+  async close(): Promise<void> {
+    if (this.ended) return;
+    clearInterval(this.keepAlive);
+    const timer = setTimeout(() => this.drop(), GOODBYE_MS);
+    await new Promise<void>((resolve) => {
+      this.onEnd(resolve);
+      this.client.end();
+    });
+    clearTimeout(timer);
+  }
+}

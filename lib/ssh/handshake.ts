@@ -1,0 +1,160 @@
+import type { Duplex } from "node:stream";
+import { plainKey } from "./certificate";
+import { Connection } from "./connection";
+import { type Finding, HopFailure, printable } from "./failure";
+import type { Login } from "./login";
+import { fromBlob, type PublicKey, sameKey } from "./public-key";
+import type { Hop } from "./route";
+import { Protocol } from "./ssh2-internals";
+import { dialFailure, type Transport, unreachable } from "./transport";
+
+export interface Handshake {
+  readonly hop: Hop;
+  readonly transport: Transport;
+  readonly algorithms: readonly string[];
+  /** What is wrong with the key, if anything. */
+  readonly objection: (key: PublicKey) => Finding | undefined;
+  readonly login: Login;
+  readonly timeoutMs: number;
+  readonly closing: AbortSignal;
+}
+
+export class HostKeyRefusal extends HopFailure {
+  constructor(
+    finding: Finding,
+    readonly key: PublicKey,
+  ) {
+    super(finding);
+  }
+}
+
+/** The server hung up at MaxAuthTries while keys were left to offer. */
+export class OutOfTries extends HopFailure {}
+
+export const poolClosed = (): HopFailure =>
+  unreachable("The connections have been closed.", "Run the operation again.", "permanent");
+
+/** setTimeout fires at once beyond 32 bits. */
+export const timerMs = (wanted: number): number => Math.min(wanted, 2 ** 31 - 1);
+
+/** Dials once, checks the host key and logs in. */
+export async function shakeHands(handshake: Handshake): Promise<Connection> {
+  const { hop, login, timeoutMs, closing } = handshake;
+  const client = new (await import("ssh2")).default.Client();
+  if (closing.aborted) throw poolClosed();
+
+  return new Promise((resolve, reject) => {
+    const abandon = new AbortController();
+    let stream: Duplex | undefined;
+    let hostKey: PublicKey | undefined;
+    let opening = "";
+    let settled = false;
+    const settle = (): boolean => {
+      clearTimeout(timer);
+      closing.removeEventListener("abort", onClosing);
+      const first = !settled;
+      settled = true;
+      return first;
+    };
+    const fail = (failure: unknown): void => {
+      if (!settle()) return;
+      reject(failure instanceof Error ? failure : new Error(String(failure)));
+      // Later, since ssh2 may be in the middle of a packet.
+      setImmediate(() => {
+        abandon.abort();
+        stream?.destroy();
+      });
+    };
+    const onClosing = (): void => fail(poolClosed());
+    const timer = setTimeout(() => fail(timedOut(stream && opening, login, timeoutMs)), timerMs(timeoutMs));
+    closing.addEventListener("abort", onClosing);
+
+    const start = (opened: Duplex): void => {
+      stream = opened;
+      const broke = (thrown?: Error): void => {
+        if (!settled) fail(thrown instanceof HopFailure ? thrown : broken(opening, login, thrown?.message));
+      };
+      client.on("error", broke).on("close", broke).on("end", broke);
+      client.on("change password", () => fail(login.rejection("The password has expired and must be changed.")));
+      client.on("ready", () => {
+        if (hostKey === undefined || !settle()) return;
+        login.succeeded();
+        resolve(new Connection(client, protocol, opened, hostKey, hop.keepAlive));
+      });
+      client.connect({
+        sock: opened,
+        username: hop.user,
+        readyTimeout: 0,
+        hostVerifier: (blob: Buffer): boolean => {
+          const presented = fromBlob(blob);
+          // This runs again at each rekeying.
+          if (hostKey) return sameKey(plainKey(hostKey), plainKey(presented));
+          const finding = handshake.objection(presented);
+          if (finding) fail(new HostKeyRefusal(finding, presented));
+          else hostKey = presented;
+          return finding === undefined;
+        },
+        authHandler: (methods, partialSuccess, next) => {
+          if (!settled) login.advance(methods, partialSuccess, { protocol, next, fail });
+        },
+      });
+      const protocol = new Protocol(client);
+      protocol.offerHostKeys(handshake.algorithms);
+      // ssh2 has paused the stream, so this listener takes nothing away from it.
+      opened.on("data", (chunk: Buffer) => {
+        if (opening.length < 8192) opening += chunk.toString("latin1", 0, 8192);
+      });
+    };
+    handshake.transport(abandon.signal).then(start).catch(fail);
+  });
+}
+
+const hasBanner = (opening: string): boolean => /^SSH-/m.test(opening);
+
+/** sshd says these in place of its banner under MaxStartups and PerSourcePenalties. */
+const isTurnedAway = (opening: string): boolean => /^(Exceeded MaxStartups|Not allowed at this time)/.test(opening);
+
+function notSsh(opening: string): HopFailure {
+  const observed = `What answers is not an SSH server. It said: ${printable(opening.split("\n")[0] ?? "")}`;
+  return unreachable(observed, "Check the port.", "permanent", "port");
+}
+
+function timedOut(opening: string | undefined, login: Login, timeoutMs: number): HopFailure {
+  const limit = `${timeoutMs / 1000} s`;
+  if (opening === undefined) return dialFailure("ETIMEDOUT");
+  if (opening === "") {
+    const observed = `The connection timed out: it was accepted, but no SSH banner came within ${limit}.`;
+    return unreachable(observed, "Check the port, and the load on the machine.", "booting");
+  }
+  if (!hasBanner(opening)) return notSsh(opening);
+  const fix = "Check the load on the machine, and whether an agent waits for a touch or a confirmation.";
+  return unreachable(`The ${login.begun ? "login" : "handshake"} timed out after ${limit}.`, fix, "passing");
+}
+
+function broken(opening: string, login: Login, message = ""): HopFailure {
+  const said = printable(message);
+  if (!hasBanner(opening)) {
+    if (opening !== "" && !isTurnedAway(opening)) return notSsh(opening);
+    return unreachable(
+      `The connection was closed before the SSH banner.${opening && ` The server said: ${printable(opening)}`}`,
+      "sshd may be starting, or turning this address away (MaxStartups, PerSourcePenalties, fail2ban). See its log.",
+      "booting",
+    );
+  }
+  if (/too many authentication failures/i.test(said)) {
+    const keysLeft = login.cutOff();
+    const rejection = login.rejection("The server hung up at its MaxAuthTries.");
+    return keysLeft ? new OutOfTries(rejection.finding) : rejection;
+  }
+  if (/no matching|identification string|signature|protocol/i.test(said)) {
+    return new HopFailure({
+      code: "ssh/incompatible",
+      observed: `No SSH session could be agreed on. ${said}`,
+      fix:
+        "In sshd_config allow curve25519-sha256 or an ecdh-sha2 key exchange, an AES-GCM or AES-CTR cipher, " +
+        "and an Ed25519, ECDSA or RSA host key. Post-quantum key exchanges are not supported.",
+    });
+  }
+  const observed = `The connection was closed during the ${login.begun ? "login" : "handshake"}.${said && ` ${said}`}`;
+  return unreachable(observed, "See sshd's log on the machine.", "passing");
+}

@@ -1,0 +1,146 @@
+import { certificateAlgorithm, hostCertificateProblem, parseCertificate, plainKey } from "./certificate";
+import { type Finding, HopFailure, printable } from "./failure";
+import { type KnownHost, knownHostsName } from "./known-hosts";
+import { matchesPattern } from "./pattern";
+import { fingerprint, formatKey, parsePublicKey, type PublicKey, sameKey } from "./public-key";
+import type { Hop } from "./route";
+import { tidy } from "./text-file";
+
+const ALGORITHMS = [
+  "ssh-ed25519",
+  "ecdsa-sha2-nistp256",
+  "ecdsa-sha2-nistp384",
+  "ecdsa-sha2-nistp521",
+  "rsa-sha2-512",
+  "rsa-sha2-256",
+  "ssh-rsa",
+];
+
+export interface GivenKey {
+  readonly fingerprint: string;
+  readonly key?: PublicKey;
+}
+
+/** Everything that says which key a hop should have. */
+export interface Trust {
+  readonly given: readonly GivenKey[];
+  readonly pin: PublicKey | undefined;
+  readonly known: readonly KnownHost[];
+  /** The name in known_hosts. */
+  readonly name: string;
+  /** The name that a host certificate must carry. */
+  readonly principal: string;
+}
+
+export type Verdict = { accepted: true; warning?: Finding } | { accepted: false; finding: Finding };
+
+export const keyTypeOf = (algorithm: string): string => (algorithm.startsWith("rsa-") ? "ssh-rsa" : algorithm);
+
+export function parseGivenKeys(hostKey: string | undefined): GivenKey[] {
+  const lines = tidy(hostKey ?? "").split(/\n|\\n/);
+  return lines
+    .filter((line) => !/^\s*(#|$)/.test(line))
+    .flatMap((line): GivenKey[] => {
+      const key = parsePublicKey(line);
+      if (key) return [{ key: plainKey(key), fingerprint: fingerprint(plainKey(key)) }];
+      const prints = [...line.matchAll(/SHA256:([A-Za-z0-9+/]{43})(?![A-Za-z0-9+/])/gi)];
+      if (prints.length > 0) return prints.map(([, hash]) => ({ fingerprint: `SHA256:${hash}` }));
+      throw new HopFailure({
+        code: "ssh/bad-key",
+        observed: "hostKey has a line that is neither a public key nor a SHA256: fingerprint.",
+        fix: "Give the content of /etc/ssh/ssh_host_ed25519_key.pub on that machine.",
+        field: "hostKey",
+      });
+    });
+}
+
+export function trustFor(hop: Hop, known: readonly KnownHost[], pinned: string | undefined): Trust {
+  const pin = pinned === undefined ? undefined : parsePublicKey(pinned);
+  const given = parseGivenKeys(hop.given.hostKey);
+  if (pinned !== undefined && !pin && given.length === 0) {
+    const fix = "Set hostKey to the machine's public key.";
+    throw new HopFailure({ code: "ssh/bad-key", observed: "The pinned host key is damaged.", fix, field: "hostKey" });
+  }
+  return { given, pin, known, name: knownHostsName(hop), principal: hop.hostKeyAlias ?? hop.hostname };
+}
+
+const marked = ({ known }: Trust, marker: KnownHost["marker"]): KnownHost[] => known.filter((e) => e.marker === marker);
+
+/** Host key algorithms, with those first whose keys can be checked: the server picks the first that it has. */
+export function hostKeyAlgorithms(trust: Trust): string[] {
+  const { given, pin } = trust;
+  const listed = given.length > 0 ? given.map(({ key }) => key) : marked(trust, "key").map(({ key }) => key);
+  const rank = (algorithm: string): number => {
+    const type = keyTypeOf(algorithm);
+    return (listed.some((key) => key?.type === type) ? 0 : 2) + (pin?.type === type ? 0 : 1);
+  };
+  const plain = ALGORITHMS.toSorted((one, other) => rank(one) - rank(other));
+  const certified = given.length === 0 && marked(trust, "cert-authority").length > 0;
+  return certified ? [...plain.map(certificateAlgorithm), ...plain] : plain;
+}
+
+const show = (key: PublicKey): string => `${fingerprint(key)} (${printable(key.type)})`;
+const place = ({ file, line }: KnownHost): string => `${file} line ${line}`;
+
+export function changedKey(key: PublicKey, expected: readonly string[], alternative = ""): Finding {
+  return {
+    code: "ssh/host-key-changed",
+    observed: [
+      "The host key is not the expected one, so nothing was sent.",
+      `Presented: ${show(key)}`,
+      ...expected.map((line) => `Expected: ${line}`),
+    ].join("\n"),
+    fix:
+      "If the machine was rebuilt, compare with `ssh-keygen -lf` on its own /etc/ssh/ssh_host_*_key.pub, then set " +
+      `hostKey: "${key.type === "ssh-rsa" ? fingerprint(key) : formatKey(key)}".${alternative}\n` +
+      "If it was not, another machine answers at this address.",
+    field: "hostKey",
+  };
+}
+
+/**
+ * A revocation always refuses. Then a given key decides, else known_hosts, else the pin. known_hosts outranks the
+ * pin because a person edits it on purpose, while a pin only records what was seen first.
+ */
+export function judge(trust: Trust, presented: PublicKey): Verdict {
+  const { given, pin } = trust;
+  const certificate = parseCertificate(presented);
+  const key = certificate?.key ?? presented;
+  const revocable = [presented, key, ...(certificate ? [certificate.authority] : [])];
+  const revoked = marked(trust, "revoked").find((entry) => revocable.some((each) => sameKey(each, entry.key)));
+  if (revoked) {
+    const observed = `The host key ${show(key)}, or its authority, is marked @revoked at ${place(revoked)}.`;
+    const fix = "Give the machine new host keys. Remove that line only if the key was revoked by mistake.";
+    return { accepted: false, finding: { code: "ssh/host-key-revoked", observed, fix } };
+  }
+  if (given.length > 0) {
+    if (given.some((each) => each.fingerprint === fingerprint(key))) return { accepted: true };
+    const expected = given.map((each) => `${each.fingerprint}, given as hostKey`);
+    return { accepted: false, finding: changedKey(key, expected) };
+  }
+
+  const [keys, authorities] = [marked(trust, "key"), marked(trust, "cert-authority")];
+  let problem = certificate ? "is from another authority" : "is missing";
+  if (certificate && authorities.some((entry) => sameKey(entry.key, certificate.authority))) {
+    const found = hostCertificateProblem(certificate, (principal) => matchesPattern(trust.principal, principal));
+    if (found === undefined) return { accepted: true };
+    problem = printable(found);
+  }
+  const listed = keys.find((entry) => sameKey(entry.key, key));
+  if (listed) {
+    if (pin?.type !== key.type || sameKey(pin, key)) return { accepted: true };
+    const observed = `The host key changed from ${show(pin)} to ${show(key)}. It is accepted because ${place(listed)} has it.`;
+    const fix = "Nothing, if the machine was rebuilt. Otherwise find out how that line got there.";
+    return { accepted: true, warning: { code: "ssh/host-key-changed", observed, fix } };
+  }
+  const contradicted = keys.some((entry) => entry.key.type === key.type) || (certificate && authorities.length > 0);
+  if (pin ? sameKey(pin, key) && !contradicted : keys.length + authorities.length === 0) return { accepted: true };
+
+  const expected = [
+    ...(pin && !sameKey(pin, key) ? [`${show(pin)}, pinned at an earlier connection`] : []),
+    ...keys.map((entry) => `${show(entry.key)}, from ${place(entry)}`),
+    ...authorities.map((entry) => `a certificate from ${show(entry.key)}, ${place(entry)}; the host's ${problem}`),
+  ];
+  const refresh = keys[0] && ` Or run ssh-keygen -f ${keys[0].file} -R '${trust.name}' and log in once with ssh.`;
+  return { accepted: false, finding: changedKey(key, expected, refresh) };
+}

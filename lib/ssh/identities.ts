@@ -1,0 +1,234 @@
+import { messageOf } from "../diagnostics/diagnostic";
+import { type AgentKey, type AgentPlace, agentPlaces, listAgentKeys } from "./agent";
+import { parseCertificate, plainKey, validityProblem } from "./certificate";
+import { type Finding, HopFailure } from "./failure";
+import type { KeyReading, PrivateKey, UnusableKey } from "./key-reading";
+import { readKeySource } from "./key-text";
+import { readPrivateKey } from "./private-key";
+import { fingerprint, parsePublicKey, type PublicKey, sameKey } from "./public-key";
+import type { Hop } from "./route";
+import { abbreviateHome, expandHome, MEBIBYTE, readTextFile } from "./text-file";
+
+const DEFAULT_FILES = ["id_ed25519", "id_ecdsa", "id_rsa", "id_ed25519_sk", "id_ecdsa_sk"];
+
+interface AgentSigner {
+  readonly place: AgentPlace;
+  readonly socket: string;
+  /** The key as the agent lists it. */
+  readonly listed: PublicKey;
+}
+
+export interface Identity {
+  /** The key, or its certificate. */
+  readonly offer: PublicKey;
+  readonly signer: PrivateKey | AgentSigner;
+  readonly name: string;
+  readonly origin: string;
+  /** `given` in the hop's fields; `named` by ssh_config or lent by the machine; `found` in an agent or default file. */
+  readonly rank: "given" | "named" | "found";
+}
+
+export interface Credentials {
+  /** In the order in which they are offered. */
+  readonly identities: readonly Identity[];
+  readonly password: string | undefined;
+  /** Each place that yielded nothing, and why. */
+  readonly notes: readonly string[];
+  /** Key files that exist but cannot be used. */
+  readonly unusable: readonly Finding[];
+  readonly warnings: readonly Finding[];
+}
+
+export function describeIdentity({ offer, name, origin }: Identity): string {
+  const certificate = parseCertificate(offer);
+  const facts = [fingerprint(plainKey(offer)), origin];
+  if (certificate) facts.push(`with a certificate for ${certificate.principals.join(" and ") || "no name"}`);
+  const problem = certificate && validityProblem(certificate);
+  return `${name} (${facts.join(", ")}${problem ? ` that ${problem}` : ""})`;
+}
+
+const badKey = (
+  name: string,
+  { problem, fix, field }: Pick<UnusableKey, "problem" | "fix"> & { field?: string },
+): Finding => ({
+  code: "ssh/bad-key",
+  observed: `${name} ${problem}.`,
+  fix,
+  field,
+});
+
+async function readPublicFile(path: string): Promise<PublicKey | undefined> {
+  const file = await readTextFile(path, MEBIBYTE);
+  return file.state === "read" ? parsePublicKey(file.text) : undefined;
+}
+
+class Search {
+  readonly identities: Identity[] = [];
+  readonly notes: string[] = [];
+  readonly unusable: Finding[] = [];
+  readonly warnings: Finding[] = [];
+  private readonly inAgents: (AgentKey & { signer: AgentSigner })[] = [];
+  private readonly certificates: PublicKey[] = [];
+  private givenCertificate: PublicKey | undefined;
+
+  constructor(private readonly hop: Hop) {}
+
+  async askAgents(): Promise<void> {
+    const places = agentPlaces(this.hop.given.agentSocketPath || this.hop.identityAgent, process.env, process.platform);
+    if (places.length === 0) this.notes.push("the agent (switched off)");
+    for (const place of places) {
+      const { socket } = place;
+      try {
+        if (socket === undefined) throw new Error("not set");
+        const keys = await listAgentKeys(socket);
+        if (keys.length === 0) throw new Error("it holds no keys");
+        this.inAgents.push(...keys.map((held) => ({ ...held, signer: { place, socket, listed: held.key } })));
+      } catch (thrown) {
+        this.notes.push(`the agent at ${place.name} (${messageOf(thrown)})`);
+      }
+    }
+  }
+
+  async readCertificates(): Promise<void> {
+    if (this.hop.given.certificate) {
+      const source = await readKeySource(this.hop.given.certificate, "certificate");
+      const key = "text" in source ? parsePublicKey(source.text) : undefined;
+      if (!key || parseCertificate(key)?.role !== "user") {
+        const problem = "problem" in source ? source.problem : "is not an OpenSSH user certificate";
+        const fix = "Give the text or the path of the -cert.pub file.";
+        throw new HopFailure(badKey(source.name, { problem, fix, field: "certificate" }));
+      }
+      this.givenCertificate = key;
+      this.certificates.push(key);
+    }
+    for (const { path, origin } of this.hop.certificateFiles) {
+      const key = await readPublicFile(path);
+      if (key && parseCertificate(key)) this.certificates.push(key);
+      else this.notes.push(`${abbreviateHome(path)} (no certificate there, ${origin})`);
+    }
+  }
+
+  async addGivenKey(value: string): Promise<void> {
+    const source = await readKeySource(value, "privateKey");
+    if ("problem" in source) {
+      const fix = "Give the whole key file, from its first line to its last, or its path.";
+      throw new HopFailure(badKey(source.name, { problem: source.problem, fix, field: "privateKey" }));
+    }
+    const passphrase = this.hop.given.privateKeyPassword;
+    const reading = await readPrivateKey(source.text, passphrase);
+    const origin = source.path === undefined ? "given as text" : "given as privateKey";
+    const added = await this.addKey(reading, source.path, { name: source.name, origin, rank: "given" });
+    if (!reading.usable && !added) throw new HopFailure(badKey(source.name, reading));
+    if (reading.usable && !reading.encrypted && passphrase) {
+      this.warnings.push({
+        code: "ssh/unused-passphrase",
+        observed: `A passphrase is given, but ${source.name} is not encrypted. The key is used as it is.`,
+        fix: "Remove privateKeyPassword, or check that this is the key you meant.",
+        field: "privateKeyPassword",
+      });
+    }
+  }
+
+  async addFile(path: string, origin: string, rank: Identity["rank"]): Promise<void> {
+    const name = abbreviateHome(path);
+    let file = await readTextFile(path, MEBIBYTE);
+    // ssh also takes the .pub file alone, to choose among an agent's keys.
+    const publicOnly = file.state === "missing";
+    if (publicOnly) file = await readTextFile(`${path}.pub`, MEBIBYTE);
+    if (file.state !== "read") {
+      this.notes.push(`${name} (${file.state === "missing" ? "does not exist" : file.reason})`);
+      return;
+    }
+    const reading = await readPrivateKey(file.text, this.hop.given.privateKeyPassword);
+    if ((await this.addKey(reading, path, { name, origin, rank })) || reading.usable) return;
+    this.notes.push(`${name} (${publicOnly ? "does not exist" : reading.problem})`);
+    if (!publicOnly) this.unusable.push(badKey(`${name} (${origin})`, { ...reading, field: undefined }));
+  }
+
+  addAgentKeys(): void {
+    for (const { key, comment, signer } of this.inAgents) {
+      const about = { signer, name: comment || key.type, origin: `agent at ${signer.place.name}` };
+      // As in ssh, a certificate that is named may be signed for by the agent even under IdentitiesOnly.
+      for (const offer of this.certificatesOf(key, [])) this.add({ ...about, offer, rank: "named" });
+      if (!this.hop.identitiesOnly) this.add({ ...about, offer: key, rank: "found" });
+    }
+    if (this.hop.identitiesOnly && this.inAgents.length > 0) this.notes.push("the agent's other keys (IdentitiesOnly)");
+  }
+
+  checkGivenCertificate(): void {
+    const given = this.givenCertificate;
+    if (!given || this.identities.some(({ offer }) => sameKey(offer, given))) return;
+    const problem = `is for the key ${fingerprint(plainKey(given))}, which is in no key file or agent in use`;
+    const fix = "Set privateKey to the key that was certified.";
+    throw new HopFailure(badKey("The certificate", { problem, fix, field: "certificate" }));
+  }
+
+  add(identity: Identity): void {
+    if (!this.identities.some(({ offer }) => sameKey(offer, identity.offer))) this.identities.push(identity);
+  }
+
+  private certificatesOf(key: PublicKey, more: readonly PublicKey[]): PublicKey[] {
+    return [...this.certificates, ...more].filter((offer) => !sameKey(offer, key) && sameKey(plainKey(offer), key));
+  }
+
+  /** Adds a key after its certificates. An agent signs for one that cannot be read here. */
+  private async addKey(
+    reading: KeyReading,
+    path: string | undefined,
+    about: Pick<Identity, "name" | "origin" | "rank">,
+  ): Promise<boolean> {
+    const sibling = async (suffix: string): Promise<PublicKey | undefined> =>
+      path === undefined ? undefined : readPublicFile(path + suffix);
+    const known = reading.publicKey ?? (await sibling(".pub"));
+    if (!known) return false;
+    const key = plainKey(known);
+    const held = this.inAgents.filter((entry) => sameKey(plainKey(entry.key), key));
+    const signer = reading.usable ? reading : held[0]?.signer;
+    if (!signer) return false;
+    const beside = await sibling("-cert.pub");
+    const more = [known, ...(beside ? [beside] : []), ...held.map((entry) => entry.key)];
+    for (const offer of [...this.certificatesOf(key, more), key]) this.add({ ...about, offer, signer });
+    return true;
+  }
+}
+
+/**
+ * Finds what a hop can log in with. Unlike ssh, files come before the agent's other keys: they are the likelier
+ * ones, and each key that is refused counts against the server's MaxAuthTries.
+ *
+ * @param machine For a bastion, the credentials of the machine behind it, whose given key it may borrow.
+ */
+export async function findCredentials(hop: Hop, machine?: Credentials): Promise<Credentials> {
+  const { privateKey, password } = hop.given;
+  const search = new Search(hop);
+  await search.askAgents();
+  await search.readCertificates();
+  if (privateKey) await search.addGivenKey(privateKey);
+  for (const { path, origin } of hop.identityFiles ?? [])
+    await search.addFile(path, `IdentityFile at ${origin}`, "named");
+  if (!privateKey && !password) {
+    const lent = machine?.identities.filter(({ rank }) => rank === "given") ?? [];
+    for (const identity of lent) search.add({ ...identity, origin: "the machine's key", rank: "named" });
+  }
+  if (!privateKey && hop.identityFiles === undefined) {
+    for (const file of DEFAULT_FILES) await search.addFile(expandHome(`~/.ssh/${file}`), "default file", "found");
+  }
+  search.addAgentKeys();
+  search.checkGivenCertificate();
+  const { identities, notes, unusable, warnings } = search;
+  return { identities, password: password || undefined, notes, unusable, warnings };
+}
+
+/** Fails before any dial when there is nothing to log in with. */
+export function requireSome({ identities, password, notes, unusable }: Credentials, user: string): void {
+  if (identities.length > 0 || password !== undefined) return;
+  const looked = `Looked at: ${notes.join("; ")}.`;
+  const [found] = unusable;
+  if (found) throw new HopFailure({ ...found, observed: `${found.observed} There is no other key.\n${looked}` });
+  throw new HopFailure({
+    code: "ssh/no-identity",
+    observed: `There is no key, agent or password to log in with as "${user}".\n${looked}`,
+    fix: "Set privateKey or password, add an IdentityFile to ~/.ssh/config, or start an agent and run ssh-add.",
+    field: "privateKey",
+  });
+}

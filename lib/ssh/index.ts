@@ -1,0 +1,5 @@
+export { parseDestination } from "./destination";
+export { SshPool } from "./pool";
+export { portableConnection } from "./portable";
+export { resolveRoute } from "./route";
+export type * from "./types";

@@ -1,0 +1,207 @@
+import type { AnyAuthMethod, NextAuthHandler, Prompt } from "ssh2";
+import { messageOf } from "../diagnostics/diagnostic";
+import { signWithAgent } from "./agent";
+import { certificateAlgorithm, plainKey } from "./certificate";
+import { HopFailure, printable } from "./failure";
+import { type Credentials, describeIdentity, type Identity } from "./identities";
+import { fingerprint, signWith } from "./public-key";
+import type { Hop } from "./route";
+import type { Protocol } from "./ssh2-internals";
+import { strings } from "./wire";
+
+const USERAUTH_REQUEST = 50;
+
+type Step =
+  | { readonly kind: "password"; readonly password: string }
+  | { readonly kind: "key" | "key-with-sha1"; readonly identity: Identity };
+
+export interface LoginWire {
+  readonly protocol: Protocol;
+  readonly next: NextAuthHandler;
+  readonly fail: (failure: HopFailure) => void;
+}
+
+/** One login to one hop. It can outlast a connection, and never repeats what was refused. */
+export class Login {
+  /** The fingerprint of the key that the server took, if it took one. */
+  key: string | undefined;
+  private readonly steps: readonly Step[];
+  private readonly refused = new Set<Step>();
+  private readonly passed = new Set<Step>();
+  private readonly remarks: string[] = [];
+  private current: Step | undefined;
+  private methods: readonly string[] = [];
+
+  /** @param proven Keys that worked on other hosts, which go before other keys that were merely found. */
+  constructor(
+    private readonly hop: Hop,
+    private readonly credentials: Credentials,
+    proven: ReadonlySet<string>,
+    private readonly limitMs: number,
+  ) {
+    const { identities, password } = credentials;
+    const order = ({ rank, offer }: Identity): number =>
+      rank !== "found" ? 0 : proven.has(fingerprint(plainKey(offer))) ? 1 : 2;
+    const others = identities.filter(({ rank }) => rank !== "given").sort((one, other) => order(one) - order(other));
+    const key = (identity: Identity): Step => ({ kind: "key", identity });
+    const withSha1 = (identity: Identity): Step => ({ kind: "key-with-sha1", identity });
+    const passwords: Step[] = password === undefined ? [] : [{ kind: "password", password }];
+    this.steps = [
+      ...identities.filter(({ rank }) => rank === "given").map(key),
+      ...passwords,
+      ...others.map(key),
+      ...identities.filter(({ offer }) => plainKey(offer).type === "ssh-rsa").map(withSha1),
+    ];
+  }
+
+  /** Answers ssh2's authHandler. `methods` is null on a new connection, where `none` asks for the list. */
+  advance(methods: readonly string[] | null, partialSuccess: boolean, wire: LoginWire): void {
+    if (methods === null) {
+      this.current = undefined;
+      this.passed.clear();
+      wire.next({ type: "none", username: this.hop.user });
+      return;
+    }
+    if (partialSuccess) this.succeeded();
+    else if (this.current) this.refused.add(this.current);
+    this.methods = methods;
+    const step = this.steps.find((each) => this.isOpen(each, wire.protocol));
+    this.current = step;
+    if (step === undefined) wire.fail(this.rejection());
+    else if (step.kind === "password") wire.next(this.passwordMethod(step.password, wire));
+    else this.offer(step.identity, step.kind === "key-with-sha1", wire);
+  }
+
+  succeeded(): void {
+    if (this.current === undefined) return;
+    this.passed.add(this.current);
+    if (this.current.kind !== "password") this.key ??= fingerprint(plainKey(this.current.identity.offer));
+  }
+
+  /** True once something was put to the server, so that its hanging up is an answer. */
+  get begun(): boolean {
+    return this.current !== undefined;
+  }
+
+  /** The server hung up on the last try. Says whether a key is left that it has not seen. */
+  cutOff(): boolean {
+    if (this.current) this.refused.add(this.current);
+    return this.untried().length > 0 && this.methods.includes("publickey");
+  }
+
+  rejection(closing?: string): HopFailure {
+    const { user, otherAliases } = this.hop;
+    const describe = (steps: Iterable<Step>): string[] =>
+      [...steps].flatMap((step) => {
+        if (step.kind === "key-with-sha1") return [];
+        return step.kind === "password" ? ["the password"] : [describeIdentity(step.identity)];
+      });
+    const list = (title: string, items: readonly string[]): string[] =>
+      items.length > 0 ? [`${title}: ${items.join("; ")}`] : [];
+    const unsent = this.steps.filter((step) => !this.refused.has(step) && !this.passed.has(step));
+    const observed = [
+      `The server refused user "${user}". It accepts: ${printable(this.methods.join(", ")) || "nothing"}.`,
+      ...list("Accepted, but not enough", describe(this.passed)),
+      ...list("Offered", describe(this.refused)),
+      ...list("Not offered", describe(unsent)),
+      ...list("Also looked at", this.credentials.notes),
+      ...this.remarks,
+      ...(closing === undefined ? [] : [closing]),
+    ].join("\n");
+
+    const hints = otherAliases.slice(0, 3).map(({ alias, origin, values }) => {
+      const [itsUser, itsKey] = [values.get("user"), values.get("identityfile")];
+      const has = [itsUser && `User ${itsUser}`, itsKey && `IdentityFile ${itsKey}`].filter(Boolean).join(" and ");
+      const orUser = itsUser && itsUser !== user ? `, or user: "${itsUser}"` : "";
+      return `${origin} has "Host ${alias}" for this address${has && `, with ${has}`}.\nSet host: "${alias}"${orUser}.`;
+    });
+    const general =
+      closing !== undefined && this.untried().length > 0
+        ? "Name the right key with privateKey, or with IdentityFile in ~/.ssh/config."
+        : `Check user, and set a privateKey or password that the server takes for "${user}".`;
+    return new HopFailure({
+      code: "ssh/auth-rejected",
+      observed,
+      fix: hints.join("\n") || general,
+      field: this.field(),
+    });
+  }
+
+  private field(): string {
+    const { privateKey, password, user } = this.hop.given;
+    return !user ? "user" : privateKey ? "privateKey" : password ? "password" : "user";
+  }
+
+  private untried(): Step[] {
+    return this.steps.filter((step) => step.kind === "key" && !this.refused.has(step) && !this.passed.has(step));
+  }
+
+  private isOpen(step: Step, { signatureAlgorithms = [] }: Protocol): boolean {
+    if (this.refused.has(step) || this.passed.has(step)) return false;
+    if (step.kind === "password") return this.methods.some((name) => /^(password|keyboard-interactive)$/.test(name));
+    if (!this.methods.includes("publickey")) return false;
+    // Older sshd announces every algorithm that it knows, even when it is set to accept ssh-rsa alone.
+    const hasBoth = signatureAlgorithms.includes("ssh-rsa") && rsaAlgorithm(signatureAlgorithms) !== "ssh-rsa";
+    return step.kind === "key" || hasBoth;
+  }
+
+  /** By one method only, and to one prompt only: PAM counts each wrong answer towards locking the account. */
+  private passwordMethod(password: string, wire: LoginWire): AnyAuthMethod {
+    const username = this.hop.user;
+    if (this.methods.includes("password")) return { type: "password", username, password };
+    let answered = false;
+    const prompt = (
+      _name: string,
+      _help: string,
+      _language: string,
+      prompts: Prompt[],
+      reply: (answers: string[]) => void,
+    ): void => {
+      if (!answered && prompts.length === 1 && !prompts[0]?.echo) {
+        answered = true;
+        reply([password]);
+        return;
+      }
+      if (answered) this.cutOff();
+      const asked = printable(prompts.map((each) => each.prompt).join(" ")).replaceAll(password, "…");
+      wire.fail(this.rejection(`It asked "${asked}", which only a person can answer.`));
+    };
+    return { type: "keyboard-interactive", username, prompt };
+  }
+
+  /** Asks first whether the key would do (RFC 4252, section 7), so that no token is touched in vain. */
+  private offer(identity: Identity, sha1: boolean, wire: LoginWire): void {
+    const { protocol } = wire;
+    const { offer, signer } = identity;
+    const { type } = plainKey(offer);
+    const algorithm = type === "ssh-rsa" && !sha1 ? rsaAlgorithm(protocol.signatureAlgorithms ?? []) : type;
+    const request = (signed: boolean): Buffer =>
+      Buffer.concat([
+        Buffer.of(USERAUTH_REQUEST),
+        strings(this.hop.user, "ssh-connection", "publickey"),
+        Buffer.of(signed ? 1 : 0),
+        strings(offer.type === type ? algorithm : certificateAlgorithm(algorithm), offer.blob),
+      ]);
+    const sign = async (): Promise<void> => {
+      const data = Buffer.concat([strings(protocol.sessionId), request(true)]);
+      const signature =
+        "key" in signer
+          ? signWith(signer.key, algorithm, data)
+          : await signWithAgent(signer.socket, signer.listed, { algorithm, data, limitMs: this.limitMs });
+      protocol.sendKeyRequest(Buffer.concat([request(true), strings(signature)]), () => undefined);
+    };
+    protocol.sendKeyRequest(request(false), () => {
+      sign()
+        .catch((thrown: unknown) => {
+          const by = "key" in signer ? "signing failed" : "the agent did not sign";
+          this.remarks.push(`The server would take ${identity.name}, but ${by}: ${messageOf(thrown)}.`);
+          this.advance(this.methods, false, wire);
+        })
+        .catch(() => wire.fail(this.rejection()));
+    });
+  }
+}
+
+/** A server that announces nothing predates RFC 8332 and knows only SHA-1. */
+const rsaAlgorithm = (announced: readonly string[]): string =>
+  ["rsa-sha2-512", "rsa-sha2-256"].find((name) => announced.includes(name)) ?? "ssh-rsa";

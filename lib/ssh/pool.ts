@@ -1,0 +1,186 @@
+import { createHash } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Diagnostic } from "../diagnostics/diagnostic";
+import { plainKey } from "./certificate";
+import { exec } from "./exec";
+import { atHop, describe, type Finding, SshError } from "./failure";
+import { HostKeyRefusal } from "./handshake";
+import { judge, type Trust, trustFor } from "./host-trust";
+import { type Credentials, findCredentials, requireSome } from "./identities";
+import { type KnownHost, readKnownHosts } from "./known-hosts";
+import { Link } from "./link";
+import { formatKey, type PublicKey } from "./public-key";
+import { type Hop, resolvePath } from "./route";
+import { Slots } from "./slots";
+import type { ConnectOptions, SshSession, SshTarget } from "./types";
+
+/** sshd's default MaxStartups starts to drop connections at ten that have not logged in. Others may be dialling too. */
+const MAX_STARTUPS = 8;
+const BOOT_PAUSES_MS = { first: 250, longest: 3000 };
+
+/** A hop with all that can be learnt about it without dialling. */
+interface Leg {
+  readonly hop: Hop;
+  readonly credentials: Credentials;
+  readonly known: readonly KnownHost[];
+}
+
+interface Itinerary {
+  readonly bastions: readonly Leg[];
+  readonly machine: Leg;
+}
+
+interface Reached {
+  readonly id: string;
+  readonly hop: Hop;
+  readonly link: Link;
+  readonly hostKey: PublicKey;
+  readonly warnings: readonly Finding[];
+}
+
+const digest = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
+
+function remembered<T>(map: Map<string, T>, key: string, make: () => T): T {
+  const value = map.get(key) ?? make();
+  map.set(key, value);
+  return value;
+}
+
+async function prepare(hop: Hop, machine?: Leg): Promise<Leg> {
+  try {
+    const credentials = await findCredentials(hop, machine?.credentials);
+    requireSome(credentials, hop.user);
+    return { hop, credentials, known: await readKnownHosts(hop) };
+  } catch (thrown) {
+    throw atHop(hop, thrown);
+  }
+}
+
+async function plan(target: SshTarget): Promise<Itinerary> {
+  const path = await resolvePath(target);
+  const machine = await prepare(path.machine);
+  const bastions: Leg[] = [];
+  for (const hop of path.bastions) bastions.push(await prepare(hop, machine));
+  return { bastions, machine };
+}
+
+/** The connections of one run: one to each machine and one to each bastion, shared by all callers. */
+export class SshPool {
+  private readonly itineraries = new Map<string, Promise<Itinerary>>();
+  private readonly links = new Map<string, Link>();
+  private readonly startups = new Map<string, Slots>();
+  private readonly provenKeys = new Set<string>();
+  private readonly closing = new AbortController();
+
+  constructor() {
+    setMaxListeners(0, this.closing.signal);
+  }
+
+  async connect(target: SshTarget, options: ConnectOptions): Promise<SshSession> {
+    const itinerary = await remembered(this.itineraries, digest(target), () => plan(target));
+    const deadline = Date.now() + (options.bootWaitMs ?? 0);
+    for (let pause = BOOT_PAUSES_MS.first; ; pause = Math.min(2 * pause, BOOT_PAUSES_MS.longest)) {
+      try {
+        return await this.travel(itinerary, options);
+      } catch (thrown) {
+        const left = deadline - Date.now();
+        if (!(thrown instanceof SshError) || thrown.outlook !== "booting" || left <= 0) throw thrown;
+        options.progress?.(`waiting for SSH, ${Math.ceil(left / 1000)} s left. ${thrown.diagnostics[0]?.observed}`);
+        await sleep(Math.min(pause, left), undefined, { signal: this.closing.signal }).catch(() => undefined);
+      }
+    }
+  }
+
+  /** Ends every connection. Commands and dials in progress fail, and so does any later use. */
+  async close(): Promise<void> {
+    this.closing.abort();
+    const links = [...this.links.values()];
+    const closed = new Map<Link, Promise<void>>();
+    // A bastion was linked before the hosts behind it, and has to outlast their goodbyes.
+    for (const link of links.toReversed()) {
+      const behind = links.filter(({ setup }) => setup.bastion === link).flatMap((each) => closed.get(each) ?? []);
+      closed.set(
+        link,
+        Promise.all(behind).then(() => link.close()),
+      );
+    }
+    await Promise.all(closed.values());
+  }
+
+  private async travel({ bastions, machine }: Itinerary, options: ConnectOptions): Promise<SshSession> {
+    const passed: Reached[] = [];
+    const step = (leg: Leg): Promise<Reached> =>
+      this.reach(leg, passed.at(-1), options).catch((thrown: unknown) => {
+        throw atHop(leg.hop, thrown);
+      });
+    for (const leg of bastions) passed.push(await step(leg));
+    const last = await step(machine);
+    const all = [...passed, last];
+    const { user, hostname, port } = machine.hop;
+    return {
+      user,
+      hostname,
+      port,
+      pins: Object.fromEntries(all.map(({ hop, hostKey }) => [hop.pinName, formatKey(plainKey(hostKey))])),
+      identity: Object.fromEntries(
+        all.flatMap(({ hop, link }) => (link.loginKey ? [[hop.pinName, link.loginKey]] : [])),
+      ),
+      warnings: all.flatMap(({ hop, warnings }) =>
+        warnings.map((finding): Diagnostic => ({ ...describe(hop, finding), severity: "warning" })),
+      ),
+      exec: (request) =>
+        exec(last.link, request, options).catch((thrown: unknown) => {
+          throw atHop(machine.hop, thrown);
+        }),
+    };
+  }
+
+  /**
+   * Callers share a link whatever they expect of the host key, and each checks the key for itself. One that cannot
+   * accept the shared link's outcome gets a link of its own, on which the key type that it holds is negotiated.
+   */
+  private async reach(leg: Leg, via: Reached | undefined, options: ConnectOptions): Promise<Reached> {
+    const { hop, credentials, known } = leg;
+    const trust = trustFor(hop, known, options.pins[hop.pinName]);
+    const offers = credentials.identities.map(({ offer }) => formatKey(offer)).sort();
+    const shared = digest([
+      via?.id,
+      hop.proxyCommand?.command,
+      hop.hostname,
+      hop.port,
+      hop.user,
+      offers,
+      credentials.password,
+    ]);
+
+    const over = async (id: string): Promise<Reached> => {
+      const link = remembered(this.links, id, () => this.newLink(leg, trust, via));
+      const { hostKey } = await link.connection(options.timeoutMs);
+      const verdict = judge(trust, hostKey);
+      if (!verdict.accepted) throw new HostKeyRefusal(verdict.finding, hostKey);
+      return {
+        id,
+        hop,
+        link,
+        hostKey,
+        warnings: [...credentials.warnings, ...(verdict.warning ? [verdict.warning] : [])],
+      };
+    };
+    try {
+      return await over(shared);
+    } catch (thrown) {
+      if (!(thrown instanceof HostKeyRefusal) || digest(this.links.get(shared)?.setup.trust) === digest(trust))
+        throw thrown;
+      return over(digest([shared, trust]));
+    }
+  }
+
+  private newLink({ hop, credentials }: Leg, trust: Trust, via: Reached | undefined): Link {
+    // A ProxyCommand is most often an ssh to a bastion, so all of them count as one door.
+    const door = via ? `through ${via.hop.pinName}` : hop.proxyCommand ? "command" : hop.pinName;
+    const startups = remembered(this.startups, door, () => new Slots(MAX_STARTUPS));
+    const { provenKeys, closing } = this;
+    return new Link({ hop, credentials, trust, bastion: via?.link, startups, provenKeys, closing: closing.signal });
+  }
+}

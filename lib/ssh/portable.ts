@@ -1,0 +1,80 @@
+import { plainKey } from "./certificate";
+import { atHop, HopFailure } from "./failure";
+import { parseGivenKeys } from "./host-trust";
+import { type Credentials, findCredentials } from "./identities";
+import { fingerprint, formatKey, parsePublicKey } from "./public-key";
+import { type Hop, resolvePath } from "./route";
+import type { LoginKeys, Pins, PortableConnection, PortableHop, SshTarget } from "./types";
+
+/**
+ * The same machine in the terms of `@pulumi/command`, found without dialling. Of a chain of bastions only the last
+ * is carried, and a ProxyCommand or a certificate not at all.
+ *
+ * @param identity A session's `identity`. Without it the first key that would be offered is carried.
+ */
+export async function portableConnection(
+  target: SshTarget,
+  pins: Pins,
+  identity?: LoginKeys,
+): Promise<PortableConnection> {
+  const { bastions, machine } = await resolvePath(target);
+  const carry = (hop: Hop, credentials: Credentials | undefined): PortableHop => ({
+    host: hop.hostname,
+    port: hop.port,
+    user: hop.user,
+    ...(hop.given.password ? { password: hop.given.password } : {}),
+    ...portableKey(credentials, identity?.[hop.pinName]),
+    ...portableHostKey(hop, pins[hop.pinName]),
+  });
+  const credentials = await credentialsIfAny(machine);
+  const bastion = bastions.at(-1);
+  const proxy = bastion && carry(bastion, await credentialsIfAny(bastion, credentials));
+  return { ...carry(machine, credentials), ...(proxy ? { proxy } : {}) };
+}
+
+/** A key that cannot be read is the business of `connect`, which reports it. */
+async function credentialsIfAny(hop: Hop, machine?: Credentials): Promise<Credentials | undefined> {
+  try {
+    return await findCredentials(hop, machine);
+  } catch (thrown) {
+    if (thrown instanceof HopFailure) return undefined;
+    throw thrown;
+  }
+}
+
+/** Go's client tries one source of public keys only, so this is the key or the agent and never both. */
+function portableKey(
+  credentials: Credentials | undefined,
+  loginKey: string | undefined,
+): Pick<PortableHop, "privateKey" | "agentSocketPath"> {
+  const { identities = [], password } = credentials ?? {};
+  const chosen =
+    identities.find(({ offer }) => fingerprint(plainKey(offer)) === loginKey) ??
+    identities.find(({ rank }) => rank === "given" || password === undefined);
+  if (chosen === undefined) return {};
+  const { signer } = chosen;
+  // Go reads neither PuTTY's format nor encrypted PKCS#8, and fails on a passphrase that a key does not need.
+  if ("key" in signer) {
+    return { privateKey: signer.openSshText ?? signer.key.export({ type: "pkcs8", format: "pem" }).toString() };
+  }
+  // The provider finds the usual agent by itself. Its path differs with each login, and would show as a change.
+  return signer.place.usual || signer.socket === "pageant" ? {} : { agentSocketPath: signer.socket };
+}
+
+/**
+ * The provider offers the key's type as its only host key algorithm. For an RSA key that is ssh-rsa with SHA-1,
+ * which sshd has refused since OpenSSH 8.8, so an RSA key is left out.
+ */
+function portableHostKey(hop: Hop, pinned: string | undefined): Pick<PortableHop, "hostKey"> {
+  try {
+    const given = parseGivenKeys(hop.given.hostKey);
+    const pin = parsePublicKey(pinned ?? "");
+    const pinHolds = pin && (given.length === 0 || given.some((each) => each.fingerprint === fingerprint(pin)));
+    const key = [pinHolds ? pin : undefined, ...given.map((each) => each.key)].find(
+      (each) => each && each.type !== "ssh-rsa",
+    );
+    return key ? { hostKey: formatKey(key) } : {};
+  } catch (thrown) {
+    throw atHop(hop, thrown);
+  }
+}

@@ -1,0 +1,169 @@
+import { join } from "node:path";
+import { type HostBlock, type HostConfig, isOn, resolveConfig, type Setting, systemDirectory } from "./config";
+import { foreignCommand } from "./config-match";
+import { formatAddress, parseDestination, parsePort } from "./destination";
+import { badConfig, type HopName, printable } from "./failure";
+import { expandHome } from "./text-file";
+import { expandCommand, expandPath, expandTokens } from "./tokens";
+import type { Route, SshHop, SshTarget } from "./types";
+
+const MAX_BASTIONS = 8;
+
+export interface ConfiguredPath {
+  readonly path: string;
+  readonly origin: string;
+}
+
+/** One hop, with everything that ssh_config adds to it. */
+export interface Hop extends HopName {
+  readonly given: SshHop;
+  readonly hostname: string;
+  readonly port: number;
+  readonly user: string;
+  /** The hop's entry in pins. */
+  readonly pinName: string;
+  /** Undefined when ssh_config has no IdentityFile, so that the default files apply. */
+  readonly identityFiles: readonly ConfiguredPath[] | undefined;
+  readonly certificateFiles: readonly ConfiguredPath[];
+  readonly identitiesOnly: boolean;
+  readonly identityAgent: string | undefined;
+  readonly hostKeyAlias: string | undefined;
+  readonly knownHostsFiles: readonly string[];
+  readonly proxyCommand: { readonly command: string; readonly origin: string } | undefined;
+  readonly keepAlive: { readonly intervalMs: number; readonly misses: number };
+  /** Host blocks that lead to this address under another name. */
+  readonly otherAliases: readonly HostBlock[];
+}
+
+/** The bastions, nearest first, and the machine. */
+export interface Path {
+  readonly bastions: readonly Hop[];
+  readonly machine: Hop;
+}
+
+interface Stop {
+  readonly given: SshHop;
+  readonly fieldPrefix: string | undefined;
+}
+
+export async function resolveRoute(target: SshTarget): Promise<Route> {
+  const { bastions, machine } = await resolvePath(target);
+  const { hostname, port, user } = machine;
+  return { hostname, port, user, direct: bastions.length === 0 && machine.proxyCommand === undefined };
+}
+
+export function resolvePath(target: SshTarget): Promise<Path> {
+  const proxies = (target.proxy ?? []).map((given, index, all) => ({
+    given,
+    fieldPrefix: all.length === 1 ? "proxy." : `proxy[${index}].`,
+  }));
+  return follow({ given: target, fieldPrefix: "" }, proxies, target.configFile, 0);
+}
+
+/** As with `ssh -J a,b`, only the first bastion of a list may have a ProxyJump or ProxyCommand of its own. */
+async function follow(
+  stop: Stop,
+  before: readonly Stop[],
+  configFile: SshTarget["configFile"],
+  depth: number,
+): Promise<Path> {
+  if (depth > MAX_BASTIONS) {
+    throw badConfig(
+      `The way leads through more than ${MAX_BASTIONS} bastions, or in a circle at ${stop.given.host}.`,
+      `Look for a ProxyJump that applies to the bastion itself, and set "ProxyJump none" for that host above it.`,
+    );
+  }
+  const config = await resolveConfig({ ...checked(stop), configFile });
+  const set = config.settings.get("proxy")?.[0];
+  const proxy = before.length > 0 || /^none$/i.test(set?.value ?? "") ? undefined : set;
+  const stops = proxy?.keyword === "proxyjump" ? jumps(proxy, config) : before;
+  const last = stops.at(-1);
+  const way = last && (await follow(last, stops.slice(0, -1), configFile, depth + 1));
+  const bastions = way ? [...way.bastions, way.machine] : [];
+  const hop = toHop(stop, config, proxy?.keyword === "proxycommand" ? proxy : undefined, depth > 0);
+  // An address can mean another machine behind a bastion than in front of it.
+  const repeated = bastions.some(({ pinName }) => pinName === hop.pinName);
+  return { bastions, machine: repeated ? { ...hop, pinName: `${hop.pinName}/${bastions.length}` } : hop };
+}
+
+function checked({ given, fieldPrefix }: Stop): { alias: string; user?: string; port?: number } {
+  const field = (name: string): string | undefined => (fieldPrefix === undefined ? undefined : fieldPrefix + name);
+  const alias = given.host.trim().replace(/^\[(.*)\]$/, "$1");
+  // The characters that OpenSSH's ssh_valid_hostname refuses.
+  if (!/^(?!-)[^\s\p{Cc}'`"$\\;&<>|(){},]+$/u.test(alias)) {
+    throw badConfig(`"${printable(alias)}" is not a host name.`, "Give a name, an alias or an address.", field("host"));
+  }
+  const port = given.port === undefined ? undefined : parsePort(String(given.port));
+  if (given.port !== undefined && port === undefined) {
+    throw badConfig(`The port of ${alias} is not between 1 and 65535.`, "Correct the port.", field("port"));
+  }
+  return { alias, port, user: given.user || undefined };
+}
+
+function jumps({ value, origin }: Setting, { tokens }: HostConfig): Stop[] {
+  return value.split(",").map((destination) => {
+    const expanded = expandTokens(destination, tokens, origin);
+    try {
+      return { given: parseDestination(expanded), fieldPrefix: undefined };
+    } catch {
+      throw badConfig(
+        `${origin} has a ProxyJump that cannot be read.`,
+        "Write [user@]host[:port], with commas between.",
+      );
+    }
+  });
+}
+
+function seconds(time: string): number {
+  const units: Record<string, number> = { m: 60, h: 3600, d: 86_400, w: 604_800 };
+  const parts = [...time.toLowerCase().matchAll(/(\d+)([a-z]?)/g)];
+  return parts.reduce((sum, [, count, unit = ""]) => sum + Number(count) * (units[unit] ?? 1), 0);
+}
+
+function toHop({ given, fieldPrefix }: Stop, config: HostConfig, command: Setting | undefined, bastion: boolean): Hop {
+  const { hostname, port, user, tokens, settings } = config;
+  const first = (keyword: string): Setting | undefined => settings.get(keyword)?.[0];
+  const path = (text: string, origin: string): string => expandHome(expandPath(text, tokens, origin));
+  const paths = (keyword: string): ConfiguredPath[] | undefined =>
+    settings
+      .get(keyword)
+      ?.filter(({ value }) => !/^none$/i.test(value))
+      .map(({ value, origin }) => ({ path: path(value, origin), origin }));
+  const knownHosts = (keyword: string, usual: string): string[] => {
+    const set = first(keyword);
+    return (
+      set?.words.filter((word) => !/^none$/i.test(word)).map((word) => path(word, set.origin)) ?? [usual, `${usual}2`]
+    );
+  };
+  if (command && !command.ownFile) throw foreignCommand("ProxyCommand", command.origin);
+
+  const address = formatAddress(hostname, port);
+  const name = tokens.n?.toLowerCase() === hostname ? address : `${tokens.n} (${address})`;
+  const agent = first("identityagent");
+  return {
+    given,
+    fieldPrefix,
+    label: bastion ? `Bastion ${name}` : name,
+    hostname,
+    port,
+    user,
+    pinName: `${hostname}:${port}`,
+    identityFiles: paths("identityfile"),
+    certificateFiles: paths("certificatefile") ?? [],
+    identitiesOnly: isOn(first("identitiesonly")),
+    identityAgent: agent && path(agent.value, agent.origin),
+    hostKeyAlias: first("hostkeyalias")?.value.toLowerCase(),
+    knownHostsFiles: [
+      ...knownHosts("userknownhostsfile", expandHome("~/.ssh/known_hosts")),
+      ...knownHosts("globalknownhostsfile", join(systemDirectory(), "ssh_known_hosts")),
+    ],
+    proxyCommand: command && { command: expandCommand(command.raw, tokens, command.origin), origin: command.origin },
+    keepAlive: {
+      intervalMs: Math.min(seconds(first("serveraliveinterval")?.value ?? "") || 15, 3600) * 1000,
+      misses: Number(first("serveralivecountmax")?.value ?? 0) || 3,
+    },
+    otherAliases: config.blocks.filter(
+      ({ alias, values }) => alias !== tokens.n && values.get("hostname")?.toLowerCase() === hostname,
+    ),
+  };
+}

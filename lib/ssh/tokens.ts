@@ -1,0 +1,66 @@
+import { createHash } from "node:crypto";
+import { homedir, hostname as localHostname } from "node:os";
+import { badConfig } from "./failure";
+import { localUser } from "./text-file";
+
+/** What each `%x` of ssh_config stands for. */
+export type Tokens = Readonly<Record<string, string>>;
+
+export function tokensFor(hop: {
+  readonly alias: string;
+  readonly hostname: string;
+  readonly port: number;
+  readonly user: string;
+  readonly hostKeyAlias: string | undefined;
+  readonly jump: string;
+}): Tokens {
+  const local = localHostname();
+  return {
+    C: createHash("sha1").update(`${local}${hop.hostname}${hop.port}${hop.user}${hop.jump}`).digest("hex"),
+    d: homedir(),
+    h: hop.hostname,
+    i: String(process.getuid?.() ?? 0),
+    j: hop.jump,
+    k: hop.hostKeyAlias ?? hop.alias,
+    L: local.replace(/\..*/, ""),
+    l: local,
+    n: hop.alias,
+    p: String(hop.port),
+    r: hop.user,
+    u: localUser(),
+  };
+}
+
+function tokenValue(letter: string, tokens: Tokens, origin: string): string {
+  const value = letter === "%" ? "%" : tokens[letter];
+  if (value === undefined) throw badConfig(`${origin} has the unknown token %${letter}.`, "Write %% for a plain %.");
+  return value;
+}
+
+export const expandTokens = (text: string, tokens: Tokens, origin: string): string =>
+  text.replace(/%(.?)/g, (_, letter: string) => tokenValue(letter, tokens, origin));
+
+/** Paths also take `${NAME}`. One pass does both, so that no value is expanded a second time. */
+export const expandPath = (text: string, tokens: Tokens, origin: string): string =>
+  text.replace(/%(.?)|\$\{([^}]*)\}/g, (_, letter: string | undefined, name: string) => {
+    if (letter !== undefined) return tokenValue(letter, tokens, origin);
+    const value = process.env[name];
+    if (value === undefined) throw badConfig(`${origin} uses \${${name}}, which is not set.`, `Set ${name}.`);
+    return value;
+  });
+
+/**
+ * Expands a shell command. Quoting cannot make a value safe, because the token may stand inside the user's own
+ * quotes, so a value that any shell could read as syntax, or a program as an option, is refused.
+ */
+export const expandCommand = (text: string, tokens: Tokens, origin: string): string =>
+  text.replace(/%(.?)/g, (_, letter: string) => {
+    const value = tokenValue(letter, tokens, origin);
+    if ("hjknr".includes(letter) && !/^(?![-@])[\w.:@+-]*(?:%[\w.-]+)?$/.test(value)) {
+      throw badConfig(
+        `${origin} puts %${letter} into a command, and its value has characters that a shell could act on.`,
+        "Keep the host and user to letters, digits and . _ - : @ +, or take the token out of the command.",
+      );
+    }
+    return value;
+  });
