@@ -1,0 +1,45 @@
+// Runs on Node.js 20 in a fresh clone, so neither this file nor its imports may need node_modules.
+import { fileURLToPath } from "node:url";
+import { buildDebianRoot, installMachinePackages } from "./set-up/debian.mjs";
+import { installModules } from "./set-up/modules.mjs";
+import { onPath, run, say, toolsPath } from "./set-up/step.mjs";
+import { fetchTools, haveTools, linkTools } from "./set-up/tools.mjs";
+
+function whyNoLab() {
+  if (process.platform !== "linux") return "the lab needs Linux";
+  if (process.getuid() !== 0) return "the lab needs root";
+  if (!haveTools() && !onPath("micromamba")) return "the lab needs micromamba on the PATH";
+  if (!onPath("apt-get")) return "the lab needs apt to build its hosts";
+  return undefined;
+}
+
+async function prepareProject(build) {
+  if (process.platform === "linux" && onPath("micromamba")) await fetchTools();
+  if (haveTools()) linkTools();
+  await installModules();
+  if (build === "skip") return;
+  say("building dist/");
+  await run("npm", ["run", "--silent", "build"]).catch((error) => {
+    if (build === "require") throw error;
+    say(`the build failed; going on without it\n${error.message}`);
+  });
+}
+
+/**
+ * Fetches what is missing and builds the library. Progress goes to standard error.
+ *
+ * @param {{ build?: "require" | "try" | "skip" }} [options]
+ * @returns {Promise<{ path: string, noLab: string | undefined }>} A PATH that leads with the fetched tools, and
+ *   the reason why this machine cannot run the lab, if there is one.
+ */
+export async function setUp({ build = "require" } = {}) {
+  const noLab = whyNoLab();
+  const results = await Promise.allSettled([
+    prepareProject(build),
+    noLab ? undefined : installMachinePackages().then(buildDebianRoot),
+  ]);
+  for (const result of results) if (result.status === "rejected") throw result.reason;
+  return { path: toolsPath(), noLab };
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) await setUp({ build: "skip" });

@@ -1,0 +1,44 @@
+import { rmSync } from "node:fs";
+import { debianRoot } from "../../test/lab/paths.mjs";
+import { once, onPath, run, say } from "./step.mjs";
+
+const suite = "bookworm";
+const packages = `systemd systemd-sysv dbus openssh-server sudo curl wget ca-certificates iproute2 iptables nftables
+  procps kmod fish tcsh ufw netcat-openbsd putty-tools`.split(/\s+/);
+
+export async function installMachinePackages() {
+  const missing = Object.entries({ mmdebstrap: "mmdebstrap", ip: "iproute2" })
+    .filter(([program]) => !onPath(program))
+    .map(([, name]) => name);
+  if (missing.length === 0) return;
+  say(`installing ${missing.join(" and ")} with apt`);
+  // One unreachable third-party source fails the update and does not matter; the install says if a needed one did.
+  await run("apt-get", ["update"]).catch(() => {});
+  await run("apt-get", ["install", "-y", "--no-install-recommends", ...missing], { DEBIAN_FRONTEND: "noninteractive" });
+}
+
+/** The mirror that this machine uses for the suite, or none, which leaves the choice to mmdebstrap. */
+async function machineMirror() {
+  const targets = await run("apt-get", ["indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)"]);
+  return targets.match(new RegExp(`^${suite} (\\S+/debian)/?$`, "m"))?.slice(1) ?? [];
+}
+
+export function buildDebianRoot() {
+  return once("debian", [suite, packages], `building a Debian ${suite} root for the lab's hosts`, async () => {
+    rmSync(debianRoot, { recursive: true, force: true });
+    // In a mount namespace of its own, an interrupted build leaves no /dev or /proc mounted under the root.
+    await run("unshare", [
+      "--mount",
+      "mmdebstrap",
+      "--mode=root",
+      "--variant=apt",
+      "--dpkgopt=force-unsafe-io",
+      ...["doc", "man", "locale"].map((folder) => `--dpkgopt=path-exclude=/usr/share/${folder}/*`),
+      `--include=${packages.join(",")}`,
+      ...["pi", "ubuntu"].map((user) => `--customize-hook=chroot "$1" useradd -m -s /bin/bash -p '*' ${user}`),
+      suite,
+      debianRoot,
+      ...(await machineMirror()),
+    ]);
+  });
+}

@@ -1,0 +1,38 @@
+import { existsSync, lstatSync, rmSync, symlinkSync } from "node:fs";
+import { join, relative } from "node:path";
+import { debianRoot, labSource, repository, tools, toolsBin } from "../../test/lab/paths.mjs";
+import { once, run } from "./step.mjs";
+
+const packages = ["nodejs=22", "pulumi-core", "etcd", "kubernetes-server=1.34", "kubernetes-client=1.34", "openssh"];
+
+export const haveTools = () => existsSync(join(toolsBin, "pulumi"));
+
+export function fetchTools() {
+  return once("tools", packages, `fetching ${packages.join(", ")} from conda-forge`, async () => {
+    rmSync(tools, { recursive: true, force: true });
+    await run("micromamba", [
+      "create",
+      "-y",
+      "-q",
+      "-p",
+      tools,
+      "--override-channels",
+      "-c",
+      "conda-forge",
+      ...packages,
+    ]);
+  });
+}
+
+/** The engine warns about a language host or dynamic provider that is not beside its own executable. */
+export function linkTools() {
+  const links = {
+    "pulumi-language-nodejs": join(labSource, "pulumi/language-host.mjs"),
+    "pulumi-resource-pulumi-nodejs": join(repository, "node_modules/@pulumi/pulumi/pulumi-resource-pulumi-nodejs"),
+    puttygen: join(debianRoot, "usr/bin/puttygen"),
+  };
+  for (const [name, target] of Object.entries(links)) {
+    const link = join(toolsBin, name);
+    if (!lstatSync(link, { throwIfNoEntry: false })) symlinkSync(relative(toolsBin, target), link);
+  }
+}

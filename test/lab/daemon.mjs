@@ -1,0 +1,44 @@
+// Holds the lab's network and mount namespaces, serves the mirror, and is the parent of every host.
+import { cpSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { serveCalls } from "./control.mjs";
+import { Fleet } from "./hosts/fleet.mjs";
+import { down } from "./lifecycle.mjs";
+import { startMirror } from "./mirror.mjs";
+import { createBridge } from "./network.mjs";
+import { prepareOperator } from "./operator.mjs";
+import { daemonFile, repository, standInModules } from "./paths.mjs";
+import { namespaceOf, startTimeOf } from "./processes.mjs";
+
+const { ownerPid, outerMounts } = JSON.parse(process.argv[2]);
+if (namespaceOf("self", "mnt") === outerMounts) throw new Error("the lab's daemon needs namespaces of its own");
+
+writeFileSync(daemonFile, JSON.stringify({ pid: process.pid, startTime: startTimeOf(process.pid) }));
+
+const leave = () => down().finally(() => process.exit());
+for (const name of ["SIGTERM", "SIGINT", "SIGHUP"]) process.on(name, leave);
+if (ownerPid) {
+  const started = startTimeOf(ownerPid);
+  const watch = setInterval(() => {
+    if (started && startTimeOf(ownerPid) === started) return;
+    clearInterval(watch);
+    leave();
+  }, 500);
+}
+
+const fleet = new Fleet();
+await createBridge();
+await prepareOperator();
+cpSync(join(repository, "node_modules/yaml"), join(standInModules, "yaml"), { recursive: true });
+const requests = await startMirror();
+
+await serveCalls({
+  list: () => fleet.list(),
+  add: (count, options) => fleet.add(count, options),
+  remove: (ids) => fleet.remove(ids),
+  pid: (id) => fleet.get(id).initPid(),
+  stop: (id) => fleet.get(id).stop(),
+  start: (id) => fleet.get(id).start(),
+  rebuild: (id) => fleet.get(id).rebuild(),
+  requests: () => requests,
+});

@@ -1,0 +1,61 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { inCgroup } from "./cgroups.mjs";
+import { exitStatus } from "./command.mjs";
+import { daemonPid } from "./lifecycle.mjs";
+import { home, state, toolsBin } from "./paths.mjs";
+
+// Whatever could lead a command to the caller's own agent, cluster, stacks or proxy.
+const foreign = /^(SSH_AUTH_SOCK|SSH_AGENT_PID|KUBECONFIG|XDG_\w+|PULUMI_(HOME|ACCESS_TOKEN|CONFIG_\w+)|\w*_proxy)$/i;
+
+function labEnvironment() {
+  return {
+    ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !foreign.test(name))),
+    PATH: `${toolsBin}:${process.env.PATH}`,
+    HOME: home,
+    PULUMI_BACKEND_URL: pathToFileURL(join(state, "pulumi")).href,
+    PULUMI_CONFIG_PASSPHRASE: "lab",
+    PULUMI_SKIP_UPDATE_CHECK: "true",
+    PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
+    npm_config_update_notifier: "false",
+  };
+}
+
+/**
+ * Runs a command on the lab's network, with the lab's tools and home.
+ *
+ * @param {string[]} command
+ * @param {{ cwd?: string, env?: object, capture?: boolean, timeout?: number }} [options] Output goes to the
+ *   caller's own unless `capture` is set.
+ * @returns {Promise<{ status: number, stdout: string, stderr: string }>}
+ */
+export async function exec(command, { cwd = ".", env = {}, capture = false, timeout } = {}) {
+  const pid = daemonPid();
+  if (!pid) throw new Error("no lab is up; start one with `npm run lab -- up`");
+  const [program, ...args] = [
+    ...inCgroup("exec"),
+    ...["nsenter", "--target", String(pid), "--net", "--mount"],
+    ...["env", "--chdir", resolve(cwd), `PWD=${resolve(cwd)}`],
+    ...command,
+  ];
+  const child = spawn(program, args, {
+    env: { ...labEnvironment(), ...env },
+    stdio: capture ? ["ignore", "pipe", "pipe"] : "inherit",
+    timeout,
+  });
+  const output = { stdout: "", stderr: "" };
+  child.stdout?.setEncoding("utf8").on("data", (text) => (output.stdout += text));
+  child.stderr?.setEncoding("utf8").on("data", (text) => (output.stderr += text));
+
+  // A terminal sends Ctrl-C to the command itself, and Pulumi takes a second one as an order to abort.
+  const interrupt = () => process.stdin.isTTY || child.kill("SIGINT");
+  const terminate = () => child.kill("SIGTERM");
+  process.on("SIGINT", interrupt).on("SIGTERM", terminate);
+  try {
+    return { status: exitStatus(...(await once(child, "close"))), ...output };
+  } finally {
+    process.off("SIGINT", interrupt).off("SIGTERM", terminate);
+  }
+}

@@ -1,0 +1,33 @@
+# Second half of a boot, as process 1 of the host, with privileges over the host's namespaces alone.
+set -eu
+[ $$ = 1 ]
+
+# pivot_root refuses a mount that was inherited from another user namespace, but takes a copy of it.
+mount --rbind "$DISK/root" "$DISK/root"
+cd "$DISK/root"
+
+mount -t proc proc proc
+mount --bind -o ro proc/sys proc/sys
+[ ! -e proc/sysrq-trigger ] || mount --bind -o ro proc/sysrq-trigger proc/sysrq-trigger
+mount -t sysfs -o ro sysfs sys
+mount --rbind dev/.cgroup sys/fs/cgroup
+
+mkdir dev/pts dev/shm
+mount -t devpts -o newinstance,ptmxmode=666,mode=620,gid=5 devpts dev/pts
+ln -s pts/ptmx dev/ptmx
+
+cat /proc/sys/kernel/random/uuid >dev/.boot_id
+mount --bind -o ro dev/.boot_id proc/sys/kernel/random/boot_id
+if [ "$WITHOUT_MEMORY" ]; then
+  # As on a kernel booted with cgroup_disable=memory.
+  sed -E '2,$s/\t[0-9]+\t/\t0\t/; /^memory/s/1$/0/' /proc/cgroups >dev/.cgroups
+  mount --bind -o ro dev/.cgroups proc/cgroups
+fi
+
+hostname "$NAME"
+pivot_root . mnt
+cd /
+umount --lazy /mnt
+
+echo "starting systemd"
+exec env -i container=lab /lib/systemd/systemd --unit=multi-user.target

@@ -1,0 +1,58 @@
+import { writeFileSync } from "node:fs";
+import { maxHosts } from "../network.mjs";
+import { hostsFile } from "../paths.mjs";
+import { Host } from "./host.mjs";
+
+/** The lab's hosts, and the names by which they resolve. */
+export class Fleet {
+  #hosts = new Map();
+  #lastId = 0;
+
+  constructor() {
+    this.#publishNames();
+  }
+
+  list() {
+    return [...this.#hosts.values()].map((host) => host.description);
+  }
+
+  get(id) {
+    if (!this.#hosts.has(id)) throw new Error("this host was removed from the lab");
+    return this.#hosts.get(id);
+  }
+
+  async add(count, { cgroups, names = [] }) {
+    if (cgroups !== undefined && cgroups !== "v2") throw new Error(`cgroups must be "v2" or left out`);
+    if (this.#hosts.size + count > maxHosts) throw new Error(`a lab holds at most ${maxHosts} hosts`);
+    const hosts = Array.from({ length: count }, (_, index) => {
+      const slot = this.#freeSlot();
+      const host = new Host({ id: ++this.#lastId, slot, name: names[index] ?? `pi-${slot}`, cgroups });
+      this.#hosts.set(this.#lastId, host);
+      return host;
+    });
+    this.#publishNames();
+    const failure = (await Promise.allSettled(hosts.map((host) => host.rebuild()))).find((boot) => boot.reason);
+    if (!failure) return hosts.map((host) => host.description);
+    await this.remove(hosts.map((host) => host.description.id));
+    throw failure.reason;
+  }
+
+  async remove(ids) {
+    await Promise.all(ids.map((id) => this.#hosts.get(id)?.destroy()));
+    for (const id of ids) this.#hosts.delete(id);
+    this.#publishNames();
+  }
+
+  #freeSlot() {
+    const taken = new Set([...this.#hosts.values()].map((host) => host.slot));
+    let slot = 1;
+    while (taken.has(slot)) slot++;
+    return slot;
+  }
+
+  // Written in place, because the file is mounted as everyone's /etc/hosts.
+  #publishNames() {
+    const lines = this.list().map(({ address, name }) => `${address} ${name}\n`);
+    writeFileSync(hostsFile, `127.0.0.1 localhost\n::1 ip6-localhost\n${lines.join("")}`);
+  }
+}

@@ -1,0 +1,21 @@
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const repository = join(fileURLToPath(import.meta.url), "../../..");
+export const labSource = join(repository, "test/lab");
+
+/** Fetched once by the set-up. */
+export const cache = join(repository, ".lab");
+export const tools = join(cache, "tools");
+export const toolsBin = join(tools, "bin");
+export const debianRoot = join(cache, "debian");
+
+/** Exists only while a lab is up. */
+export const state = join(cache, "run");
+export const home = join(state, "home");
+export const keyFile = join(home, ".ssh/id_ed25519");
+export const hostsFile = join(state, "etc-hosts");
+export const daemonFile = join(state, "daemon.json");
+export const daemonLog = join(state, "daemon.log");
+export const disks = join(state, "disks");
+export const standInModules = join(state, "node_modules");
