@@ -1,0 +1,65 @@
+import { execFileSync } from "node:child_process";
+import { generateKeyPairSync } from "node:crypto";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { isIP } from "node:net";
+import { read, readOrCreate, write } from "./files.mjs";
+
+const authorities = ["server-ca", "client-ca", "request-header-ca", "etcd/server-ca", "etcd/peer-ca"];
+
+/** What every server of a cluster shares, relative to its tls folder. */
+export const sharedFiles = [...authorities.flatMap((name) => [`${name}.crt`, `${name}.key`]), "service.key"];
+
+const newKey = () =>
+  generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey.export({ type: "sec1", format: "pem" });
+
+function sign(keyFile, subject, days, extensions, signer = []) {
+  const args = ["req", "-x509", "-config", "/dev/null", "-key", keyFile, "-subj", subject, "-days", String(days)];
+  const added = extensions.flatMap((extension) => ["-addext", extension]);
+  return execFileSync("openssl", [...args, ...signer, ...added], { encoding: "utf8", stdio: "pipe" });
+}
+
+/** A server's tls folder. */
+export class Certificates {
+  constructor(folder) {
+    this.folder = folder;
+  }
+
+  path = (file) => `${this.folder}/${file}`;
+  read = (file) => read(this.path(file));
+
+  createMissingAuthorities() {
+    readOrCreate(this.path("service.key"), newKey);
+    for (const name of authorities.filter((name) => !existsSync(this.path(`${name}.crt`)))) {
+      write(this.path(`${name}.key`), newKey());
+      const subject = `/CN=${name.startsWith("etcd/") ? name.replace("/", "-") : `k3s-${name}`}@${Math.floor(Date.now() / 1000)}`;
+      const extensions = ["basicConstraints=critical,CA:TRUE", "keyUsage=critical,digitalSignature,keyCertSign"];
+      write(this.path(`${name}.crt`), sign(this.path(`${name}.key`), subject, 3650, extensions), 0o644);
+    }
+  }
+
+  /** A certificate with `names` can serve; any can be a client. */
+  issue(authority, subject, names = []) {
+    const extensions = [`extendedKeyUsage=clientAuth${names.length > 0 ? ",serverAuth" : ""}`];
+    const alternatives = [...new Set(names)].map((name) => `${isIP(name) ? "IP" : "DNS"}:${name}`);
+    if (names.length > 0) extensions.push(`subjectAltName=${alternatives}`);
+    const scratch = mkdtempSync(this.path("temporary-"));
+    try {
+      const key = newKey();
+      write(`${scratch}/key`, key);
+      const signer = ["-CA", this.path(`${authority}.crt`), "-CAkey", this.path(`${authority}.key`)];
+      return { key, cert: sign(`${scratch}/key`, subject, 365, extensions, signer) };
+    } finally {
+      rmSync(scratch, { recursive: true });
+    }
+  }
+
+  /** Issues into `name`.crt and `name`.key. A client's certificate outlives a restart; a server's names may change. */
+  keep(name, authority, subject, names) {
+    if (names || !existsSync(this.path(`${name}.crt`))) {
+      const { key, cert } = this.issue(authority, subject, names);
+      write(this.path(`${name}.key`), key);
+      write(this.path(`${name}.crt`), cert, 0o644);
+    }
+    return { key: this.read(`${name}.key`), cert: this.read(`${name}.crt`) };
+  }
+}

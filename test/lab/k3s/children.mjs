@@ -1,0 +1,52 @@
+// Upstream is one process. Here its parts are children, which must end with it even under KillMode=process.
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { fatal } from "./log.mjs";
+
+export const toolPath = (name) => `/opt/lab/tools/bin/${name}`;
+
+const children = new Map();
+let stopping = false;
+
+/** Our flags, then the user's `name=value` items, which win. */
+export function commandLine(flags, extra = []) {
+  return [
+    ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),
+    ...extra.map((item) => `--${item.replace(/^-+/, "")}${item.includes("=") ? "" : "=true"}`),
+  ];
+}
+
+/** Starts a component. Its end is fatal unless `onExit`, given its last lines, says that it was expected. */
+export function startChild(program, args, onExit = () => false) {
+  const child = spawn("setpriv", ["--pdeathsig", "KILL", toolPath(program), ...args], {
+    // Memory is plentiful and cores are not.
+    env: { PATH: process.env.PATH, GOGC: "300" },
+    stdio: ["ignore", "ignore", "pipe"],
+  });
+  children.set(child, program);
+  const lastLines = [];
+  createInterface({ input: child.stderr }).on("line", (line) => {
+    process.stderr.write(`${line}\n`);
+    if (line && lastLines.push(line) > 50) lastLines.shift();
+  });
+  child.on("close", () => {
+    children.delete(child);
+    if (stopping || onExit(lastLines.join("\n"))) return;
+    const cause = lastLines.findLast((line) => line.startsWith("Error: "))?.slice(7) ?? lastLines.at(-1);
+    fatal(`${program.replace("kube-", "")} exited: ${cause}`);
+  });
+}
+
+/** Only etcd has anything to finish: it hands over its leadership. */
+export async function stopChildren() {
+  stopping = true;
+  for (const [child, program] of children) child.kill(program === "etcd" ? "SIGTERM" : "SIGKILL");
+  const signal = AbortSignal.timeout(3000);
+  await Promise.allSettled([...children.keys()].map((child) => once(child, "close", { signal })));
+}
+
+/** Node.js has no Unix datagram sockets. systemd-notify speaks in the name of its parent, the main process. */
+export function notifyReady() {
+  if (process.env.NOTIFY_SOCKET) execFile("systemd-notify", ["--ready"], () => {});
+}

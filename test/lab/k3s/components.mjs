@@ -1,0 +1,75 @@
+// The real API server, controller manager and scheduler.
+import { stringify } from "yaml";
+import { commandLine, startChild } from "./children.mjs";
+import { localEtcd } from "./etcd.mjs";
+import { write } from "./files.mjs";
+
+export const apiServerPort = (config) => config["https-listen-port"] + 1;
+
+export function kubeconfig(port, { ca, cert, key }) {
+  const base64 = (text) => Buffer.from(text).toString("base64");
+  const cluster = { "certificate-authority-data": base64(ca), server: `https://127.0.0.1:${port}` };
+  const user = { "client-certificate-data": base64(cert), "client-key-data": base64(key) };
+  return stringify(
+    {
+      apiVersion: "v1",
+      clusters: [{ cluster, name: "default" }],
+      contexts: [{ context: { cluster: "default", user: "default" }, name: "default" }],
+      "current-context": "default",
+      kind: "Config",
+      users: [{ name: "default", user }],
+    },
+    { indentSeq: false, lineWidth: 0 },
+  );
+}
+
+export function startApiServer({ config, critical, certificates: { path }, identity }) {
+  const flags = {
+    "bind-address": "127.0.0.1",
+    "secure-port": apiServerPort(config),
+    "advertise-address": config["advertise-address"] ?? identity.external[0] ?? identity.internal[0],
+    "tls-cert-file": path("serving-kube-apiserver.crt"),
+    "tls-private-key-file": path("serving-kube-apiserver.key"),
+    "client-ca-file": path("client-ca.crt"),
+    "anonymous-auth": false,
+    "authorization-mode": "Node,RBAC",
+    "enable-admission-plugins": "NodeRestriction",
+    "allow-privileged": true,
+    "etcd-servers": localEtcd,
+    "etcd-cafile": path("etcd/server-ca.crt"),
+    "etcd-certfile": path("etcd/client.crt"),
+    "etcd-keyfile": path("etcd/client.key"),
+    "requestheader-client-ca-file": path("request-header-ca.crt"),
+    "requestheader-allowed-names": "system:auth-proxy",
+    "requestheader-username-headers": "X-Remote-User",
+    "requestheader-group-headers": "X-Remote-Group",
+    "service-account-issuer": `https://kubernetes.default.svc.${critical["cluster-domain"]}`,
+    "service-account-key-file": path("service.key"),
+    "service-account-signing-key-file": path("service.key"),
+    "service-cluster-ip-range": critical["service-cidr"],
+    "service-node-port-range": config["service-node-port-range"],
+    "enable-priority-and-fairness": false,
+    profiling: false,
+  };
+  startChild("kube-apiserver", commandLine(flags, config["kube-apiserver-arg"]));
+}
+
+export function startControllers({ config, critical, certificates: { path }, folder, admin, clustered }) {
+  const credentials = `${folder}/cred/admin.kubeconfig`;
+  write(credentials, kubeconfig(apiServerPort(config), admin));
+  const shared = { kubeconfig: credentials, "secure-port": 0, "leader-elect": clustered, profiling: false };
+  const controllerFlags = {
+    ...shared,
+    "allocate-node-cidrs": true,
+    "cluster-cidr": critical["cluster-cidr"],
+    "service-cluster-ip-range": critical["service-cidr"],
+    "root-ca-file": path("server-ca.crt"),
+    "service-account-private-key-file": path("service.key"),
+    "kube-api-qps": 100,
+  };
+  if (!config["disable-controller-manager"]) {
+    const extra = [...config["kube-controller-manager-arg"], ...config["kube-controller-arg"]];
+    startChild("kube-controller-manager", commandLine(controllerFlags, extra));
+  }
+  if (!config["disable-scheduler"]) startChild("kube-scheduler", commandLine(shared, config["kube-scheduler-arg"]));
+}

@@ -1,0 +1,63 @@
+// What the kubelet would be started with, refused where the kubelet refuses it.
+import { spawnSync } from "node:child_process";
+import { commandLine, toolPath } from "./children.mjs";
+import { splitCommas } from "./config.mjs";
+import { fatal } from "./log.mjs";
+
+const allowedNamespaces = /(^|\.)(kubelet|node)\.kubernetes\.io$/;
+const reservedNamespaces = /(^|\.)(kubernetes|k8s)\.io$/;
+const allowedLabels = `beta.kubernetes.io/arch beta.kubernetes.io/instance-type beta.kubernetes.io/os
+  failure-domain.beta.kubernetes.io/region failure-domain.beta.kubernetes.io/zone kubernetes.io/arch
+  kubernetes.io/hostname kubernetes.io/os node.kubernetes.io/instance-type topology.kubernetes.io/region
+  topology.kubernetes.io/zone`.split(/\s+/);
+
+function refuse(message) {
+  process.stderr.write(`Error: ${message}\n`);
+  fatal(`kubelet exited: ${message}`);
+}
+
+/** The real kubelet is the judge. With --version last it parses its flags, prints, and does nothing else. */
+function parseWithRealKubelet(args) {
+  const { status, stderr } = spawnSync(toolPath("kubelet"), [...args, "--version"], { encoding: "utf8" });
+  if (status === 0) return;
+  refuse(stderr.replaceAll('\\"', "'").match(/failed to parse kubelet flag: [^"\n]*/)?.[0] ?? stderr.trim());
+}
+
+function refuseReservedLabels(labels) {
+  const reserved = Object.keys(labels).filter((key) => {
+    const namespace = key.includes("/") ? key.split("/")[0] : "";
+    return reservedNamespaces.test(namespace) && !allowedNamespaces.test(namespace) && !allowedLabels.includes(key);
+  });
+  if (reserved.length === 0) return;
+  refuse(
+    "failed to validate kubelet flags: unknown 'kubernetes.io' or 'k8s.io' labels specified with --node-labels: " +
+      `[${reserved.sort().join(" ")}]\n--node-labels in the 'kubernetes.io' namespace must begin with an allowed prefix ` +
+      `(kubelet.kubernetes.io, node.kubernetes.io) or be in the specifically allowed set (${allowedLabels.join(", ")})`,
+  );
+}
+
+export function kubeletSettings(config, critical) {
+  const given = {
+    ...(config["node-label"].length > 0 && { "node-labels": config["node-label"] }),
+    ...(config["node-taint"].length > 0 && { "register-with-taints": config["node-taint"] }),
+  };
+  const args = commandLine(given, config["kubelet-arg"]);
+  if (args.length > 0) parseWithRealKubelet(args);
+  const flag = (name) => args.findLast((arg) => arg.startsWith(`--${name}=`))?.slice(name.length + 3);
+  const list = (name) => splitCommas([flag(name) ?? ""]);
+
+  const labels = Object.fromEntries(list("node-labels").map((label) => label.split("=")));
+  refuseReservedLabels(labels);
+  return {
+    labels,
+    taints: list("register-with-taints").map((taint) => {
+      const [key, value] = taint.split(":")[0].split("=");
+      return { key, value, effect: taint.split(":")[1] };
+    }),
+    // k3s's own cloud controller is an external one too; without it k3s does not pass the flag.
+    external: (flag("cloud-provider") ?? (critical["disable-cloud-controller"] ? "" : "external")) === "external",
+    providerID: flag("provider-id"),
+    maxPods: flag("max-pods") ?? "110",
+    port: Number(flag("port") ?? 10250),
+  };
+}

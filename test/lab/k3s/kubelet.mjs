@@ -1,0 +1,140 @@
+// Stands in for the kubelet: a Node, its lease and its status, under the API server's real node authorization.
+import { existsSync, readdirSync } from "node:fs";
+import { createServer } from "node:net";
+import { availableParallelism, release, totalmem } from "node:os";
+import { read, write } from "./files.mjs";
+import { listen, persist, repeat } from "./http.mjs";
+import { kubeletSettings } from "./kubelet-settings.mjs";
+import { Kubernetes } from "./kubernetes.mjs";
+import { kubeletError } from "./log.mjs";
+import { runPods } from "./pods.mjs";
+
+export const uninitializedTaint = {
+  key: "node.cloudprovider.kubernetes.io/uninitialized",
+  value: "true",
+  effect: "NoSchedule",
+};
+
+const noNetwork =
+  "container runtime network not ready: NetworkReady=false reason:NetworkPluginNotReady " +
+  "message:Network plugin returns error: cni plugin not initialized";
+
+const complain = (message) => (error) => kubeletError(message, error.reason ?? error.message);
+
+function conditions(networkIsReady) {
+  const now = new Date().toISOString();
+  return [
+    ["MemoryPressure", "False", "KubeletHasSufficientMemory", "kubelet has sufficient memory available"],
+    ["DiskPressure", "False", "KubeletHasNoDiskPressure", "kubelet has no disk pressure"],
+    ["PIDPressure", "False", "KubeletHasSufficientPID", "kubelet has sufficient PID available"],
+    networkIsReady
+      ? ["Ready", "True", "KubeletReady", "kubelet is posting ready status"]
+      : ["Ready", "False", "KubeletNotReady", noNetwork],
+  ].map(([type, status, reason, message]) => ({
+    type,
+    status,
+    reason,
+    message,
+    lastHeartbeatTime: now,
+    lastTransitionTime: now,
+  }));
+}
+
+function describeMachine(identity, settings, version) {
+  const capacity = { cpu: String(availableParallelism()), memory: `${totalmem() / 1024}Ki`, pods: settings.maxPods };
+  return {
+    capacity,
+    allocatable: capacity,
+    addresses: [
+      ...identity.internal.map((address) => ({ type: "InternalIP", address })),
+      ...identity.external.map((address) => ({ type: "ExternalIP", address })),
+      { type: "Hostname", address: identity.name },
+    ],
+    nodeInfo: {
+      kubeletVersion: version,
+      containerRuntimeVersion: "stand-in://0",
+      operatingSystem: "linux",
+      architecture: "amd64",
+      osImage: read("/etc/os-release").match(/PRETTY_NAME="(.*)"/)?.[1],
+      kernelVersion: release(),
+      machineID: read("/etc/machine-id").trim(),
+      bootID: read("/proc/sys/kernel/random/boot_id").trim(),
+    },
+  };
+}
+
+/** Taints count only for a new Node. Labels are set at each start, and never taken away. */
+async function register(api, name, settings, status) {
+  const labels = {
+    "kubernetes.io/hostname": name,
+    "kubernetes.io/os": "linux",
+    "kubernetes.io/arch": "amd64",
+    ...settings.labels,
+  };
+  const taints = [...settings.taints, ...(settings.external ? [uninitializedTaint] : [])];
+  try {
+    await api.create("/api/v1/nodes", {
+      metadata: { name, labels },
+      spec: { taints, providerID: settings.providerID },
+      status,
+    });
+  } catch (error) {
+    if (error.status !== 409) throw error;
+    await api.patch(`/api/v1/nodes/${name}`, { metadata: { labels } });
+    const addresses = [...status.addresses, { $patch: "replace" }];
+    await api.patch(`/api/v1/nodes/${name}/status`, { status: { ...status, addresses } });
+  }
+}
+
+async function renewLease(api, { metadata: { name, uid } }) {
+  const leases = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases";
+  const spec = {
+    holderIdentity: name,
+    leaseDurationSeconds: 40,
+    renewTime: new Date().toISOString().replace("Z", "000Z"),
+  };
+  await api.patch(`${leases}/${name}`, { spec }).catch((error) => {
+    if (error.status !== 404) throw error;
+    return api.create(leases, {
+      metadata: { name, ownerReferences: [{ apiVersion: "v1", kind: "Node", name, uid }] },
+      spec,
+    });
+  });
+}
+
+/** Returns once the Node exists. Like the real one, it does not register again if the Node is then deleted. */
+export async function startKubelet({ config, critical, identity, version, credentials, port }) {
+  const folder = `${config["data-dir"]}/agent`;
+  write(`${folder}/server-ca.crt`, credentials.ca);
+  write(`${folder}/client-kubelet.crt`, credentials.cert);
+  write(`${folder}/client-kubelet.key`, credentials.key);
+
+  const settings = kubeletSettings(config, critical);
+  const placeholder = createServer((socket) => socket.destroy());
+  await listen(placeholder, settings.port, "0.0.0.0").catch((error) => {
+    complain("Failed to listen and serve")(error);
+    process.exit(1);
+  });
+
+  const api = new Kubernetes(port, credentials);
+  const path = `/api/v1/nodes/${identity.name}`;
+  const networkIsReady = () =>
+    critical["flannel-backend"] !== "none" ||
+    (existsSync("/etc/cni/net.d") && readdirSync("/etc/cni/net.d").length > 0);
+  const machine = describeMachine(identity, settings, version);
+  await persist(
+    () => register(api, identity.name, settings, { ...machine, conditions: conditions(networkIsReady()) }),
+    2000,
+    complain("Unable to register node with API server"),
+  );
+
+  async function heartbeat() {
+    const node = await api.get(path);
+    await renewLease(api, node);
+    const ready = node.status.conditions.find(({ type }) => type === "Ready");
+    if (ready.status === (networkIsReady() ? "True" : "False")) return;
+    await api.patch(`${path}/status`, { status: { conditions: conditions(networkIsReady()) } });
+  }
+  repeat(5000, heartbeat, complain("Error updating node status, will retry"));
+  runPods(api, identity, networkIsReady);
+}

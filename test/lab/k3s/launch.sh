@@ -1,0 +1,21 @@
+# Sourced by the file that the mirror serves as k3s, which sets $version.
+case ${0##*/} in kubectl) set -- kubectl "$@" ;; esac
+
+case ${1:-} in
+  -v | --version)
+    printf 'k3s version %s (00000000)\ngo version go1.24.11\n' "$version"
+    exit
+    ;;
+  kubectl)
+    shift
+    if [ -z "${KUBECONFIG:-}" ] && [ -e /etc/rancher/k3s/k3s.yaml ]; then export KUBECONFIG=/etc/rancher/k3s/k3s.yaml; fi
+    exec /opt/lab/tools/bin/kubectl "$@"
+    ;;
+  server | agent)
+    exec /opt/lab/tools/bin/node /opt/lab/k3s/main.mjs "$version" "$@"
+    ;;
+  *)
+    echo "The k3s stand-in has no command '${1:-}'. It knows server, agent, kubectl and --version." >&2
+    exit 3
+    ;;
+esac

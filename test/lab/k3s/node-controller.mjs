@@ -1,0 +1,64 @@
+// What upstream's servers do to Node objects: etcd membership, node passwords and the built-in cloud controller.
+import { isDeepStrictEqual } from "node:util";
+import { uninitializedTaint } from "./kubelet.mjs";
+import { error } from "./log.mjs";
+import { tiePasswordToNode } from "./node-password.mjs";
+
+const finalizer = "wrangler.cattle.io/managed-etcd-controller";
+const annotation = (name) => `etcd.k3s.cattle.io/${name}`;
+
+export const memberAnnotations = (etcd) => ({
+  [annotation("node-name")]: etcd.name,
+  [annotation("node-address")]: etcd.address,
+});
+
+async function reconcileMember({ metadata }, etcd) {
+  const { annotations = {}, finalizers = [] } = metadata;
+  const member = annotations[annotation("node-name")];
+  const removed = annotations[annotation("removed-node-name")];
+  if (metadata.deletionTimestamp) {
+    if (member) await etcd.remove(member);
+    metadata.finalizers = finalizers.filter((name) => name !== finalizer);
+    return;
+  }
+  if (!finalizers.includes(finalizer)) metadata.finalizers = [...finalizers, finalizer];
+  if (!member) return;
+  if (removed && removed !== member) {
+    delete annotations[annotation("removed-node-name")];
+    annotations[annotation("remove")] = "false";
+  } else if (!removed && annotations[annotation("remove")]?.toLowerCase() === "true") {
+    await etcd.remove(member);
+    annotations[annotation("removed-node-name")] = member;
+    delete annotations[annotation("node-name")];
+    delete annotations[annotation("node-address")];
+  }
+}
+
+function initialize({ metadata, spec }) {
+  if (!spec.taints?.some((taint) => taint.key === uninitializedTaint.key)) return;
+  spec.taints = spec.taints.filter((taint) => taint.key !== uninitializedTaint.key);
+  spec.providerID ??= `k3s://${metadata.name}`;
+  metadata.labels["node.kubernetes.io/instance-type"] = "k3s";
+}
+
+/** Every server runs this, where upstream elects one; a stale write fails on its resourceVersion. */
+export function controlNodes({ api, etcd, clustered, critical }) {
+  const tied = new Set();
+  async function reconcile(node) {
+    const { name, uid, deletionTimestamp } = node.metadata;
+    if (!tied.has(uid) && !deletionTimestamp) await tiePasswordToNode(api, node);
+    tied.add(uid);
+    const wanted = structuredClone(node);
+    if (clustered) await reconcileMember(wanted, etcd);
+    if (!critical["disable-cloud-controller"]) initialize(wanted);
+    if (!isDeepStrictEqual(wanted, node)) await api.replace(`/api/v1/nodes/${name}`, wanted);
+  }
+  api.control(
+    "/api/v1/nodes",
+    async (nodes) => {
+      const failure = (await Promise.allSettled(nodes.map(reconcile))).find((result) => result.reason);
+      if (failure) throw failure.reason;
+    },
+    (failure) => [404, 409].includes(failure.status) || error(`error syncing nodes: ${failure.message}, requeuing`),
+  );
+}

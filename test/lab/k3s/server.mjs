@@ -1,0 +1,93 @@
+import { chmodSync } from "node:fs";
+import { hostname } from "node:os";
+import { addressIn, bootstrap, criticalConfig } from "./bootstrap.mjs";
+import { Certificates } from "./certificates.mjs";
+import { notifyReady } from "./children.mjs";
+import { apiServerPort, kubeconfig, startApiServer, startControllers } from "./components.mjs";
+import { splitCommas } from "./config.mjs";
+import { Etcd } from "./etcd.mjs";
+import { write } from "./files.mjs";
+import { persist } from "./http.mjs";
+import { nodeIdentity } from "./identity.mjs";
+import { startKubelet } from "./kubelet.mjs";
+import { fatal, info, warning } from "./log.mjs";
+import { Kubernetes } from "./kubernetes.mjs";
+import { controlNodes, memberAnnotations } from "./node-controller.mjs";
+import { acceptsNodePassword } from "./node-password.mjs";
+import { issueKubeletCertificate, startSupervisor } from "./supervisor.mjs";
+
+const notImplemented = ["cluster-reset", "datastore-endpoint", "disable-etcd", "disable-apiserver", "rootless"];
+
+function servingNames({ config, critical, identity }) {
+  return [
+    ...["kubernetes", "kubernetes.default", "kubernetes.default.svc", "localhost", "127.0.0.1", "::1"],
+    `kubernetes.default.svc.${critical["cluster-domain"]}`,
+    addressIn(critical["service-cidr"], 1),
+    hostname().toLowerCase(),
+    identity.name,
+    ...identity.internal,
+    ...identity.external,
+    config["advertise-address"],
+    ...splitCommas(config["tls-san"]),
+  ].filter(Boolean);
+}
+
+async function prepare(config) {
+  const folder = `${config["data-dir"]}/server`;
+  const certificates = new Certificates(`${folder}/tls`);
+  const server = { config, folder, certificates, critical: criticalConfig(config), identity: nodeIdentity(config) };
+  Object.assign(server, await bootstrap(config, folder, certificates));
+  server.admin = {
+    ca: certificates.read("server-ca.crt"),
+    ...certificates.keep("client-admin", "client-ca", "/O=system:masters/CN=system:admin"),
+  };
+  server.api = new Kubernetes(apiServerPort(config), server.admin);
+  server.etcd = new Etcd(server);
+  await startSupervisor(
+    server,
+    certificates.keep("serving-kube-apiserver", "server-ca", "/CN=k3s", servingNames(server)),
+  );
+  return server;
+}
+
+async function becomeNode(server, version) {
+  const { api, admin, certificates, clustered, config, critical, etcd, identity } = server;
+  // A server checks its own password only once it is up, and a mismatch does not stop it.
+  if (!(await persist(() => acceptsNodePassword(api, identity.name, identity.password), 1000))) {
+    warning(`Deferred node password secret validation failed: unable to verify password for node ${identity.name}`);
+  }
+  const credentials = { ca: admin.ca, ...issueKubeletCertificate(certificates, identity.name) };
+  await startKubelet({ config, critical, identity, version, credentials, port: apiServerPort(config) });
+
+  const roles = ["control-plane", ...(clustered ? ["etcd"] : []), ...(version < "v1.34" ? ["master"] : [])];
+  const metadata = {
+    labels: Object.fromEntries(roles.map((role) => [`node-role.kubernetes.io/${role}`, "true"])),
+    annotations: clustered ? memberAnnotations(etcd) : {},
+  };
+  await persist(() => api.patch(`/api/v1/nodes/${identity.name}`, { metadata }), 1000);
+}
+
+export async function runServer(config, version) {
+  for (const key of notImplemented) if (config[key]) fatal(`The k3s stand-in does not implement --${key}`);
+  const server = await prepare(config).catch((error) =>
+    fatal(`starting kubernetes: preparing server: ${error.message}`),
+  );
+
+  // As upstream, the kubeconfig and the tokens are on disk before anything answers to them.
+  write(config["write-kubeconfig"], kubeconfig(config["https-listen-port"], server.admin));
+  chmodSync(config["write-kubeconfig"], parseInt(config["write-kubeconfig-mode"], 8));
+  info(`Wrote kubeconfig ${config["write-kubeconfig"]}`);
+
+  await server.etcd.start(server.peer, config["etcd-arg"]);
+  startApiServer(server);
+  await persist(() => server.api.get("/readyz"), 250);
+  server.apiIsReady = true;
+  info("Kube API server is now running");
+  startControllers(server);
+  controlNodes(server);
+
+  // Upstream reports ready here, without waiting for its own kubelet.
+  info("k3s is up and running");
+  notifyReady();
+  if (!config["disable-agent"]) await becomeNode(server, version);
+}

@@ -1,0 +1,63 @@
+// Join tokens and the first contact with a server, after pkg/clientaccess upstream.
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { read } from "./files.mjs";
+import { persist, send } from "./http.mjs";
+import { info, warning } from "./log.mjs";
+
+export const sha256 = (text) => createHash("sha256").update(text).digest("hex");
+
+export const formatToken = (ca, user, password) => `K10${sha256(ca)}::${user}:${password}\n`;
+
+/** The value of `key`, or the content of `key`-file, which upstream waits for. */
+export async function configuredToken(config, key) {
+  const file = config[`${key}-file`];
+  if (!file) return config[key];
+  return persist(
+    () => (existsSync(file) ? read(file).trim() : Promise.reject()),
+    2000,
+    () => info(`Waiting for file "${file}" to be created`),
+  );
+}
+
+/** A token in kubeadm's form has no password; upstream takes it for a bootstrap token. */
+export function parseToken(token) {
+  const rest = token.startsWith("K10") ? token.slice(3) : undefined;
+  const [, caHash = "", credentials = rest ?? token] = rest?.match(/^(.*?)::(.*)$/s) ?? [];
+  if (caHash && caHash.length !== 64) throw new Error("invalid token CA hash length");
+  if (/^[a-z0-9]{6}\.[a-z0-9]{16}$/.test(credentials)) return { caHash };
+  const password = rest === undefined ? token : credentials.match(/^[^:]*:(.+)$/s)?.[1];
+  if (!password) throw new Error("invalid token format");
+  return { caHash, password };
+}
+
+const explain = (context) => (error) => Promise.reject(new Error(`${context}: ${error.message}`));
+
+export function serverUrl(server) {
+  if (!server.startsWith("https://") || !URL.canParse(server)) {
+    throw new Error(`only https:// URLs are supported, invalid scheme: ${server}`);
+  }
+  return new URL(server);
+}
+
+/** Fetches the server's CA and checks it against the token. The password is judged only by later requests. */
+export async function trustServer(server, token, user) {
+  const { caHash, password = "" } = parseToken(token);
+  const { origin } = serverUrl(server);
+  const ca = await send(`${origin}/cacerts`, { rejectUnauthorized: false, agent: false }).catch(
+    explain("failed to get CA certs"),
+  );
+  await send(`${origin}/cacerts`, { ca, agent: false }).catch(explain("CA cert validation failed"));
+  if (!caHash) {
+    warning(
+      "Cluster CA certificate is not trusted by the host CA bundle, but the token does not include a CA hash. " +
+        "Use the full token from the server's node-token file to enable Cluster CA validation.",
+    );
+  } else if (caHash !== sha256(ca)) {
+    throw new Error(`token CA hash does not match the Cluster CA certificate hash: ${caHash} != ${sha256(ca)}`);
+  }
+  return {
+    ca,
+    ask: (path, options) => send(origin + path, { ca, auth: `${user}:${password}`, agent: false, ...options }),
+  };
+}
