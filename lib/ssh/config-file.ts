@@ -20,7 +20,7 @@ export interface ConfigFile {
 
 export async function readConfigFile(path: string): Promise<ConfigFile | undefined> {
   const file = await readTextFile(path, MEBIBYTE);
-  if (file.state === "missing") return undefined;
+  if (file.state === "missing" || file.state === "withheld") return undefined;
   const name = abbreviateHome(path);
   if (file.state !== "read") {
     throw badConfig(`The ssh_config file ${name} ${file.reason}.`, "Repair it, or choose another with configFile.");

@@ -132,7 +132,7 @@ class Evaluation {
       await this.read(expandHome("~/.ssh/config"), scope);
       await this.read(join(systemDirectory(), "ssh_config"), { ...scope, base: systemDirectory() });
     } else if (!(await this.read(resolve(expandHome(configFile)), scope))) {
-      throw badConfig(`There is no ssh_config file at ${configFile}.`, "Correct the path.", "configFile");
+      throw badConfig(`There is no readable ssh_config file at ${configFile}.`, "Correct the path.", "configFile");
     }
   }
 

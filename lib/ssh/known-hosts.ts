@@ -30,7 +30,7 @@ export async function readKnownHosts(hop: Lookup): Promise<KnownHost[]> {
   for (const path of hop.knownHostsFiles) {
     const content = await readTextFile(path, 32 * MEBIBYTE);
     const file = abbreviateHome(path);
-    if (content.state === "missing") continue;
+    if (content.state === "missing" || content.state === "withheld") continue;
     if (content.state !== "read") {
       // Passing over it would turn a host that is known into one that is accepted on sight.
       throw badConfig(`${file} ${content.reason}.`, "Repair it, or name another file with UserKnownHostsFile.");

@@ -55,8 +55,8 @@ export class Link {
     const direct = hop.proxyCommand ? overCommand(hop.proxyCommand) : overTcp(hop);
     const transport = via ? throughBastion(via.client, hop) : direct;
     await startups.acquire();
+    const login = new Login(hop, credentials, provenKeys, timeoutMs);
     try {
-      const login = new Login(hop, credentials, provenKeys, timeoutMs);
       const objection = (key: PublicKey): Finding | undefined => this.objection(key);
       const connection = await this.persist({ hop, transport, login, objection, timeoutMs, closing });
       const unwatch = via?.onEnd(() => connection.drop());
@@ -65,7 +65,9 @@ export class Link {
       if (login.key !== undefined) provenKeys.add(login.key);
       return (this.live = connection);
     } catch (thrown) {
-      if (thrown instanceof HopFailure && outlookOf(thrown) === "permanent") this.failure = thrown;
+      // A password that has never worked is not sent again, even if the server only hung up on it.
+      const final = outlookOf(thrown) === "permanent" || (login.sentPassword && this.live === undefined);
+      if (thrown instanceof HopFailure && final) this.failure = thrown;
       throw thrown;
     } finally {
       startups.release();

@@ -25,6 +25,7 @@ export interface LoginWire {
 export class Login {
   /** The fingerprint of the key that the server took, if it took one. */
   key: string | undefined;
+  sentPassword = false;
   private readonly steps: readonly Step[];
   private readonly refused = new Set<Step>();
   private readonly passed = new Set<Step>();
@@ -148,6 +149,7 @@ export class Login {
   /** By one method only, and to one prompt only: PAM counts each wrong answer towards locking the account. */
   private passwordMethod(password: string, wire: LoginWire): AnyAuthMethod {
     const username = this.hop.user;
+    this.sentPassword = true;
     if (this.methods.includes("password")) return { type: "password", username, password };
     let answered = false;
     const prompt = (

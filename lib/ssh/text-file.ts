@@ -1,5 +1,5 @@
 import { constants, type Stats } from "node:fs";
-import { open } from "node:fs/promises";
+import { open, stat } from "node:fs/promises";
 import { homedir, userInfo } from "node:os";
 import { dirname, join, sep } from "node:path";
 import { errnoOf } from "./failure";
@@ -9,7 +9,8 @@ export const MEBIBYTE = 1024 * 1024;
 export type TextFile =
   | { readonly state: "read"; readonly text: string; readonly stats: Stats }
   | { readonly state: "missing" }
-  | { readonly state: "unreadable" | "too-large"; readonly reason: string };
+  /** `withheld` is another user's, as when a container's HOME is /root and its user is not. ssh passes those over. */
+  | { readonly state: "unreadable" | "withheld"; readonly reason: string };
 
 /** Decodes what editors and PowerShell write (UTF-8 or UTF-16, with or without a BOM) into lines that end in LF. */
 function decode(bytes: Buffer): string {
@@ -37,7 +38,7 @@ export async function readTextFile(path: string, limit: number): Promise<TextFil
       const stats = await file.stat();
       if (stats.isCharacterDevice()) return { state: "read", text: "", stats };
       if (!stats.isFile()) return { state: "unreadable", reason: "is not a regular file" };
-      if (stats.size > limit) return { state: "too-large", reason: `is larger than ${limit / MEBIBYTE} MiB` };
+      if (stats.size > limit) return { state: "unreadable", reason: `is larger than ${limit / MEBIBYTE} MiB` };
       return { state: "read", text: decode(await file.readFile()), stats };
     } finally {
       await file.close();
@@ -45,7 +46,9 @@ export async function readTextFile(path: string, limit: number): Promise<TextFil
   } catch (thrown) {
     const errno = errnoOf(thrown);
     if (["ENOENT", "ENOTDIR", "ENAMETOOLONG", "ERR_INVALID_ARG_VALUE"].includes(errno)) return { state: "missing" };
-    return { state: "unreadable", reason: `cannot be read (${errno})` };
+    const owner = (await stat(path).catch(() => undefined))?.uid;
+    const withheld = errno === "EACCES" && owner !== process.getuid?.();
+    return { state: withheld ? "withheld" : "unreadable", reason: `cannot be read (${errno})` };
   }
 }
 
