@@ -1,0 +1,94 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, readdirSync } from "node:fs";
+import { join, relative, resolve, sep } from "node:path";
+import { exitStatus } from "../test/lab/command.mjs";
+import { call } from "../test/lab/control.mjs";
+import { down, exec, isUp, up } from "../test/lab/index.mjs";
+import { repository } from "../test/lab/paths.mjs";
+import { setUp } from "./set-up.mjs";
+import { Tally } from "./test/tally.mjs";
+
+const timeLimit = 30 * 60_000;
+const needsLab = (file) => /^test\/(lab|e2e)\//.test(file);
+const isTest = (file) =>
+  needsLab(file) ? /^test\/(lab\/.+|e2e\/[^/]+)\.test\.mjs$/.test(file) : file.endsWith(".test.ts");
+
+function chooseFiles(args) {
+  const inRepository = (path) => relative(repository, path).replaceAll(sep, "/");
+  if (args.length === 0) {
+    const all = readdirSync(join(repository, "test"), { recursive: true });
+    const files = all.map((file) => inRepository(join(repository, "test", file))).filter(isTest);
+    // The lab proves itself before it judges the library.
+    return files.sort().sort((a, b) => b.startsWith("test/lab/") - a.startsWith("test/lab/"));
+  }
+  return args.map((arg) => {
+    const path = resolve(process.env.INIT_CWD ?? ".", arg);
+    if (!existsSync(path)) throw new Error(`no such test file: ${arg}`);
+    return inRepository(path);
+  });
+}
+
+async function runUnitTests(files, path, reporters) {
+  const loopbackOnly = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
+  const [program, ...args] = [
+    ...(process.platform === "linux" && process.getuid() === 0 ? loopbackOnly : []),
+    ...["node", "--import", "tsx", "--test", ...reporters, ...files],
+  ];
+  const env = { ...process.env, PATH: path };
+  const child = spawn(program, args, { cwd: repository, env, stdio: "inherit", timeout: timeLimit });
+  return exitStatus(...(await once(child, "exit")));
+}
+
+async function runLabTests(files, tally) {
+  const borrowed = isUp();
+  if (borrowed) console.log("Using the lab that is already up.");
+  else await up({ temporary: true });
+  let interrupted = false;
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => (interrupted = true));
+  const hostIds = async () => (await call("list")).map((host) => host.id);
+  try {
+    for (const file of files) {
+      if (interrupted) throw new Error("interrupted");
+      console.log(`\n${file}`);
+      const before = await hostIds();
+      await tally.count(async (reporters) => {
+        const command = ["node", "--test", ...reporters, file];
+        return (await exec(command, { cwd: repository, timeout: timeLimit })).status;
+      });
+      // In a borrowed lab, new hosts may be someone else's.
+      if (!borrowed)
+        await call(
+          "remove",
+          (await hostIds()).filter((id) => !before.includes(id)),
+        );
+    }
+  } finally {
+    if (!borrowed) await down();
+  }
+}
+
+const tally = new Tally();
+try {
+  const args = process.argv.slice(2);
+  const files = chooseFiles(args);
+  const unitFiles = files.filter((file) => !needsLab(file));
+  const labFiles = files.filter(needsLab);
+  // Only end-to-end tests load dist/.
+  const needsBuild = args.length === 0 || files.some((file) => file.startsWith("test/e2e/"));
+  const { path, noLab } = await setUp({ build: needsBuild ? "require" : "skip" });
+
+  if (unitFiles.length > 0) await tally.count((reporters) => runUnitTests(unitFiles, path, reporters));
+  if (noLab) {
+    for (const file of labFiles) console.log(`skipped ${file}: ${noLab}`);
+    tally.skipped += labFiles.length;
+  } else if (labFiles.length > 0) await runLabTests(labFiles, tally);
+} catch (error) {
+  console.error(error.message);
+  tally.failed++;
+}
+
+const skipFails = process.env.CI === "true" && tally.skipped > 0;
+if (skipFails) console.log("With CI=true, a skipped test fails the run.");
+console.log(`\n${tally}`);
+process.exitCode = tally.failed > 0 || skipFails ? 1 : 0;
