@@ -6,15 +6,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 /** Returns the body, parsed if it is JSON. A refusal throws an error with `status` and the server's `reason`. */
 export async function send(url, { method = "GET", body, headers, timeout = 5000, ...options } = {}) {
+  const payload = body ? JSON.stringify(body) : "";
   let response, content;
   try {
     const outgoing = request(url, {
       ...options,
       method,
-      headers: { "content-type": "application/json", ...headers },
+      // Node.js would send the body of a DELETE without its length.
+      headers: { "content-type": "application/json", "content-length": Buffer.byteLength(payload), ...headers },
       signal: AbortSignal.timeout(timeout),
     });
-    outgoing.on("error", () => {}).end(body && JSON.stringify(body));
+    outgoing.on("error", () => {}).end(payload);
     [response] = await once(outgoing, "response");
     content = await text(response);
   } catch (error) {

@@ -75,6 +75,13 @@ test("an agent dies of a busy port, and joins with its drop-in once the port is 
   assert.match(await kubectl("get nodes --no-headers -l a=1,b=2"), new RegExp(`^${other.name} +Ready`));
 });
 
+test("a pod on the agent becomes ready, and a drain of it ends", async () => {
+  await waitFor("the default service account", () => kubectl("get serviceaccount default -o name"), { interval: 500 });
+  await kubectl(`run web --image none --overrides '{"spec":{"nodeName":"${other.name}"}}'`);
+  assert.match(await kubectl("wait pod/web --for condition=Ready --timeout 20s"), /condition met/);
+  assert.match(await kubectl(`drain ${other.name} --force --timeout 20s`), /drained/);
+});
+
 test("deleting a Node frees its name", async () => {
   const secret = () => kubectl(`-n kube-system get secret ${other.name}.node-password.k3s -o name`);
   await waitFor("the secret's owner", async () =>
