@@ -3,7 +3,18 @@ import globals from "globals";
 import tseslint from "typescript-eslint";
 
 // Imports go down this list, never up. See docs/architecture.md.
-const layers = ["cli", "clouds", "components", "resources", "cluster", "checks", "distributions", "host", "ssh", "spec"];
+const layers = [
+  "cli",
+  "clouds",
+  "components",
+  "resources",
+  "cluster",
+  "checks",
+  "distributions",
+  "host",
+  "ssh",
+  "spec",
+];
 const pulumiLayers = ["clouds", "components", "resources"];
 const pureLayers = ["checks", "distributions", "spec", "diagnostics"];
 
@@ -12,7 +23,8 @@ const layerRules = [...layers, "diagnostics"].map((layer, depth) => {
     regex: `^(\\.\\./)+${above}/`,
     message: `lib/${layer} is below lib/${above} and may not import it.`,
   }));
-  if (!pulumiLayers.includes(layer)) patterns.push({ regex: "^@pulumi/", message: `lib/${layer} runs without Pulumi.` });
+  if (!pulumiLayers.includes(layer))
+    patterns.push({ regex: "^@pulumi/", message: `lib/${layer} runs without Pulumi.` });
   if (layer !== "ssh") patterns.push({ regex: "^ssh2$", message: "Only lib/ssh touches ssh2." });
   if (pureLayers.includes(layer)) {
     patterns.push({ regex: "^node:(fs|net|dns|http|child_process)", message: `lib/${layer} is pure.` });

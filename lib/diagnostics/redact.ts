@@ -1,0 +1,35 @@
+const SHORTEST_SECRET = 4;
+const LONGEST_LINE = 600;
+
+/** Removes known secrets from text that came from a host. */
+export class Redactor {
+  private readonly secrets = new Set<string>();
+
+  add(...secrets: (string | undefined)[]): void {
+    for (const secret of secrets) {
+      // Programs log a value as it is, quoted, line by line, or in base64.
+      const forms = secret ? [secret, JSON.stringify(secret).slice(1, -1), ...secret.split(/\r?\n/)] : [];
+      if (secret) forms.push(Buffer.from(secret).toString("base64"));
+      // Blanking a secret like "pi" out of "pi-1" would give it away and ruin the text.
+      for (const form of forms) if (form.trim().length >= SHORTEST_SECRET) this.secrets.add(form);
+    }
+  }
+
+  clean(text: string): string {
+    const longestFirst = [...this.secrets].sort((a, b) => b.length - a.length);
+    return longestFirst.reduce(
+      (rest, secret) => rest.replaceAll(secret, "[secret]"),
+      text.replace(/K10[0-9a-f]{64}::[^\s"']+/g, "[secret]"),
+    );
+  }
+
+  /** The end of some output, fit to be quoted in a diagnostic. */
+  tail(text: string, lines = 12): string {
+    return this.clean(text)
+      .split(/\r?\n/)
+      .filter((line) => line.trim() !== "")
+      .slice(-lines)
+      .map((line) => `| ${line.length > LONGEST_LINE ? `${line.slice(0, LONGEST_LINE)}…` : line}`)
+      .join("\n");
+  }
+}

@@ -1,0 +1,34 @@
+import ipaddr from "ipaddr.js";
+
+/** Only the usual spellings count: ipaddr.js alone would also take "1" and "0x7f.1" for addresses. */
+export const isIp = (text: string): boolean => ipaddr.IPv4.isValidFourPartDecimal(text) || ipaddr.IPv6.isValid(text);
+
+export const isCidr = (text: string): boolean => isIp(text.split("/")[0] ?? "") && ipaddr.isValidCIDR(text);
+
+export const sameIp = (a: string, b: string): boolean =>
+  isIp(a) && isIp(b) && ipaddr.parse(a).toString() === ipaddr.parse(b).toString();
+
+export const rangeOf = (ip: string): string => ipaddr.parse(ip).range();
+
+export function overlap(a: string, b: string): boolean {
+  const [first, firstBits] = ipaddr.parseCIDR(a);
+  const [second, secondBits] = ipaddr.parseCIDR(b);
+  return first.kind() === second.kind() && first.match(second, Math.min(firstBits, secondBits));
+}
+
+export const isDnsName = (text: string): boolean =>
+  text.length <= 253 && text.split(".").every((label) => /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/i.test(label));
+
+export const httpsUrl = (host: string, port: number): string =>
+  `https://${host.includes(":") ? `[${host}]` : host}:${port}`;
+
+/** Reads `name`, `name:port`, an IPv6 address, or an https URL with no path. */
+export function parseEndpoint(text: string): { host: string; port?: number } | undefined {
+  if (isIp(text)) return { host: text };
+  const [, v6, name, digits] = /^(?:https:\/\/)?(?:\[([^\]]+)\]|([^:/]+))(?::(\d{1,5}))?\/?$/i.exec(text) ?? [];
+  const host = (v6 ?? name)?.toLowerCase();
+  if (host === undefined || !(isIp(host) || isDnsName(host))) return undefined;
+  if (digits === undefined) return { host };
+  const port = Number(digits);
+  return port >= 1 && port <= 65535 ? { host, port } : undefined;
+}

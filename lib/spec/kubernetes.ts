@@ -1,0 +1,75 @@
+import { z } from "zod";
+import { isDnsName } from "./address";
+
+const NAME_PART = /^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$/;
+const NAME_RULE = "up to 63 letters, digits, '-', '_' or '.', starting and ending with a letter or digit";
+
+/** The kubelet puts the name in a label too, and a label's value holds 63 characters. */
+export const isNodeName = (text: string): boolean =>
+  text.length <= 63 && isDnsName(text) && text === text.toLowerCase();
+
+function isKey(text: string): boolean {
+  const slash = text.indexOf("/");
+  const prefix = text.slice(0, Math.max(slash, 0));
+  return NAME_PART.test(text.slice(slash + 1)) && (slash < 0 || (isDnsName(prefix) && prefix === prefix.toLowerCase()));
+}
+
+const isValue = (text: string): boolean => text === "" || NAME_PART.test(text);
+
+export const nodeName = z
+  .string()
+  .refine(
+    isNodeName,
+    "A node name is up to 63 lower-case letters, digits, '-' or '.', and starts and ends with a letter or digit.",
+  );
+
+export const labels = z
+  .record(
+    z.string(),
+    // Stack config turns `true` and `3` into a boolean and a number.
+    z
+      .union([z.string(), z.number(), z.boolean()], "A label's value is text.")
+      .transform(String)
+      .refine(isValue, `A label's value is empty, or ${NAME_RULE}.`),
+  )
+  .superRefine((record, context) => {
+    for (const key of Object.keys(record).filter((key) => !isKey(key))) {
+      context.addIssue({
+        code: "custom",
+        path: [key],
+        message: `A label's key is an optional "domain/", then ${NAME_RULE}.`,
+      });
+    }
+  });
+
+export interface Taint {
+  readonly key: string;
+  readonly value?: string;
+  readonly effect: string;
+}
+
+export function parseTaint(text: string): Taint | undefined {
+  const [, key, value, effect] = /^([^=:]+)(?:=([^=:]*))?:(NoSchedule|PreferNoSchedule|NoExecute)$/.exec(text) ?? [];
+  if (key === undefined || effect === undefined || !isKey(key) || !isValue(value ?? "")) return undefined;
+  return value ? { key, value, effect } : { key, effect };
+}
+
+/** A node holds one taint for each key and effect. */
+export const taintId = ({ key, effect }: Taint): string => `${key}:${effect}`;
+
+export const taints = z.array(
+  z
+    .string()
+    .refine(
+      (text) => parseTaint(text) !== undefined,
+      "A taint reads key=value:Effect or key:Effect, where Effect is NoSchedule, PreferNoSchedule or NoExecute.",
+    ),
+);
+
+export const manifest = z.looseObject({
+  apiVersion: z.string().min(1),
+  kind: z.string().min(1),
+  metadata: z.looseObject({ name: z.string().min(1), namespace: z.string().optional() }),
+});
+
+export type Manifest = z.infer<typeof manifest>;

@@ -1,0 +1,65 @@
+import { z } from "zod";
+import { access } from "./access";
+import { config, distributionName, timeouts } from "./pool";
+
+// These shapes are stored in Pulumi state. A change to them needs a new format version and a migration.
+
+export const role = z.enum(["server", "agent"]);
+export type Role = z.infer<typeof role>;
+
+export const architecture = z.enum(["amd64", "arm64", "armv7"]);
+export type Architecture = z.infer<typeof architecture>;
+
+/** What the gate learned about a machine, kept so that an unchanged machine is never dialled again. */
+export const survey = z.object({
+  /** Names one installation on one machine. It outlives a new address, and a rebuilt machine gets another. */
+  machineId: z.string(),
+  nodeName: z.string(),
+  /** The name or address that SSH dials, where the operator can reach it without a bastion. */
+  reachedAt: z.string().optional(),
+  /** The address at which the other nodes find it. */
+  address: z.string(),
+  interface: z.string().optional(),
+  architecture,
+  /** The machine has no route to the mirror, so artifacts are uploaded. */
+  offline: z.boolean(),
+  selinux: z.boolean(),
+  pins: z.record(z.string(), z.string()),
+  /** Which key logged in at each hop. */
+  loginKeys: z.record(z.string(), z.string()),
+});
+export type Survey = z.infer<typeof survey>;
+
+/** All that is wanted of one machine, apart from secrets. */
+export const nodeSpec = z.object({
+  /** The machine's `name`, else its `host`. */
+  id: z.string(),
+  host: z.string(),
+  name: z.string().optional(),
+  privateAddress: z.string().optional(),
+  pool: z.string(),
+  role,
+  clusterId: z.string(),
+  distribution: distributionName,
+  version: z.string(),
+  mirror: z.string().optional(),
+  labels: z.record(z.string(), z.string()),
+  taints: z.array(z.string()),
+  certificateNames: z.array(z.string()),
+  /** `cluster/foreign` or `host/leftovers` is waived, so what is found on the machine is installed over. */
+  takeOver: z.boolean(),
+  timeouts: timeouts.required(),
+  survey,
+});
+export type NodeSpec = z.infer<typeof nodeSpec>;
+
+export const nodeSecrets = z.object({ access, config });
+export type NodeSecrets = z.infer<typeof nodeSecrets>;
+
+export type Node = NodeSpec & NodeSecrets;
+
+/** Marks the machine and its Node object as one pool entry's, so that no other entry removes them. */
+export const ownerOf = ({ role, pool, id }: Pick<NodeSpec, "role" | "pool" | "id">): string => `${role}/${pool}/${id}`;
+
+export const componentOf = ({ role, pool }: Pick<NodeSpec, "role" | "pool">): string =>
+  `${role === "server" ? "ControlPlane" : "WorkerPool"} ${JSON.stringify(pool)}`;

@@ -1,0 +1,108 @@
+import { distance } from "fastest-levenshtein";
+import type { z } from "zod";
+import { type Diagnostic, error } from "../diagnostics/diagnostic";
+
+/** What Pulumi sends to a provider in place of a value that is unknown at preview. */
+export const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
+
+export const isRecord = (value: unknown): value is Record<string, unknown> =>
+  typeof value === "object" && value !== null && !Array.isArray(value);
+
+export function holdsUnknown(value: unknown): boolean {
+  return value === UNKNOWN || (typeof value === "object" && value !== null && Object.values(value).some(holdsUnknown));
+}
+
+/** An Output that resolves to undefined reaches a provider as null. */
+function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isRecord(value)) return value;
+  const entries = Object.entries(value).filter(([, field]) => field !== null && field !== undefined);
+  return Object.fromEntries(entries.map(([key, field]) => [key, withoutNulls(field)]));
+}
+
+export function pathOf(parts: readonly PropertyKey[]): string {
+  return parts
+    .map((part) => {
+      if (typeof part === "number") return `[${part}]`;
+      return /^[A-Za-z_]\w*$/.test(String(part)) ? `.${String(part)}` : `[${JSON.stringify(part)}]`;
+    })
+    .join("")
+    .replace(/^\./, "");
+}
+
+function valueAt(root: unknown, path: readonly PropertyKey[]): unknown {
+  let value = root;
+  for (const part of path) {
+    if (value === UNKNOWN || typeof value !== "object" || value === null) break;
+    // One bastion may stand where a list of them is parsed.
+    if (typeof part !== "number" || Array.isArray(value)) value = Reflect.get(value, part);
+  }
+  return value;
+}
+
+const invalid = (path: readonly PropertyKey[], observed: string, fix: string): Diagnostic =>
+  error("spec/invalid", observed, fix, path.length > 0 ? { property: pathOf(path) } : {});
+
+// No message repeats a value, since any value may be a secret.
+function explain(issue: z.core.$ZodIssue, given: unknown, names: readonly string[]): Diagnostic[] {
+  if (issue.code === "unrecognized_keys") {
+    return issue.keys.map((key) => {
+      const near = names.find((name) => distance(name.toLowerCase(), key.toLowerCase()) <= 2 && name !== key);
+      return invalid(
+        [...issue.path, key],
+        "There is no such argument.",
+        near ? `Did you mean \`${near}\`?` : "Remove it.",
+      );
+    });
+  }
+  const value = valueAt(given, issue.path);
+  if (value === UNKNOWN) return [];
+  if (value === undefined) return [invalid(issue.path, "This argument is missing.", "Give it a value.")];
+  return [invalid(issue.path, "This value is not valid.", issue.message)];
+}
+
+export interface Salvaged<Fields> {
+  /** The fields that are known and valid. */
+  readonly value: Partial<Fields>;
+  /** The fields that are, or hold, an unknown value. */
+  readonly unknown: readonly string[];
+  /** The fields that were given but are unknown or invalid, and the required ones that are missing. */
+  readonly unusable: readonly string[];
+  readonly problems: readonly Diagnostic[];
+}
+
+/**
+ * Parses as much of an object as can be used. One bad or unknown field must not hide what is wrong with the others,
+ * nor keep the hosts from being probed. `shallow` fields are parsed further by the caller.
+ */
+export function salvage<Shape extends z.ZodRawShape>(
+  schema: z.ZodObject<Shape, z.core.$strict>,
+  input: unknown,
+  shallow: readonly string[] = [],
+): Salvaged<z.infer<z.ZodObject<Shape, z.core.$strict>>> {
+  const given = withoutNulls(input);
+  const names = Object.keys(schema.shape);
+  const issues = schema.safeParse(given).error?.issues ?? [];
+  const problems = issues.flatMap((issue) => explain(issue, given, [...names, ...NESTED_NAMES]));
+  if (!isRecord(given)) return { value: {}, unknown: given === UNKNOWN ? names : [], unusable: names, problems };
+
+  const unknown = names.filter((name) =>
+    shallow.includes(name) ? given[name] === UNKNOWN : holdsUnknown(given[name]),
+  );
+  const unusable = names.filter((name) => unknown.includes(name) || issues.some(({ path }) => path[0] === name));
+  const usable = Object.entries(given).filter(([name]) => names.includes(name) && !unusable.includes(name));
+  const value: Partial<z.infer<typeof schema>> = {};
+  Object.assign(value, schema.partial().parse(Object.fromEntries(usable)));
+  return { value, unknown, unusable, problems };
+}
+
+const NESTED_NAMES = [
+  "host",
+  "user",
+  "password",
+  "privateKey",
+  "privateKeyPassword",
+  "agentSocketPath",
+  "hostKey",
+  "waive",
+];

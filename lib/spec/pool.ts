@@ -1,0 +1,136 @@
+import { z } from "zod";
+import { codes } from "../diagnostics/codes";
+import { hostName, sshFields, sshSettings } from "./access";
+import { isDnsName, isIp, parseEndpoint } from "./address";
+import { labels, manifest, nodeName, taints } from "./kubernetes";
+import { VERSION } from "./version";
+
+export const MAX_MACHINES = 1000;
+
+const scalar = z.union([z.string(), z.number(), z.boolean()]);
+
+export const config = z.record(
+  z.string(),
+  z.union([scalar, z.array(scalar)], "A config value is text, a number, a boolean, or a list of those."),
+);
+export type Config = z.infer<typeof config>;
+
+const seconds = z.number().positive().max(86_400);
+
+export const timeouts = z.strictObject({
+  connect: seconds.optional(),
+  boot: seconds.optional(),
+  download: seconds.optional(),
+  ready: seconds.optional(),
+  drain: seconds.optional(),
+});
+export type Timeouts = Required<z.infer<typeof timeouts>>;
+
+export const DEFAULT_TIMEOUTS: Timeouts = { connect: 15, boot: 300, download: 900, ready: 600, drain: 300 };
+
+const mode = z.enum(["full", "static"], 'The mode is "full" or "static".');
+
+export const preflight = z.preprocess(
+  (value) => (typeof value === "string" ? { mode: value } : value),
+  z.strictObject({
+    mode: mode.optional(),
+    waive: z
+      .array(
+        z
+          .enum(codes, "This is not a diagnostic code.")
+          .refine((code) => code !== "spec/invalid", "An invalid argument cannot be waived."),
+      )
+      .optional(),
+  }),
+);
+
+export const distributionName = z.enum(["k3s"], {
+  error: ({ input }) =>
+    input === "rke" || input === "rke1"
+      ? 'RKE1 reached its end of life on 2025-07-31. This release supports "k3s".'
+      : 'This release supports "k3s".',
+});
+export type DistributionName = z.infer<typeof distributionName>;
+
+export const machine = z.strictObject({
+  host: hostName,
+  name: nodeName.optional(),
+  privateAddress: z.string().trim().refine(isIp, "This is an IPv4 or IPv6 address.").optional(),
+  labels: labels.optional(),
+  taints: taints.optional(),
+  config: config.optional(),
+  ...sshFields,
+});
+
+const mirror = z
+  .string()
+  .trim()
+  .refine((text) => {
+    const url = URL.canParse(text) ? new URL(text) : undefined;
+    return /^https?:$/.test(url?.protocol ?? "") && !url?.username && !url?.password && !url?.search && !url?.hash;
+  }, "The mirror is an http or https URL with no user, password, query or fragment.")
+  .transform((text) => new URL(text).href.replace(/\/+$/, ""));
+
+const token = z
+  .string()
+  .trim()
+  .regex(/^[^\s\0]{8,}$/, "A token has at least 8 characters and no white space.")
+  // k3s reads both forms as something other than a new cluster's password.
+  .refine(
+    (text) => !text.startsWith("K10"),
+    "A token that starts with K10 names the CA of an existing cluster. Give only the password.",
+  )
+  .refine(
+    (text) => !/^[a-z0-9]{6}\.[a-z0-9]{16}$/.test(text),
+    "This is a bootstrap token, which cannot found a cluster.",
+  );
+
+const shared = {
+  ssh: sshSettings.optional(),
+  labels: labels.optional(),
+  taints: taints.optional(),
+  config: config.optional(),
+  preflight: preflight.optional(),
+  timeouts: timeouts.optional(),
+  machines: z
+    .array(z.unknown(), "This is a list of machines.")
+    .max(MAX_MACHINES, `A pool holds at most ${MAX_MACHINES} machines.`),
+};
+
+export const workerPoolArgs = z.strictObject(shared);
+
+export const controlPlaneArgs = z.strictObject({
+  ...shared,
+  machines: shared.machines.min(1, "A control plane needs at least one machine."),
+  distribution: distributionName,
+  version: z
+    .string()
+    .trim()
+    .regex(VERSION, "A version is exact, such as v1.34.3+k3s1. For a release line, use `channel`.")
+    .optional(),
+  channel: z
+    .string()
+    .regex(/^[a-z0-9][a-z0-9.-]*$/, "A channel reads like stable, latest or v1.34.")
+    .optional(),
+  mirror: mirror.optional(),
+  token: token.optional(),
+  endpoint: z
+    .string()
+    .trim()
+    .refine(
+      (text) => parseEndpoint(text) !== undefined,
+      "An endpoint is a name or an address, with an optional https:// and port.",
+    )
+    .optional(),
+  tlsSans: z
+    .array(
+      z
+        .string()
+        .trim()
+        .refine((text) => isIp(text) || isDnsName(text.replace(/^\*\./, "")), "This is a DNS name or an address."),
+    )
+    .optional(),
+  manifests: z.array(manifest).optional(),
+});
+
+export type ControlPlaneSettings = Partial<z.infer<typeof controlPlaneArgs>>;
