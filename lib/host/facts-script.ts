@@ -1,0 +1,110 @@
+import { fetching } from "./download";
+import { type Layout, record } from "./layout";
+import { reporting } from "./report";
+import { type Script, sh } from "./shell";
+
+export interface Questions {
+  readonly layout: Layout;
+  readonly modules: readonly string[];
+  /** The checksum file to fetch, by what `uname -m` prints. */
+  readonly releaseUrls: Readonly<Record<string, string>>;
+  /** The servers' listeners that this machine will have to reach. */
+  readonly peers: readonly { readonly address: string; readonly port: number }[];
+}
+
+const TOOLS = ["sha256sum", "flock", "timeout", "ip", "journalctl"];
+const SECONDS_FOR_MIRROR = 10;
+const SECONDS_FOR_PEER = 3;
+
+const system = sh`date +%s | say time
+uname -s | say system
+uname -m | say machine
+uname -r | say kernel
+uname -n | say hostname
+show os /etc/os-release
+cat /proc/sys/kernel/random/boot_id /etc/machine-id | say identity
+[ -d /run/systemd/system ] && echo 'systemd yes'
+for tool in ${TOOLS}; do command -v "$tool" >/dev/null || echo "missing $tool"; done
+sed -n 's/^MemTotal: *\([0-9]*\).*/memory \1/p' /proc/meminfo
+for file in /boot/firmware/cmdline.txt /boot/cmdline.txt; do [ -f "$file" ] && echo "cmdline $file"; done
+if [ -f /sys/fs/cgroup/cgroup.controllers ]; then
+echo 'cgroups 2'
+tr ' ' '\n' </sys/fs/cgroup/cgroup.controllers | say controller
+else
+echo 'cgroups 1'
+cut -d: -f2 /proc/self/cgroup | tr ',' '\n' | say controller
+fi
+show selinux /sys/fs/selinux/enforce
+ls /usr/share/selinux/packages | say policy`;
+
+const network = sh`ip -o addr show | say address
+{ ip -4 route show default; ip -6 route show default; } | say route
+ss -lntp | say listener
+if grep -qi '^ENABLED=yes' /etc/ufw/ufw.conf; then
+echo 'firewall ufw'
+grep -h '^### tuple ### allow' /etc/ufw/user.rules | say allowed
+grep -q '^DEFAULT_INPUT_POLICY="ACCEPT"' /etc/default/ufw && echo 'open yes'
+elif systemctl is-active --quiet firewalld; then
+echo 'firewall firewalld'
+timeout 5 firewall-cmd --zone=trusted --list-sources | say allowed
+fi`;
+
+// A module counts if it is loaded, built in, or on disk. With no index of modules there is no telling.
+const modules = (names: readonly string[]): Script => sh`index=/lib/modules/$(uname -r)
+for name in ${names}; do
+option=$(echo "$name" | sed 's/^overlay$/overlay_fs/; s/^br_netfilter$/bridge_netfilter/' | tr a-z A-Z)
+if [ -d "/sys/module/$name" ] || grep -qw "$name" /proc/filesystems ||
+grep -qE "/$name\.ko[^/ ]*(:|$)" "$index/modules.builtin" "$index/modules.dep" ||
+{ gzip -dc /proc/config.gz; cat "/boot/config-$(uname -r)"; } | grep -q "^CONFIG_$option=y"; then
+echo "module $name present"
+elif [ -f "$index/modules.dep" ]; then echo "module $name missing"
+else echo "module $name unknown"
+fi
+done`;
+
+const installed = (
+  layout: Layout,
+): Script => sh`for path in ${layout.traces}; do [ -e "$path" ] && echo "trace $path"; done
+for path in ${layout.authorityFiles}; do [ -s "$path" ] && echo "authority $path"; done
+[ -d ${layout.datastore} ] && echo 'datastore yes'
+for unit in k3s k3s-agent rke2-server rke2-agent kubelet k0scontroller k0sworker snap.microk8s.daemon-kubelite; do
+case $(systemctl is-active "$unit") in active | activating) echo "running $unit" ;; esac
+done
+[ -s /etc/kubernetes/kubelet.conf ] && echo 'authority /etc/kubernetes/kubelet.conf'
+ls /usr/local/bin/*-uninstall.sh | say uninstaller
+show cluster ${record.cluster}
+show machineId ${record.machine}
+show owner ${record.owner}
+show node ${record.node}
+show version ${record.version}
+path=${layout.imagesDir}
+while [ ! -d "$path" ]; do path=$(dirname "$path"); done
+df -Pk "$path" | sed -n '2p' | say disk`;
+
+// These wait on the network, so they run side by side. Each prints one short line, which a pipe keeps whole.
+const routes = ({ releaseUrls, peers }: Questions): Script => sh`${fetching}
+case $(uname -m) in
+${Object.entries(releaseUrls).map(([machine, url]) => sh`${machine}) url=${url} ;;`)}
+*) url= ;;
+esac
+if [ -n "$url" ]; then
+{ why=$(fetch "$url" - ${SECONDS_FOR_MIRROR} 2>&1 >/dev/null); echo "release $? $(echo "$why" | tr '\n' ' ' | cut -c1-300)"; } &
+fi
+peer() {
+command -v bash >/dev/null || return
+why=$(timeout ${SECONDS_FOR_PEER} bash -c 'exec 3<>"/dev/tcp/$0/$1"' "$1" "$2" 2>&1)
+echo "peer $1 $? $(echo "$why" | sed -n '1s/.*: //p')"
+}
+${peers.map(({ address, port }) => sh`peer ${address} ${port} &`)}
+wait`;
+
+/** Gathers all facts in one round trip. It writes nothing. */
+export const factsScript = (questions: Questions): Script => sh`set +e
+exec 2>/dev/null
+${reporting}
+${system}
+${network}
+${modules(questions.modules)}
+${installed(questions.layout)}
+${routes(questions)}
+true`;

@@ -1,0 +1,157 @@
+import { createHash } from "node:crypto";
+import type { Diagnostic } from "../diagnostics/diagnostic";
+import { isCidr } from "../spec/address";
+import { factsScript, type Questions } from "./facts-script";
+import type { Remote } from "./remote";
+import { Report } from "./report";
+
+export interface LocalAddress {
+  readonly interface: string;
+  readonly address: string;
+  readonly cidr: string;
+}
+
+export interface Facts {
+  /** Why root could not be had. The other facts are then what the login user could see. */
+  readonly sudoRefusal?: Diagnostic;
+  /** The same for one machine under any address, until it reboots. */
+  readonly fingerprint: string;
+  readonly hostname: string;
+  readonly system: string;
+  readonly machine: string;
+  readonly kernel: string;
+  readonly os: { readonly name: string; readonly family: readonly string[]; readonly version: string };
+  readonly systemd: boolean;
+  readonly missingTools: readonly string[];
+  readonly memoryMiB?: number;
+  readonly disk?: { readonly freeMiB: number; readonly mount: string };
+  /** The least by which its clock can differ from the operator's. Positive is ahead. */
+  readonly clockSkewSeconds: number;
+  readonly cgroups: { readonly version: 1 | 2; readonly controllers: readonly string[] };
+  /** The Raspberry Pi's kernel command line, where there is one. */
+  readonly cmdlineFile?: string;
+  readonly modules: Readonly<Record<string, string>>;
+  readonly selinux: { readonly enforcing: boolean; readonly policies: readonly string[] };
+  readonly addresses: readonly LocalAddress[];
+  readonly defaultInterface?: string;
+  readonly listeners: readonly { readonly port: number; readonly process?: string }[];
+  readonly firewall?: { readonly name: string; readonly allowed: string };
+  /** The try to fetch the release's checksums, where one was made. */
+  readonly release?: { readonly ok: boolean; readonly message: string };
+  /** Why each server that could not be reached could not be, by address. */
+  readonly blockedPeers: Readonly<Record<string, string>>;
+  readonly installed: {
+    readonly traces: readonly string[];
+    readonly authorities: readonly string[];
+    readonly running: readonly string[];
+    readonly uninstallers: readonly string[];
+    readonly datastore: boolean;
+  };
+  /** Our record, where the machine has one. */
+  readonly claim?: {
+    readonly clusterId: string;
+    readonly machineId?: string;
+    readonly owner?: string;
+    readonly nodeName?: string;
+    readonly version?: string;
+  };
+}
+
+export async function gatherFacts(remote: Remote, questions: Questions): Promise<Facts> {
+  const step = { name: "read the machine's facts", script: factsScript(questions), seconds: 60, orUnprivileged: true };
+  const asked = Date.now() / 1000;
+  const outcome = await remote.attempt(step);
+  if (!outcome.ok) throw remote.failure(step, outcome);
+  return { ...parseFacts(outcome.stdout, asked, Date.now() / 1000), sudoRefusal: outcome.sudoRefusal };
+}
+
+export function parseFacts(output: string, asked: number, answered: number): Facts {
+  const report = new Report(output);
+  const hostname = report.one("hostname") ?? "";
+  const time = report.number("time") ?? asked;
+  const memory = report.number("memory");
+  const [, free, mount] = /(\d+)\s+\d+%\s+(.*)$/.exec(report.one("disk") ?? "") ?? [];
+  const [, releaseStatus, releaseMessage = ""] = /^(\d+) ?(.*)$/.exec(report.one("release") ?? "") ?? [];
+  const firewall = report.has("open") ? undefined : report.one("firewall");
+  const clusterId = report.one("cluster");
+  return {
+    fingerprint: createHash("sha256")
+      .update([hostname, ...report.all("identity")].join("\n"))
+      .digest("hex")
+      .slice(0, 24),
+    hostname,
+    system: report.one("system") ?? "",
+    machine: report.one("machine") ?? "",
+    kernel: report.one("kernel") ?? "",
+    os: parseOsRelease(report.all("os")),
+    systemd: report.has("systemd"),
+    missingTools: report.all("missing"),
+    memoryMiB: memory === undefined ? undefined : Math.round(memory / 1024),
+    disk: mount === undefined ? undefined : { freeMiB: Math.floor(Number(free) / 1024), mount },
+    clockSkewSeconds: Math.round(time - Math.min(Math.max(time, Math.floor(asked)), answered)),
+    cgroups: { version: report.one("cgroups") === "2" ? 2 : 1, controllers: report.all("controller") },
+    cmdlineFile: report.one("cmdline"),
+    modules: Object.fromEntries(
+      report.all("module").map((line) => [line.split(" ")[0] ?? "", line.split(" ")[1] ?? ""]),
+    ),
+    selinux: { enforcing: report.one("selinux") === "1", policies: report.all("policy") },
+    addresses: report.all("address").flatMap(parseAddress),
+    defaultInterface: /\bdev (\S+)/.exec(report.all("route").join("\n"))?.[1],
+    listeners: report.all("listener").flatMap(parseListener),
+    firewall: firewall === undefined ? undefined : { name: firewall, allowed: report.all("allowed").join("\n") },
+    release: releaseStatus === undefined ? undefined : { ok: releaseStatus === "0", message: releaseMessage },
+    blockedPeers: Object.fromEntries(report.all("peer").flatMap(parsePeer)),
+    installed: {
+      traces: report.all("trace"),
+      authorities: report.all("authority"),
+      running: report.all("running"),
+      uninstallers: report.all("uninstaller"),
+      datastore: report.has("datastore"),
+    },
+    claim:
+      clusterId === undefined
+        ? undefined
+        : {
+            clusterId,
+            machineId: report.one("machineId"),
+            owner: report.one("owner"),
+            nodeName: report.one("node"),
+            version: report.one("version"),
+          },
+  };
+}
+
+function parseOsRelease(lines: readonly string[]): Facts["os"] {
+  const field = (name: string): string =>
+    lines
+      .find((line) => line.startsWith(`${name}=`))
+      ?.slice(name.length + 1)
+      .replace(/^["']|["']$/g, "") ?? "";
+  return {
+    name: field("PRETTY_NAME") || field("ID") || "an unknown system",
+    family: `${field("ID")} ${field("ID_LIKE")}`.toLowerCase().split(" ").filter(Boolean),
+    version: field("VERSION_ID"),
+  };
+}
+
+function parseAddress(line: string): LocalAddress[] {
+  // A point-to-point link reads "inet 10.0.0.2 peer 10.0.0.1/32".
+  const [, name, address, bits] =
+    /^\d+:\s+([^\s@]+)\S*\s+inet6?\s+([^\s/]+)(?:\/(\d+))?.* scope global/.exec(line) ?? [];
+  if (name === undefined || address === undefined) return [];
+  const cidr = `${address}/${bits ?? (address.includes(":") ? 128 : 32)}`;
+  return isCidr(cidr) ? [{ interface: name, address, cidr }] : [];
+}
+
+function parseListener(line: string): Facts["listeners"] {
+  const port = /^LISTEN\s+\d+\s+\d+\s+\S*:(\d+)\s/.exec(line)?.[1];
+  return port === undefined ? [] : [{ port: Number(port), process: /users:\(\("([^"]+)"/.exec(line)?.[1] }];
+}
+
+/** Before the install nothing listens, so a refusal shows an open path. Silence or an ICMP error shows a closed one. */
+function parsePeer(line: string): [string, string][] {
+  const [, address, status, message = ""] = /^(\S+) (\d+) ?(.*)$/.exec(line) ?? [];
+  if (address === undefined) return [];
+  if (status === "124") return [[address, "no answer"]];
+  return /No route|unreachable|not permitted|denied/i.test(message) ? [[address, message]] : [];
+}

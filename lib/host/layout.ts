@@ -1,0 +1,42 @@
+/** Where a distribution lives on a machine in one role. The scripts in this folder know it only by this. */
+export interface Layout {
+  readonly unit: string;
+  readonly unitFile: string;
+  readonly binary: string;
+  /** Commands that are links to the binary, made where the machine has none of that name. */
+  readonly links: readonly string[];
+  readonly configFile: string;
+  /** A drop-in with what matters only when the node first joins. A change to it restarts nothing. */
+  readonly joinFile: string;
+  readonly imagesDir: string;
+  /** Exists once a server has a datastore. */
+  readonly datastore: string;
+  /** The cluster's CA, on a server or on an agent. */
+  readonly authorityFiles: readonly string[];
+  /** Any of these shows an earlier install, whole or in part. */
+  readonly traces: readonly string[];
+  /** What an uninstall unmounts and removes, and the folders that it removes if they are then empty. */
+  readonly remove: readonly string[];
+  readonly removeIfEmpty: readonly string[];
+  /** Part of the path of the container shims, which outlive the service by design. */
+  readonly shimPath: string;
+  readonly interfaces: readonly string[];
+}
+
+/** Our own record on a machine: one small file for each fact. This is stored state, like Pulumi's. */
+export const RECORD_DIR = "/var/lib/kubewright";
+
+export const record = {
+  format: `${RECORD_DIR}/format`,
+  cluster: `${RECORD_DIR}/cluster`,
+  machine: `${RECORD_DIR}/machine`,
+  owner: `${RECORD_DIR}/owner`,
+  /** The name under which the machine joined. Absent until the first install. */
+  node: `${RECORD_DIR}/node`,
+  version: `${RECORD_DIR}/version`,
+  /** What the service was last started with, and the checksums of those files. */
+  revision: `${RECORD_DIR}/revision`,
+  checksums: `${RECORD_DIR}/checksums`,
+  uninstall: `${RECORD_DIR}/uninstall.sh`,
+  artifacts: `${RECORD_DIR}/artifacts`,
+} as const;

@@ -1,0 +1,39 @@
+/** POSIX shell source. Only `sh` makes one, so text cannot get into a script without being quoted. */
+class Script {
+  constructor(readonly source: string) {}
+}
+export type { Script };
+
+type Piece = string | number | Script | readonly Piece[];
+
+export function quote(text: string): string {
+  if (text.includes("\0")) throw new Error("A shell argument cannot hold a NUL character.");
+  return /^[\w@%+:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
+}
+
+function render(piece: Piece): string {
+  if (piece instanceof Script) return piece.source;
+  if (typeof piece !== "object") return quote(String(piece));
+  return piece.map(render).join(piece.some((part) => part instanceof Script) ? "\n" : " ");
+}
+
+/**
+ * Writes a script. Text becomes one word, a list of texts one word each, and scripts are put in as they are.
+ * Backslashes are literal; write the shell's own `${name}` as `\${name}`.
+ */
+export function sh(template: TemplateStringsArray, ...pieces: Piece[]): Script {
+  const literals = template.raw.map((literal) => literal.replaceAll("\\${", "${"));
+  return new Script(literals.map((literal, index) => literal + render(pieces[index] ?? [])).join(""));
+}
+
+/** Pipes text into a command. printf is built into the shell, so the text is on no command line. */
+export const piped = (text: string, command: Script): Script => sh`printf '%s' ${text} | ${command}`;
+
+/** Replaces a file in one step. It is never readable by others before its mode is set. */
+export function writeFile(path: string, content: string, mode: "600" | "644" | "700"): Script {
+  const draft = `${path}.new`;
+  return sh`mkdir -p ${path.slice(0, path.lastIndexOf("/"))}
+(umask 077 && printf '%s' ${content} >${draft})
+chmod ${mode} ${draft}
+mv -f ${draft} ${path}`;
+}

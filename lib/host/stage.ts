@@ -1,0 +1,73 @@
+import { fetching } from "./download";
+import { type Layout, record, RECORD_DIR } from "./layout";
+import { lock } from "./lock";
+import { type Script, sh, writeFile } from "./shell";
+import { type Claimant, uninstallFile } from "./uninstall";
+
+export interface Claim extends Claimant {
+  readonly machineId: string;
+  readonly takeOver: boolean;
+}
+
+export interface Artifact {
+  /** Its name in the checksum file. */
+  readonly name: string;
+  readonly url: string;
+}
+
+export const FOREIGN_STATUS = 71;
+export const MISMATCH_STATUS = 72;
+
+export const stagedPath = (version: string, name: string): string => `${record.artifacts}/${version}/${name}`;
+
+/** Marks the machine as this cluster's. The gate may have looked days ago, so the machine is asked once more. */
+export function claimScript(layout: Layout, claim: Claim, seconds: number): Script {
+  const refuseForeign = sh`found=$(cat ${record.cluster} 2>/dev/null || true)
+if [ "$found" != ${claim.clusterId} ]; then
+for path in ${[record.cluster, ...layout.traces]}; do
+if [ -e "$path" ]; then echo "$path" >&2; exit ${FOREIGN_STATUS}; fi
+done
+fi`;
+  return sh`${lock(seconds)}
+${claim.takeOver ? sh`` : refuseForeign}
+mkdir -p ${RECORD_DIR}
+${writeFile(record.format, "1\n", "644")}
+${writeFile(record.machine, `${claim.machineId}\n`, "644")}
+${writeFile(record.owner, `${claim.owner}\n`, "644")}
+${writeFile(record.uninstall, uninstallFile(layout), "700")}
+${writeFile(record.cluster, `${claim.clusterId}\n`, "644")}`;
+}
+
+// A file gets its final name only once its checksum is right, so a file of that name is never a bad one.
+const accept = (path: string, expected: Script): Script => sh`actual=$(sha256sum <${`${path}.part`} | cut -d' ' -f1)
+if [ "$actual" != ${expected} ]; then
+rm -f ${`${path}.part`}
+echo "expected "${expected}", got $actual" >&2
+exit ${MISMATCH_STATUS}
+fi
+mv -f ${`${path}.part`} ${path}`;
+
+export function downloadScript(version: string, checksumsUrl: string, artifact: Artifact, seconds: number): Script {
+  const path = stagedPath(version, artifact.name);
+  return sh`[ ! -f ${path} ] || exit 0
+${fetching}
+mkdir -p ${stagedPath(version, "")}
+sums=$(fetch ${checksumsUrl} - 60)
+expected=$(printf '%s\n' "$sums" | tr -d '\r*' | while read -r sum name; do [ "$name" != ${artifact.name} ] || echo "$sum"; done | head -n 1 | tr A-F a-f)
+if [ -z "$expected" ]; then echo 'the checksum file does not list it' >&2; exit ${MISMATCH_STATUS}; fi
+fetch ${artifact.url} ${`${path}.part`} ${Math.ceil(seconds)} || { status=$?; rm -f ${`${path}.part`}; exit "$status"; }
+${accept(path, sh`"$expected"`)}`;
+}
+
+export const isStagedScript = (version: string, name: string): Script =>
+  sh`[ ! -f ${stagedPath(version, name)} ] || echo staged`;
+
+/** The upload belongs to the login user, so root checks its own copy. */
+export function receiveScript(version: string, name: string, upload: string, checksum: string): Script {
+  const path = stagedPath(version, name);
+  return sh`trap ${sh`rm -f ${upload}`.source} EXIT
+[ ! -f ${path} ] || exit 0
+mkdir -p ${stagedPath(version, "")}
+cat ${upload} >${`${path}.part`}
+${accept(path, sh`${checksum}`)}`;
+}

@@ -1,0 +1,99 @@
+import { type Layout, record, RECORD_DIR } from "./layout";
+import { lock, LOCK_FILE } from "./lock";
+import { type Script, sh } from "./shell";
+
+// Stopping the service leaves the pods running, by design. Their shims, and all below them, are ended here.
+const endContainers = (layout: Layout): Script => sh`family() {
+echo "$1"
+for child in $(grep -ls "^PPid:[[:space:]]*$1\$" /proc/[0-9]*/status | cut -d/ -f3); do family "$child"; done
+}
+for process in /proc/[0-9]*; do
+case $(readlink "$process/exe" 2>/dev/null || true) in
+${layout.shimPath}*/containerd-shim*) kill -9 $(family "\${process#/proc/}") 2>/dev/null || true ;;
+esac
+done`;
+
+// A volume that is still mounted holds somebody's data, so nothing is removed until every mount is gone.
+const unmount = (layout: Layout): Script => sh`mounted() {
+for path in ${layout.remove}; do
+while read -r _ point _; do
+case $point in "$path"/*) printf '%b\n' "$(printf '%s' "$point" | sed 's/\\/\\0/g')" ;; esac
+done </proc/self/mounts
+done
+grep -o ' /run/netns/cni-[^ ]*' /proc/self/mounts | cut -c2-
+}
+mounted | sort -r | while IFS= read -r point; do timeout 20 umount "$point" 2>/dev/null || umount -l "$point" 2>/dev/null || true; done
+left=$(mounted || true)
+if [ -n "$left" ]; then printf 'Still mounted, so nothing was removed:\n%s\n' "$left" >&2; exit 1; fi
+rm -f /run/netns/cni-*`;
+
+const clearNetwork = (
+  layout: Layout,
+): Script => sh`for name in ${layout.interfaces}; do ip link delete "$name" 2>/dev/null || true; done
+for tables in iptables ip6tables; do
+if rules=$("$tables-save" 2>/dev/null) && printf '%s\n' "$rules" | grep -qE 'KUBE-|CNI-|FLANNEL'; then
+printf '%s\n' "$rules" | grep -vE 'KUBE-|CNI-|FLANNEL|flanneld' | "$tables-restore" || true
+fi
+done`;
+
+/** Takes the distribution off a machine. Files that the user put beside ours, such as registries.yaml, stay. */
+function removeInstall(layout: Layout): Script {
+  return sh`if [ -e ${record.node} ]; then
+systemctl disable --quiet ${layout.unit} 2>/dev/null || true
+if [ -e ${layout.unitFile} ]; then systemctl stop ${layout.unit}; fi
+${endContainers(layout)}
+${unmount(layout)}
+${clearNetwork(layout)}
+for link in ${layout.links}; do
+if [ "$(readlink "$link" || true)" = ${layout.binary} ]; then rm -f "$link"; fi
+done
+for path in ${[...layout.remove, layout.unitFile, noRestartDir(layout), layout.binary, layout.configFile, layout.joinFile]}; do
+if mountpoint -q "$path" 2>/dev/null; then find "$path" -mindepth 1 -xdev -delete; else rm -rf "$path" "$path.new"; fi
+done
+rmdir ${layout.removeIfEmpty} 2>/dev/null || true
+systemctl daemon-reload
+systemctl reset-failed ${layout.unit} 2>/dev/null || true
+rm -f ${[record.revision, record.checksums, record.version, record.node]}
+fi`;
+}
+
+const forget = sh`rm -rf ${RECORD_DIR} ${LOCK_FILE}`;
+
+const noRestartDir = (layout: Layout): string => `/run/systemd/system/${layout.unit}.service.d`;
+
+/** A server that was removed from etcd exits, and would join again if systemd restarted it. */
+export const preventRestart = (layout: Layout): Script => sh`mkdir -p ${noRestartDir(layout)}
+printf '[Service]\nRestart=no\n' >${`${noRestartDir(layout)}/kubewright.conf`}
+systemctl daemon-reload`;
+
+export interface Claimant {
+  readonly clusterId: string;
+  readonly owner: string;
+}
+
+/** Ends the script, having done nothing, on a machine that another pool entry or cluster has claimed since. */
+export const onlyIfOwned = ({ clusterId, owner }: Claimant): Script =>
+  sh`[ "$(cat ${record.cluster} 2>/dev/null)" = ${clusterId} ] && [ "$(cat ${record.owner} 2>/dev/null)" = ${owner} ] || exit 0`;
+
+export const uninstallScript = (
+  layout: Layout,
+  claimant: Claimant,
+  seconds: number,
+): Script => sh`${onlyIfOwned(claimant)}
+${lock(seconds)}
+${removeInstall(layout)}`;
+
+/** Uninstalls, and removes our record too. */
+export const releaseScript = (layout: Layout, claimant: Claimant, seconds: number): Script =>
+  sh`${uninstallScript(layout, claimant, seconds)}
+${forget}`;
+
+/** The same as a file on the machine, for when the stack is gone or could not reach it. */
+export const uninstallFile = (layout: Layout): string =>
+  sh`#!/bin/sh
+# Removes this machine's Kubernetes node and all of its data. Run it as root.
+set -eu
+PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH
+${removeInstall(layout)}
+${forget}
+`.source;
