@@ -1,0 +1,62 @@
+import { type Diagnostic, error } from "../diagnostics/diagnostic";
+import { itemsOf } from "../distributions/config";
+import type { Facts } from "../host/facts";
+import { sameIp } from "../spec/address";
+import type { Node } from "../spec/node";
+import type { Config } from "../spec/pool";
+import { compareVersions, minorOf } from "../spec/version";
+import { addressOf, nodeNameOf, ownClaim, type Wanted } from "./wanted";
+
+const REJOIN = "Take the machine out of the program, run `pulumi up`, and then add it as you want it.";
+const NEW_CLUSTER = "Put the old value back. Another value takes a new cluster.";
+
+/** What an installed node cannot go through in place. `before` is what the last run wanted of this machine. */
+export function checkChange(facts: Facts, wanted: Wanted, before: Node | undefined): Diagnostic[] {
+  const claim = ownClaim(facts, wanted);
+  if (claim?.nodeName === undefined) return [];
+  const { distribution, role } = wanted;
+  const found: Diagnostic[] = [];
+  const refuse = (observed: string, fix: string): number => found.push(error("cluster/immutable", observed, fix));
+  // Writing a default out in full changes nothing.
+  const effective = (config: Config, key: string): string | undefined =>
+    itemsOf(config, key).join() || { ...distribution.fixedKeys, ...distribution.clusterKeys }[key];
+  const changed = (key: string): boolean =>
+    before !== undefined && effective(before.config, key) !== effective(wanted.config, key);
+
+  if (!claim.owner?.startsWith(`${role}/`))
+    refuse(`The machine is in the cluster as ${claim.owner}, and cannot change its role in place.`, REJOIN);
+  for (const key of Object.keys(distribution.fixedKeys).filter(changed))
+    refuse(`"${key}" cannot change on an installed node.`, REJOIN);
+  if (role !== "server" || !facts.installed.datastore) return found;
+
+  // etcd knows a member by its name and address.
+  const address = addressOf(facts, wanted);
+  if (nodeNameOf(facts, wanted) !== claim.nodeName)
+    refuse(`The server joined as "${claim.nodeName}", and cannot be renamed.`, REJOIN);
+  if (before && address !== undefined && !sameIp(address, before.survey.address)) {
+    refuse(`The server joined with the address ${before.survey.address}, and cannot move to ${address}.`, REJOIN);
+  }
+  for (const key of Object.keys(distribution.clusterKeys).filter(changed)) {
+    refuse(`"${key}" cannot change on a live cluster.`, NEW_CLUSTER);
+  }
+  return [...found, ...(claim.version && wanted.version ? checkSkew(claim.version, wanted.version) : [])];
+}
+
+export const tokenChanged = (): Diagnostic =>
+  error("cluster/immutable", "The token cannot change on a live cluster: its data is encrypted with it.", NEW_CLUSTER, {
+    property: "token",
+  });
+
+export function checkSkew(installed: string, wanted: string): Diagnostic[] {
+  const step = minorOf(wanted) - minorOf(installed);
+  if (step > 1) {
+    const fix = `Go to v1.${minorOf(installed) + 1} first.`;
+    return [
+      error("release/skew", `The server runs ${installed}. Kubernetes cannot skip a minor version to ${wanted}.`, fix),
+    ];
+  }
+  if (compareVersions(wanted, installed) >= 0) return [];
+  return [
+    error("release/skew", `The server runs ${installed}, and ${wanted} is older.`, `Ask for ${installed} or later.`),
+  ];
+}

@@ -1,0 +1,37 @@
+import { type Diagnostic, error, isError } from "../diagnostics/diagnostic";
+import type { Facts } from "../host/facts";
+import { isNodeName } from "../spec/kubernetes";
+import { checkAddress, checkFirewall, checkHostNetworks } from "./network";
+import { checkOccupancy } from "./occupancy";
+import { checkCgroups, checkClock, checkDisk, checkMemory, checkModules, checkPlatform, checkSelinux } from "./system";
+import { nodeNameOf, type Wanted } from "./wanted";
+
+type Rule = (facts: Facts, wanted: Wanted) => Diagnostic[];
+
+const checkName: Rule = (facts, wanted) => {
+  const name = nodeNameOf(facts, wanted);
+  if (isNodeName(name)) return [];
+  return [error("node/bad-name", `The host name "${name}" cannot be a node's name.`, "Give the machine a `name`.")];
+};
+
+const rules: readonly Rule[] = [
+  checkOccupancy,
+  checkCgroups,
+  checkModules,
+  checkMemory,
+  checkDisk,
+  checkClock,
+  checkSelinux,
+  checkName,
+  checkAddress,
+  checkHostNetworks,
+  checkFirewall,
+];
+
+/** Every rule that looks at one machine alone. */
+export function checkMachine(facts: Facts, wanted: Wanted): Diagnostic[] {
+  const first = [...(facts.sudoRefusal ? [facts.sudoRefusal] : []), ...checkPlatform(facts, wanted)];
+  // On another kind of system the remaining facts are blanks, and would give nothing but false alarms.
+  if (first.some(isError) && (facts.system !== "Linux" || facts.missingTools.includes("ip"))) return first;
+  return [...first, ...rules.flatMap((rule) => rule(facts, wanted))];
+}

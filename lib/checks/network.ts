@@ -1,0 +1,91 @@
+import { type Diagnostic, error, warning } from "../diagnostics/diagnostic";
+import { listed } from "../diagnostics/format";
+import type { Facts } from "../host/facts";
+import { isCidr, overlap, sameIp } from "../spec/address";
+import { addressOf, givenAddress, ownClaim, type Wanted } from "./wanted";
+
+export function checkAddress(facts: Facts, wanted: Wanted): Diagnostic[] {
+  const given = givenAddress(wanted);
+  if (given !== undefined && !facts.addresses.some(({ address }) => sameIp(address, given))) {
+    const present = facts.addresses.map((local) => `${local.address} (${local.interface})`);
+    return [
+      error(
+        "address/not-local",
+        `No interface has ${given}. The machine has ${listed(present) || "no address"}.`,
+        "Give one of those.",
+        {
+          property: wanted.privateAddress === undefined ? "config" : "privateAddress",
+        },
+      ),
+    ];
+  }
+  if (facts.defaultInterface !== undefined && addressOf(facts, wanted) !== undefined) return [];
+  return [
+    (given === undefined ? error : warning)(
+      "network/no-default-route",
+      "No interface with an address has a default route. The node finds its address by that route, and Service addresses need one.",
+      "Add a default route, if only to a gateway that leads nowhere.",
+    ),
+  ];
+}
+
+export function checkHostNetworks(facts: Facts, wanted: Wanted): Diagnostic[] {
+  if (wanted.traits === undefined) return [];
+  const own = addressOf(facts, wanted) ?? "";
+  // Once a node runs, its CNI's interfaces are rightly inside the pod range.
+  const running = ownClaim(facts, wanted)?.nodeName !== undefined || facts.installed.running.length > 0;
+  const ranges = [
+    ...wanted.traits.podCidrs.map((cidr) => ({ cidr, use: "pod", key: "cluster-cidr" })),
+    ...wanted.traits.serviceCidrs.map((cidr) => ({ cidr, use: "service", key: "service-cidr" })),
+  ];
+  return facts.addresses
+    .filter(({ address }) => sameIp(address, own) || !running)
+    .flatMap((local) =>
+      ranges
+        .filter(({ cidr }) => overlap(cidr, local.cidr))
+        .map(({ cidr, use, key }) =>
+          // A range inside a wide network, such as 10.0.0.0/8, hurts only if that part of the network is in use.
+          (sameIp(local.address, own) && overlap(cidr, `${own}/${own.includes(":") ? 128 : 32}`) ? error : warning)(
+            "network/cidr-overlap",
+            `The ${use} range ${cidr} overlaps ${local.cidr} on ${local.interface}.`,
+            `Set "${key}" in the control plane's config to a range that no network of the machines uses.`,
+          ),
+        ),
+    );
+}
+
+export function checkFirewall({ firewall }: Facts, { traits, role }: Wanted): Diagnostic[] {
+  if (firewall === undefined || traits === undefined) return [];
+  const sources = firewall.allowed.split(/\s+/).filter((word) => isCidr(word) && !word.endsWith("/0"));
+  const ranges = [...traits.podCidrs, ...traits.serviceCidrs];
+  if (ranges.every((range) => sources.some((source) => overlap(source, range)))) return [];
+  const allow = (source: string): string =>
+    firewall.name === "ufw"
+      ? `sudo ufw allow from ${source}`
+      : `sudo firewall-cmd --permanent --zone=trusted --add-source=${source}`;
+  const commands = [
+    ...[...ranges, "<the nodes' network>"].map(allow),
+    ...(firewall.name === "ufw" ? [] : ["sudo firewall-cmd --reload"]),
+  ];
+  const ports = role === "server" ? `TCP ${traits.apiPort}, 2379-2380 and 10250` : "TCP 10250";
+  return [
+    warning(
+      "host/firewall",
+      `${firewall.name} is on, with no rule for the pod and service ranges. The other nodes also need ${ports}, and UDP 8472.`,
+      `Run this on the machine:\n${commands.join("\n")}`,
+    ),
+  ];
+}
+
+/** `servers` are all the other servers' addresses; a server that was not tried counts as reachable. */
+export function checkServersReachable({ blockedPeers }: Facts, servers: readonly string[], port: number): Diagnostic[] {
+  const blocked = servers.filter((address) => Object.hasOwn(blockedPeers, address));
+  if (blocked.length === 0) return [];
+  return [
+    (blocked.length === servers.length ? error : warning)(
+      "network/server-unreachable",
+      `It cannot reach port ${port} of ${listed(blocked.map((address) => `${address} (${blockedPeers[address]})`))}.`,
+      `Open TCP ${port} to this machine on the servers and between them, or set each server's privateAddress to one that it can reach.`,
+    ),
+  ];
+}

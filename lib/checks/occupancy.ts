@@ -1,0 +1,59 @@
+import { type Diagnostic, error } from "../diagnostics/diagnostic";
+import { listed } from "../diagnostics/format";
+import type { Facts } from "../host/facts";
+import { record } from "../host/layout";
+import { quote } from "../host/shell";
+import { ownClaim, type Wanted } from "./wanted";
+
+/** Is something else already there: another cluster, the remains of one, or a program on our ports? */
+export function checkOccupancy(facts: Facts, wanted: Wanted): Diagnostic[] {
+  const own = ownClaim(facts, wanted);
+  if (own?.nodeName !== undefined) return [];
+  const occupant = own ? undefined : occupantOf(facts);
+  return occupant?.code === "cluster/foreign"
+    ? [occupant]
+    : [...(occupant ? [occupant] : []), ...busyPorts(facts, wanted)];
+}
+
+function occupantOf({ claim, installed }: Facts): Diagnostic | undefined {
+  const { traces, running, authorities, uninstallers } = installed;
+  const uninstaller = claim ? record.uninstall : uninstallers.find((path) => /k3s|rke2/.test(path));
+  const removal = `sudo ${uninstaller ? quote(uninstaller) : `rm -rf ${traces.map(quote).join(" ")}`}`;
+  const foreign = (evidence: string, how: string): Diagnostic =>
+    error(
+      "cluster/foreign",
+      `The machine belongs to another cluster: ${evidence}.`,
+      `Use another machine, or take this one out of that cluster first${how}`,
+    );
+  const byHand = uninstaller
+    ? `. If that cluster is gone, run this on it, which deletes the node's data:\n${removal}`
+    : ".";
+
+  if (claim) return foreign(`it was claimed as ${claim.owner ?? "a node"} of cluster ${claim.clusterId}`, byHand);
+  // A unit that restarts for ever for want of certificates is a leftover, not a member.
+  const whole = authorities.length > 0 && (running.length > 0 || traces.some((path) => path.endsWith(".service")));
+  if (whole || (running.length > 0 && traces.length === 0)) {
+    return foreign(running.length > 0 ? `${listed(running)} is running` : `it has ${listed(authorities)}`, byHand);
+  }
+  if (traces.length === 0) return undefined;
+  return error(
+    "host/leftovers",
+    `An earlier install was not fully removed. These are still there:\n${traces.join("\n")}`,
+    `Nothing is wiped unasked. If none of it is needed, run this on the machine:\n${running.map((unit) => `sudo systemctl disable --now ${unit}\n`).join("")}${removal}`,
+  );
+}
+
+function busyPorts({ listeners }: Facts, { distribution, role, config }: Wanted): Diagnostic[] {
+  const busy = distribution
+    .ports(role, config)
+    .flatMap((port) => listeners.find((listener) => listener.port === port) ?? []);
+  if (busy.length === 0) return [];
+  const described = busy.map(({ port, process }) => (process ? `${port} (${process})` : String(port)));
+  return [
+    error(
+      "host/port-busy",
+      `Something already listens on TCP ${listed(described)}, which each ${role} needs.`,
+      "Stop that program, or move it to another port.",
+    ),
+  ];
+}

@@ -1,0 +1,43 @@
+import { distance } from "fastest-levenshtein";
+import { type Diagnostic, error } from "../diagnostics/diagnostic";
+import { isIp, rangeOf } from "../spec/address";
+
+const isV4 = (text: string): boolean => isIp(text) && !text.includes(":");
+const networkOf = (address: string): string => address.slice(0, address.lastIndexOf("."));
+
+/** One character added, lost or changed, or two neighbours swapped. */
+function oneSlipApart(a: string, b: string): boolean {
+  const swaps = [...a].map((_, at) => a.slice(0, at) + a.charAt(at + 1) + a.charAt(at) + a.slice(at + 2));
+  return distance(a, b) === 1 || (a !== b && swaps.includes(b));
+}
+
+/** The address that was probably meant: this one, moved to a private network that more of the others are in. */
+export function likelyAddress(address: string, all: readonly string[]): string | undefined {
+  if (!isV4(address)) return undefined;
+  const networks = [...new Set(all)].filter((other) => isV4(other) && other !== address).map(networkOf);
+  const count = (network: string): number => networks.filter((other) => other === network).length;
+  const own = networkOf(address);
+  const [meant] = networks
+    .filter(
+      (network) => rangeOf(`${network}.1`) === "private" && oneSlipApart(own, network) && count(network) > count(own),
+    )
+    .sort((a, b) => count(b) - count(a));
+  return meant === undefined ? undefined : meant + address.slice(own.length);
+}
+
+/**
+ * A slip that makes a private address public would send our login to a stranger, so it is caught before any dial.
+ * Neighbouring private networks are common and harmless to try, so those are left to `ssh/unreachable`.
+ */
+export function checkOutlier(address: string, all: readonly string[]): Diagnostic[] {
+  const likely = likelyAddress(address, all);
+  if (likely === undefined || rangeOf(address) === "private") return [];
+  return [
+    error(
+      "address/outlier",
+      `${address} is not a private address, and is one slip away from ${networkOf(likely)}.x, where the others are. It was not dialled.`,
+      `Did you mean ${likely}? If it is right as it is, set preflight: { waive: ["address/outlier"] }.`,
+      { property: "host" },
+    ),
+  ];
+}

@@ -1,0 +1,135 @@
+import { type Diagnostic, error, warning } from "../diagnostics/diagnostic";
+import { listed } from "../diagnostics/format";
+import { architectures } from "../distributions";
+import { flagOf } from "../distributions/config";
+import type { Facts } from "../host/facts";
+import { minorOf } from "../spec/version";
+import { ownClaim, type Wanted } from "./wanted";
+
+const FAMILIES = ["debian", "ubuntu", "raspbian", "rhel", "centos", "fedora", "suse", "sles", "opensuse"];
+const FIRST_MINOR_WITHOUT_CGROUP_V1 = 35;
+const DISK_MIB = { needed: 500, advised: 4096 };
+const SKEW_SECONDS = { noticed: 30, fatal: 86_400 };
+
+export function checkPlatform(facts: Facts, { distribution }: Wanted): Diagnostic[] {
+  const unsupported = (observed: string, fix: string): Diagnostic[] => [error("host/unsupported", observed, fix)];
+  if (facts.system !== "Linux") return unsupported(`The machine runs ${facts.system}.`, "Use a Linux machine.");
+  if (!Object.hasOwn(architectures, facts.machine)) {
+    return unsupported(
+      `The processor is ${facts.machine}, for which there is no ${distribution.title} release that we install.`,
+      "Use an amd64, arm64 or armv7 machine.",
+    );
+  }
+  if (!facts.systemd) {
+    return unsupported(
+      `${facts.os.name} was not started by systemd.`,
+      "Use a system with systemd. In WSL, set systemd=true in /etc/wsl.conf.",
+    );
+  }
+  if (facts.missingTools.length > 0) {
+    return unsupported(
+      `The install needs ${listed(facts.missingTools)}.`,
+      "Install coreutils, util-linux and iproute2.",
+    );
+  }
+  if (/^[0-3]\./.test(facts.kernel)) {
+    const observed = `${facts.os.name} runs kernel ${facts.kernel}. The node may start, but Kubernetes no longer tests kernels this old.`;
+    return [warning("host/unsupported", observed, "Move to a maintained release of the system.")];
+  }
+  if (facts.os.family.some((name) => FAMILIES.includes(name))) return [];
+  const observed = `${facts.os.name} is not of the Debian, RHEL or SUSE families. It may work.`;
+  return [warning("host/unsupported", observed, "If it does, waive this code.")];
+}
+
+export function checkCgroups({ cgroups, cmdlineFile, kernel, os }: Facts, { version, config }: Wanted): Diagnostic[] {
+  const found: Diagnostic[] = [];
+  const needed = cgroups.version === 2 ? ["cpu", "cpuset", "memory"] : ["memory"];
+  const missing = needed.filter((name) => !cgroups.controllers.includes(name));
+  if (missing.length > 0) {
+    const words = "cgroup_memory=1 cgroup_enable=memory";
+    found.push(
+      error(
+        "host/cgroups",
+        `The kernel offers no ${listed(missing)} cgroup controller, and the service exits without it.`,
+        cmdlineFile
+          ? `Add "${words}" to the end of the one line in ${cmdlineFile}, and reboot.`
+          : `Add "${words}" to the kernel's command line, and reboot. On a Raspberry Pi that is /boot/firmware/cmdline.txt. In a container, delegate the controllers to it.`,
+      ),
+    );
+  }
+  const allowed = flagOf(config, "kubelet-arg", "fail-cgroupv1") === "false";
+  if (cgroups.version === 1 && version && minorOf(version) >= FIRST_MINOR_WITHOUT_CGROUP_V1 && !allowed) {
+    const stay = 'stay on v1.34, or set config { "kubelet-arg": ["fail-cgroupv1=false"] }.';
+    found.push(
+      error(
+        "host/cgroups",
+        `${os.name} uses cgroup v1, which the kubelet of ${version} refuses.`,
+        /^[0-3]\./.test(kernel)
+          ? `Kernel ${kernel} has no cgroup v2. Move to a newer system, ${stay}`
+          : `Boot with systemd.unified_cgroup_hierarchy=1, ${stay}`,
+      ),
+    );
+  }
+  return found;
+}
+
+export function checkModules({ modules, kernel }: Facts): Diagnostic[] {
+  const named = (state: string): string[] => Object.keys(modules).filter((name) => modules[name] === state);
+  const fix =
+    "Install this kernel's extra modules (linux-modules-extra on Ubuntu, kernel-modules-extra on RHEL), or reboot if the kernel was upgraded.";
+  const [missing, unknown] = [named("missing"), named("unknown")];
+  // containerd can be given another snapshotter, and a node starts without br_netfilter. Flannel exits without its tunnel.
+  const severity = missing.some((name) => !["overlay", "br_netfilter"].includes(name)) ? error : warning;
+  return [
+    ...(missing.length > 0 ? [severity("host/kernel-module", `Kernel ${kernel} lacks ${listed(missing)}.`, fix)] : []),
+    ...(unknown.length > 0
+      ? [
+          warning(
+            "host/kernel-module",
+            `There is no /lib/modules/${kernel}, so ${listed(unknown)} may be missing.`,
+            fix,
+          ),
+        ]
+      : []),
+  ];
+}
+
+export function checkMemory({ memoryMiB }: Facts, { distribution, role }: Wanted): Diagnostic[] {
+  const advised = distribution.memoryMiB[role];
+  // The kernel keeps part of the memory to itself, so a 2 GiB machine reports less.
+  if (memoryMiB === undefined || memoryMiB >= advised * 0.8) return [];
+  const observed = `The machine has ${memoryMiB} MiB of memory. ${distribution.title} asks for ${advised} MiB on each ${role}.`;
+  return [(memoryMiB < advised / 4 ? error : warning)("host/memory", observed, "Use a machine with more memory.")];
+}
+
+export function checkDisk(facts: Facts, wanted: Wanted): Diagnostic[] {
+  const { disk } = facts;
+  if (disk === undefined || disk.freeMiB >= DISK_MIB.advised) return [];
+  const installed = wanted.version !== undefined && ownClaim(facts, wanted)?.version === wanted.version;
+  const observed = `${disk.mount} has ${disk.freeMiB} MiB free. The install takes about ${DISK_MIB.needed} MiB, before any image.`;
+  const severity = disk.freeMiB < DISK_MIB.needed && !installed ? error : warning;
+  return [severity("host/disk", observed, `Free at least ${DISK_MIB.advised / 1024} GiB, or set config "data-dir".`)];
+}
+
+export function checkClock({ clockSkewSeconds }: Facts): Diagnostic[] {
+  const skew = Math.abs(clockSkewSeconds);
+  if (skew <= SKEW_SECONDS.noticed) return [];
+  return [
+    (skew >= SKEW_SECONDS.fatal ? error : warning)(
+      "host/clock",
+      `Its clock is ${skew} s ${clockSkewSeconds > 0 ? "ahead of" : "behind"} this computer's. A node refuses certificates from its future.`,
+      "Run `timedatectl set-ntp true` on whichever of the two is wrong.",
+    ),
+  ];
+}
+
+export function checkSelinux({ selinux }: Facts, { distribution: { selinuxPolicy } }: Wanted): Diagnostic[] {
+  if (!selinux.enforcing || selinux.policies.includes(selinuxPolicy.file)) return [];
+  return [
+    error(
+      "host/selinux",
+      `SELinux is enforcing, and the ${selinuxPolicy.package} policy is not installed.`,
+      `Install the container-selinux and ${selinuxPolicy.package} packages.`,
+    ),
+  ];
+}

@@ -1,0 +1,129 @@
+import { isDeepStrictEqual } from "node:util";
+import { checkChange } from "../../checks/change";
+import { checkOutlier, likelyAddress } from "../../checks/outlier";
+import { type Diagnostic, within } from "../../diagnostics/diagnostic";
+import type { Facts } from "../../host/facts";
+import { placed } from "../../host/remote";
+import { isIp } from "../../spec/address";
+import type { Survey } from "../../spec/node";
+import { resolveRoute } from "../../ssh";
+import type { Route } from "../../ssh/types";
+import { probe } from "../probe";
+import { diagnosticsOf, type Run } from "../run";
+import type { Entry } from "./entries";
+import type { GateRequest } from "./request";
+import { deferred, type Settled } from "./settle";
+
+export interface Examined {
+  readonly entry: Entry;
+  readonly route?: Route;
+  /** Present where the machine was dialled in this run. */
+  readonly facts?: Facts;
+  /** From this run, or from the last one where nothing has changed. */
+  readonly survey?: Survey;
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+/** Labels, taints and timeouts are no reason to look at a machine again, nor is a value that is not known yet. */
+function hasChanged({ before, access, wanted, configKnown }: Entry, { cluster }: Settled): boolean {
+  if (before === undefined) return true;
+  return (
+    !isDeepStrictEqual(
+      [before.access, before.name, before.privateAddress],
+      [access, wanted.name, wanted.privateAddress],
+    ) ||
+    (configKnown && !isDeepStrictEqual(before.config, wanted.config)) ||
+    (cluster.version !== undefined && (before.version !== cluster.version || before.mirror !== cluster.mirror))
+  );
+}
+
+async function routeOf(entry: Entry): Promise<Examined> {
+  if (entry.access === undefined) return { entry, diagnostics: [] };
+  try {
+    return { entry, route: await placed(entry.where, resolveRoute(entry.access)), diagnostics: [] };
+  } catch (thrown) {
+    return { entry, diagnostics: diagnosticsOf(thrown) };
+  }
+}
+
+/** Probes every new or changed machine, all at once. `force` probes the unchanged ones too. */
+export async function examine(
+  run: Run,
+  request: GateRequest,
+  settled: Settled,
+  entries: readonly Entry[],
+  force: boolean,
+): Promise<Examined[]> {
+  const { cluster, preflight, timeouts } = settled;
+  const routed = await Promise.all(entries.map(routeOf));
+  const addresses = [...request.namedHosts, ...routed.flatMap(({ route }) => route?.hostname ?? [])];
+  const outlier = ({ entry, route }: Examined): Diagnostic[] =>
+    route === undefined || entry.before?.host === entry.access?.host || preflight.waive.includes("address/outlier")
+      ? []
+      : checkOutlier(route.hostname, addresses).map((diagnostic) => within(entry.where, diagnostic));
+  const pins = Object.fromEntries(request.before?.nodes.flatMap(({ survey }) => Object.entries(survey.pins)) ?? []);
+
+  // A new server's address is not known before its own probe. What the program says of it is the best guess.
+  const serverAddress = (server: Examined): string[] => {
+    const { entry, route } = server;
+    const guess = entry.wanted.privateAddress ?? entry.before?.survey.address ?? route?.hostname;
+    const trusted = guess !== undefined && isIp(guess) && route !== undefined && outlier(server).length === 0;
+    return trusted && checkOutlier(guess, addresses).length === 0 ? [guess] : [];
+  };
+  const serversFor = (self: Examined): string[] =>
+    request.controlPlane?.servers.map(({ survey }) => survey.address) ??
+    routed.filter((other) => other !== self && request.role === "server").flatMap(serverAddress);
+
+  let [started, done] = [0, 0];
+  return Promise.all(
+    routed.map(async (examined): Promise<Examined> => {
+      const { entry, route } = examined;
+      const { access, before, where, wanted } = entry;
+      if (access === undefined || route === undefined) return examined;
+      if (before && !force && !hasChanged(entry, settled)) return { ...examined, survey: before.survey };
+      if (outlier(examined).length > 0) return { ...examined, diagnostics: outlier(examined) };
+      if (request.preview && preflight.mode === "static") {
+        return { ...examined, diagnostics: [within(where, deferred("a static preview dials no machine."))] };
+      }
+
+      const known = before?.host === access.host && before.access.port === access.port;
+      const booting = !request.preview && !known && request.mayBeBooting(entry.index);
+      const port = cluster.traits?.joinPort;
+      started += 1;
+      const probed = await probe(run, {
+        access,
+        route,
+        where,
+        wanted,
+        mirror: cluster.mirror,
+        peers: port === undefined ? [] : serversFor(examined).map((address) => ({ address, port })),
+        connect: {
+          pins,
+          timeoutMs: timeouts.connect * 1000,
+          bootWaitMs: booting ? timeouts.boot * 1000 : undefined,
+          progress: run.progress,
+        },
+      });
+      run.progress(`checked ${(done += 1)} of ${started} machines`);
+
+      if (probed.facts === undefined) {
+        const unreachable = probed.diagnostics.every(({ code }) => code === "ssh/unreachable");
+        // A dead node must not block the update that replaces it.
+        if (unreachable && known) {
+          const diagnostics = probed.diagnostics.map((found): Diagnostic => ({ ...found, severity: "warning" }));
+          return { ...examined, survey: before.survey, diagnostics };
+        }
+        const likely = unreachable ? likelyAddress(route.hostname, addresses) : undefined;
+        const hint = likely === undefined ? "" : `\nDid you mean ${likely}?`;
+        return { ...examined, diagnostics: probed.diagnostics.map((found) => ({ ...found, fix: found.fix + hint })) };
+      }
+      const sameMachine = request.before?.nodes.find(({ survey }) => survey.machineId === probed.survey?.machineId);
+      const changes = checkChange(probed.facts, wanted, entry.configKnown ? sameMachine : undefined);
+      return {
+        ...examined,
+        ...probed,
+        diagnostics: [...probed.diagnostics, ...changes.map((found) => within(where, found))],
+      };
+    }),
+  );
+}

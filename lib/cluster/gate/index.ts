@@ -1,0 +1,152 @@
+import { checkDuplicates, checkServerCount, type Member } from "../../checks/across";
+import { tokenChanged } from "../../checks/change";
+import { checkServersReachable } from "../../checks/network";
+import { type Diagnostic, error, isError, within } from "../../diagnostics/diagnostic";
+import { httpsUrl } from "../../spec/address";
+import type { Cluster } from "../../spec/cluster";
+import { componentOf, type Node } from "../../spec/node";
+import { diagnosticsOf, reach, type Run } from "../run";
+import { readEntries } from "./entries";
+import { examine, type Examined } from "./examine";
+import type { GateRequest, Verdict } from "./request";
+import { settle, type Settled } from "./settle";
+
+/** Decides whether a pool may be changed. It changes nothing itself, and reports every finding together. */
+export async function runGate(run: Run, request: GateRequest): Promise<Verdict> {
+  const { before, role } = request;
+  const resource = request.standalone ? undefined : componentOf(request);
+  const settled = await settle(run, request);
+  const entries = readEntries(request, settled);
+  const newToken = before?.token !== undefined && settled.token !== undefined && before.token !== settled.token;
+  const examined = await examine(run, request, settled, entries, newToken);
+
+  const nodes = examined.flatMap((one) => nodeOf(request, settled, one) ?? []).sort((a, b) => (a.id < b.id ? -1 : 1));
+  const members = examined.flatMap((one) => (one.entry.id === undefined ? [] : [memberOf(resource, one)]));
+  // A server that could not be looked at may hold data that the old token encrypts.
+  const live = examined.some(
+    ({ facts, entry }) => facts?.installed.datastore ?? (entry.before !== undefined && !request.preview),
+  );
+  const waived = (diagnostic: Diagnostic): boolean => settled.preflight.waive.includes(diagnostic.code);
+
+  const findings = [
+    ...settled.diagnostics,
+    ...(role === "server" && !request.standalone ? checkServerCount(entries.length) : []),
+    ...(newToken && live ? [tokenChanged()] : []),
+    ...examined.flatMap((one) => [
+      ...one.entry.diagnostics,
+      ...one.diagnostics,
+      ...serversReachable(request, settled, one, examined),
+    ]),
+    ...checkDuplicates(members, request.others),
+    ...(await namesStillTaken(run, request, settled, examined)),
+  ];
+  // A waiver lets a check pass. It cannot stand in for a machine that we could not look at.
+  const stuck =
+    !request.preview && nodes.length < entries.length && !findings.some((found) => isError(found) && !waived(found));
+  const diagnostics = findings.filter((found) => !waived(found) || (stuck && isError(found)));
+
+  // While an identity is unknown, it may be any of the last run's. A preview must not show those as deleted.
+  const identified = settled.settings.machines !== undefined && entries.every(({ id }) => id !== undefined);
+  const ids = [
+    ...entries.flatMap(({ id }) => id ?? []),
+    ...(identified ? [] : (before?.nodes.map(({ id }) => id) ?? [])),
+  ];
+  return {
+    cluster: role === "server" ? withEndpoint(settled.cluster, before?.cluster, nodes) : settled.cluster,
+    token: settled.token,
+    nodes,
+    ids: [...new Set(ids)].sort(),
+    members,
+    diagnostics: diagnostics.map((diagnostic) => within({ resource }, diagnostic)),
+  };
+}
+
+function nodeOf({ pool, role }: GateRequest, settled: Settled, { entry, survey }: Examined): Node | undefined {
+  const { cluster, preflight, timeouts } = settled;
+  const { id, access, wanted } = entry;
+  if (!entry.complete || id === undefined || !access || !survey || cluster.version === undefined) return undefined;
+  return {
+    id,
+    host: access.host,
+    name: wanted.name,
+    privateAddress: wanted.privateAddress,
+    pool,
+    role,
+    clusterId: cluster.id,
+    distribution: cluster.distribution,
+    version: cluster.version,
+    mirror: cluster.mirror,
+    labels: entry.labels,
+    taints: [...entry.taints],
+    certificateNames: [...settled.certificateNames],
+    takeOver: preflight.waive.includes("cluster/foreign") || preflight.waive.includes("host/leftovers"),
+    timeouts,
+    survey,
+    access,
+    config: wanted.config,
+  };
+}
+
+const memberOf = (resource: string | undefined, { entry, route, survey }: Examined): Member => ({
+  where: { ...entry.where, resource },
+  destination: route?.direct ? `${route.hostname}:${route.port}` : undefined,
+  machineId: survey?.machineId,
+  nodeName: survey?.nodeName ?? entry.wanted.name,
+  address: survey?.address,
+});
+
+function serversReachable(
+  request: GateRequest,
+  { cluster }: Settled,
+  one: Examined,
+  all: readonly Examined[],
+): Diagnostic[] {
+  if (one.facts === undefined || cluster.traits === undefined) return [];
+  const servers = request.controlPlane?.servers ?? all.filter((other) => other !== one);
+  const addresses = servers.map(({ survey }) => survey?.address ?? "");
+  return checkServersReachable(one.facts, addresses, cluster.traits.joinPort).map((found) =>
+    within(one.entry.where, found),
+  );
+}
+
+/** Pulumi creates before it deletes, so a new worker would meet the live one that it replaces under the same name. */
+async function namesStillTaken(
+  run: Run,
+  request: GateRequest,
+  settled: Settled,
+  examined: readonly Examined[],
+): Promise<Diagnostic[]> {
+  if (request.role === "server") return [];
+  const leavers = request.before?.nodes.filter(({ id }) => !examined.some(({ entry }) => entry.id === id)) ?? [];
+  const clashes = examined.map(async ({ entry, facts, survey }) => {
+    const leaver = leavers.find(
+      ({ survey: old }) => old.nodeName === survey?.nodeName && old.machineId !== survey.machineId,
+    );
+    if (leaver === undefined || facts === undefined) return [];
+    try {
+      await reach(run, { ...leaver, timeouts: settled.timeouts });
+    } catch (thrown) {
+      diagnosticsOf(thrown);
+      return [];
+    }
+    const observed = `Its node would be named "${leaver.survey.nodeName}", like that of ${leaver.host}, which leaves only afterwards.`;
+    return [
+      error(
+        "node/duplicate-name",
+        observed,
+        `Give it another \`name\`, or remove ${leaver.host} in a run of its own first.`,
+        entry.where,
+      ),
+    ];
+  });
+  return (await Promise.all(clashes)).flat();
+}
+
+/** With no `endpoint`, the kubeconfig names one server, and keeps to it for as long as that one stays. */
+function withEndpoint(cluster: Cluster, before: Cluster | undefined, servers: readonly Node[]): Cluster {
+  const port = cluster.traits?.apiPort;
+  if (cluster.endpoint !== undefined || port === undefined) return cluster;
+  const urls = servers.map(({ survey }) => httpsUrl(survey.reachedAt ?? survey.address, port));
+  const url = urls.find((candidate) => candidate === before?.endpoint?.url) ?? urls[0];
+  return url === undefined ? cluster : { ...cluster, endpoint: { url, given: false } };
+}

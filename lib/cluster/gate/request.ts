@@ -1,0 +1,39 @@
+import type { Member } from "../../checks/across";
+import type { Diagnostic } from "../../diagnostics/diagnostic";
+import type { Cluster } from "../../spec/cluster";
+import type { Node, Role } from "../../spec/node";
+
+/** What a gate hands on, and remembers for the next run. */
+export interface Admitted {
+  readonly cluster: Cluster;
+  /** Only a control plane has it. */
+  readonly token?: string;
+  readonly nodes: readonly Node[];
+}
+
+export interface GateRequest {
+  readonly pool: string;
+  readonly role: Role;
+  readonly preview: boolean;
+  /** The machines are only some of a cluster's, so their number says nothing, and one host may have several ports. */
+  readonly standalone?: boolean;
+  /** The component's arguments as the user wrote them, unknown values included. */
+  readonly args: unknown;
+  /** What the last run admitted. */
+  readonly before?: Admitted;
+  /** For a worker pool: its control plane. */
+  readonly controlPlane?: { readonly cluster: Cluster; readonly ssh: unknown; readonly servers: readonly Node[] };
+  /** The machines of the pools that were checked earlier in this run. */
+  readonly others: readonly Member[];
+  /** Hosts that the program names anywhere in this cluster, to tell a mistyped address by. */
+  readonly namedHosts: readonly string[];
+  /** Whether a machine's address comes from another resource, which may have created it a moment ago. */
+  readonly mayBeBooting: (index: number) => boolean;
+}
+
+export interface Verdict extends Admitted {
+  /** Every machine that is wanted. One that is not among `nodes` is not settled yet, which only a preview allows. */
+  readonly ids: readonly string[];
+  readonly members: readonly Member[];
+  readonly diagnostics: readonly Diagnostic[];
+}

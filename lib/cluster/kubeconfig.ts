@@ -1,0 +1,120 @@
+import { parse, stringify } from "yaml";
+import { z } from "zod";
+import { error, warning } from "../diagnostics/diagnostic";
+import { distributions } from "../distributions";
+import { RECORD_DIR } from "../host/layout";
+import type { Outcome } from "../host/remote";
+import { sh } from "../host/shell";
+import { httpsUrl } from "../spec/address";
+import type { Cluster } from "../spec/cluster";
+import type { ClusterApi } from "./api";
+import type { Kubectl } from "./kubectl";
+import type { Run } from "./run";
+
+const adminConfig = z.object({
+  clusters: z.tuple([
+    z.object({ cluster: z.object({ server: z.string(), "certificate-authority-data": z.string() }) }),
+  ]),
+  users: z.tuple([
+    z.object({ user: z.object({ "client-certificate-data": z.string(), "client-key-data": z.string() }) }),
+  ]),
+});
+
+const UNTRUSTED = /x509:|tls: failed to verify|Unauthorized|must be logged in|provide credentials|Forbidden/;
+
+type Endpoint = NonNullable<Cluster["endpoint"]>;
+
+/** Reads the admin's kubeconfig from a server, points it at the endpoint, and logs in with the very text it returns. */
+export async function fetchKubeconfig(run: Run, api: ClusterApi, name: string, endpoint: Endpoint): Promise<string> {
+  run.progress(`verifying the kubeconfig against ${endpoint.url}`);
+  const host = new URL(endpoint.url).hostname.replace(/^\[|\]$/g, "");
+  const kubectl = await api.kubectl();
+  const { remote, server } = kubectl;
+  const distribution = distributions[server.distribution];
+  const file = distribution.kubeconfigFile(server.config);
+  const admin = adminConfig.safeParse(
+    readYaml(await remote.run({ name: "read the kubeconfig", script: sh`cat ${file}`, confidential: true })),
+  );
+  if (!admin.success) {
+    throw remote.fail(
+      error(
+        "kubeconfig/untrusted",
+        `${file} does not hold a CA and a client certificate.`,
+        "Restart the server, which writes it anew.",
+      ),
+    );
+  }
+  const [{ cluster }] = admin.data.clusters;
+  const [{ user }] = admin.data.users;
+  remote.redactor.add(user["client-key-data"]);
+  const kubeconfig = stringify(
+    {
+      apiVersion: "v1",
+      kind: "Config",
+      clusters: [{ name, cluster: { ...cluster, server: endpoint.url } }],
+      users: [{ name, user }],
+      contexts: [{ name, context: { cluster: name, user: name } }],
+      "current-context": name,
+    },
+    { lineWidth: 0, version: "1.1", aliasDuplicateObjects: false },
+  );
+
+  const direct = await logIn(kubectl, kubeconfig, []);
+  if (direct.ok) return kubeconfig;
+  if (UNTRUSTED.test(direct.stderr)) throw untrusted(kubectl, endpoint.url, direct);
+
+  // The endpoint may exist only from the operator's side, or come later. The certificate can still be checked for its name.
+  const named = api.servers.find(({ survey }) => [survey.reachedAt, survey.address].includes(host)) ?? server;
+  const url = httpsUrl(named.survey.address, distribution.traits(named.config).apiPort);
+  const indirect = await logIn(kubectl, kubeconfig, [`--server=${url}`, `--tls-server-name=${host}`]);
+  if (!indirect.ok && UNTRUSTED.test(indirect.stderr)) throw untrusted(kubectl, `${url}, asked for ${host},`, indirect);
+  if (endpoint.given || !indirect.ok) {
+    const verified = indirect.ok ? ` The servers' certificate does cover ${host}.` : "";
+    const observed = `${server.survey.nodeName} cannot reach ${endpoint.url}.${verified}\n${remote.redactor.tail(direct.stderr, 2)}`;
+    const fix =
+      "Point the endpoint at the servers' API port. If it is meant to be reached only from elsewhere, there is nothing to do.";
+    run.report(
+      warning("kubeconfig/unreachable", observed, fix, { resource: remote.where.resource, property: "endpoint" }),
+    );
+  }
+  return kubeconfig;
+}
+
+/** A parser's error would quote the file, and so the key. */
+function readYaml(text: string): unknown {
+  try {
+    return parse(text, { logLevel: "error" });
+  } catch {
+    return undefined;
+  }
+}
+
+function logIn({ remote, server }: Kubectl, kubeconfig: string, flags: string[]): Promise<Outcome> {
+  const script = sh`file=$(mktemp ${`${RECORD_DIR}/kubeconfig.XXXXXX`})
+trap 'rm -f "$file"' EXIT
+printf '%s' ${kubeconfig} >"$file"
+${distributions[server.distribution].kubectl} --kubeconfig "$file" ${flags} --request-timeout=10s get --raw /api/v1/namespaces/kube-system`;
+  return remote.attempt({ name: "log in with the kubeconfig", script, seconds: 40 });
+}
+
+function untrusted({ remote }: Kubectl, what: string, { stderr }: Outcome): Error {
+  const [cause, fix] = /valid for|any IP SANs|not valid for any/.test(stderr)
+    ? [
+        "presents a certificate that lacks the endpoint's name",
+        "Pass TCP through to the servers unchanged, and list each name that clients use in `tlsSans`.",
+      ]
+    : /unknown authority|not trusted/.test(stderr)
+      ? [
+          "presents a certificate that this cluster's CA did not sign",
+          "Point `endpoint` at this cluster's servers. A load balancer must pass TCP through, not end TLS.",
+        ]
+      : [
+          "does not accept the admin's certificate, or its own is not valid now",
+          "Check that `endpoint` leads to this cluster, and the servers' clocks.",
+        ];
+  return remote.fail(
+    error("kubeconfig/untrusted", `${what} ${cause}.\n${remote.redactor.tail(stderr, 2)}`, fix, {
+      property: "endpoint",
+    }),
+  );
+}

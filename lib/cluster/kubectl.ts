@@ -1,0 +1,87 @@
+import type { z } from "zod";
+import { DiagnosticError, error } from "../diagnostics/diagnostic";
+import { distributions } from "../distributions";
+import { RECORD_DIR } from "../host/layout";
+import type { Remote, Step } from "../host/remote";
+import { piped, type Script, sh } from "../host/shell";
+import { componentOf, type Node, type Role } from "../spec/node";
+import { diagnosticsOf, reach, type Run } from "./run";
+
+/** The API, through the distribution's own kubectl on one server. */
+export class Kubectl {
+  constructor(
+    readonly server: Node,
+    readonly remote: Remote,
+  ) {}
+
+  /** The first of the servers whose API answers. */
+  static async find(run: Run, servers: readonly Node[]): Promise<Kubectl> {
+    const attempts = servers.map(async (server) => {
+      const kubectl = new Kubectl(server, await reach(run, server));
+      await kubectl.remote.run({ name: "ask the API whether it is ready", script: kubectl.ready(), seconds: 30 });
+      return kubectl;
+    });
+    try {
+      return await Promise.any(attempts);
+    } catch (thrown) {
+      const causes = (thrown instanceof AggregateError ? thrown.errors : []).flatMap(diagnosticsOf);
+      const where = servers[0] && { resource: componentOf(servers[0]) };
+      const fix = "Bring a majority of the servers back, then run again.";
+      throw new DiagnosticError(error("cluster/no-quorum", "No server's API answers.", fix, where), ...causes);
+    }
+  }
+
+  command(...words: string[]): Script {
+    return kubectlCommand(this.server, words);
+  }
+
+  ready(): Script {
+    return readyCommand(this.server);
+  }
+
+  run(name: string, words: string[], options: Partial<Step> & { input?: unknown } = {}): Promise<string> {
+    const command = this.command(...words);
+    const script = options.input === undefined ? command : piped(JSON.stringify(options.input), command);
+    return this.remote.run({ ...options, name, script });
+  }
+
+  /** Runs a command that prints one JSON object, or nothing. */
+  async get<T>(name: string, words: string[], schema: z.ZodType<T>): Promise<T | undefined> {
+    const output = await this.run(name, ["get", ...words, "--ignore-not-found", "-o", "json"]);
+    if (output.trim() === "") return undefined;
+    const parsed = schema.safeParse(parseJson(output));
+    if (parsed.success) return parsed.data;
+    const observed = `Could not ${name}: kubectl printed something else.\n${this.remote.redactor.tail(output)}`;
+    throw this.remote.fail(error("host/step-failed", observed, "Check that kubectl works on this server."));
+  }
+
+  /** The token that a node of this role joins with. It holds the CA's hash, so the node verifies the server. */
+  async joinToken(role: Role): Promise<string> {
+    const file = distributions[this.server.distribution].tokenFile(role, this.server.config);
+    const token = (
+      await this.remote.run({ name: "read the join token", script: sh`cat ${file}`, confidential: true })
+    ).trim();
+    this.remote.redactor.add(token, token.split(":").at(-1));
+    return token;
+  }
+}
+
+function kubectlCommand(server: Node, words: readonly string[]): Script {
+  const distribution = distributions[server.distribution];
+  return sh`${distribution.kubectl} --kubeconfig ${distribution.kubeconfigFile(server.config)} --cache-dir ${CACHE_DIR} ${words}`;
+}
+
+// kubectl would keep its cache in root's home, where an uninstall has no business.
+const CACHE_DIR = `${RECORD_DIR}/cache`;
+
+/** /readyz covers etcd, so an answer shows that this server is part of a quorum. */
+export const readyCommand = (server: Node): Script =>
+  kubectlCommand(server, ["get", "--raw", "/readyz", "--request-timeout=10s"]);
+
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

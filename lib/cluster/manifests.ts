@@ -1,0 +1,75 @@
+import { z } from "zod";
+import { piped } from "../host/shell";
+import type { Manifest } from "../spec/kubernetes";
+import { isRecord } from "../spec/parse";
+import type { Kubectl } from "./kubectl";
+import type { Run } from "./run";
+
+export const objectReference = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  metadata: z.object({ name: z.string(), namespace: z.string().optional() }),
+});
+export type ObjectReference = z.infer<typeof objectReference>;
+
+export const referenceTo = (object: Manifest): ObjectReference => objectReference.parse(object);
+
+/** An object is the same one under any version of its API group. */
+export const identityOf = ({ apiVersion, kind, metadata }: ObjectReference): string =>
+  JSON.stringify([apiVersion.split("/").slice(0, -1), kind, metadata.namespace ?? "default", metadata.name]);
+
+const listOf = (items: readonly object[]): object => ({ apiVersion: "v1", kind: "List", items });
+const isDefinition = ({ kind }: ObjectReference): boolean => kind === "CustomResourceDefinition";
+const comesFirst = (object: ObjectReference): boolean => isDefinition(object) || object.kind === "Namespace";
+
+export async function applyObjects(run: Run, kubectl: Kubectl, objects: readonly Manifest[]): Promise<void> {
+  for (const { kind, data, stringData } of objects) {
+    const values =
+      kind === "Secret" ? [data, stringData].filter(isRecord).flatMap((record) => Object.values(record)) : [];
+    run.fleet.redactor.add(...values.filter((value) => typeof value === "string"));
+  }
+  const apply = async (some: readonly Manifest[]): Promise<void> => {
+    const words = ["apply", "--server-side", "--force-conflicts", "--field-manager=kubewright", "-f", "-"];
+    if (some.length > 0) await kubectl.run("apply the manifests", words, { input: listOf(some) });
+  };
+  run.progress(`applying ${objects.length} objects`);
+  await apply(objects.filter(comesFirst));
+  const definitions = objects.filter(isDefinition).map(({ metadata }) => `customresourcedefinition/${metadata.name}`);
+  if (definitions.length > 0) {
+    await kubectl.run("wait for the custom resource definitions", [
+      "wait",
+      "--for=condition=Established",
+      "--timeout=90s",
+      ...definitions,
+    ]);
+  }
+  await apply(objects.filter((object) => !comesFirst(object)));
+}
+
+/** Does not wait for finalizers, whose controllers may be among the deleted. */
+export async function deleteObjects(run: Run, kubectl: Kubectl, objects: readonly ObjectReference[]): Promise<void> {
+  for (const some of [objects.filter((object) => !comesFirst(object)), objects.filter(comesFirst)]) {
+    if (some.length === 0) continue;
+    run.progress(`deleting ${some.length} objects`);
+    const script = piped(
+      JSON.stringify(listOf(some)),
+      kubectl.command("delete", "--ignore-not-found", "--wait=false", "-f", "-"),
+    );
+    const step = { name: "delete the objects that are no longer wanted", script };
+    const outcome = await kubectl.remote.attempt(step);
+    // An object whose kind is gone is gone too.
+    const problems = outcome.stderr
+      .split("\n")
+      .filter((line) => !/^$|no matches for kind|ensure CRDs are installed/.test(line));
+    if (!outcome.ok && (problems.length > 0 || outcome.ending !== "exited"))
+      throw kubectl.remote.failure(step, outcome);
+  }
+}
+
+export async function missingObjects(kubectl: Kubectl, objects: readonly ObjectReference[]): Promise<boolean> {
+  if (objects.length === 0) return false;
+  const script = piped(JSON.stringify(listOf(objects)), kubectl.command("get", "-o", "name", "-f", "-"));
+  return /NotFound|no matches for kind/.test(
+    (await kubectl.remote.attempt({ name: "look for the objects", script })).stderr,
+  );
+}

@@ -1,0 +1,61 @@
+import { z } from "zod";
+import { parseTaint, type Taint, taintId } from "../spec/kubernetes";
+import { type Node, ownerOf } from "../spec/node";
+import { parseJson } from "./kubectl";
+
+export const UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized";
+
+const OWNER = "kubewright/owner";
+const MACHINE = "kubewright/machine";
+/** The labels and taints that we set, so that we can remove ours and leave those of others. */
+const MANAGED = "kubewright/managed";
+
+const strings = z.record(z.string(), z.string()).default({});
+
+export const nodeObject = z.object({
+  metadata: z.object({ name: z.string(), resourceVersion: z.string(), labels: strings, annotations: strings }),
+  spec: z
+    .object({
+      taints: z.array(z.looseObject({ key: z.string(), value: z.string().optional(), effect: z.string() })).default([]),
+    })
+    .prefault({}),
+  status: z
+    .object({
+      conditions: z
+        .array(z.object({ type: z.string(), status: z.string(), message: z.string().optional() }))
+        .default([]),
+      nodeInfo: z.object({ kubeletVersion: z.string() }).optional(),
+    })
+    .prefault({}),
+});
+export type NodeObject = z.infer<typeof nodeObject>;
+
+export const readyCondition = ({ status }: NodeObject): NodeObject["status"]["conditions"][number] | undefined =>
+  status.conditions.find(({ type }) => type === "Ready");
+
+export const isReady = (object: NodeObject): boolean => readyCondition(object)?.status === "True";
+
+export const hasTaint = ({ spec }: NodeObject, key: string): boolean => spec.taints.some((taint) => taint.key === key);
+
+export const ownerOfObject = ({ metadata }: NodeObject): string | undefined => metadata.annotations[OWNER];
+export const machineOfObject = ({ metadata }: NodeObject): string | undefined => metadata.annotations[MACHINE];
+
+const managed = z
+  .object({ labels: z.array(z.string()), taints: z.array(z.string()) })
+  .catch({ labels: [], taints: [] });
+
+/** The merge patch that gives a Node the wanted labels and taints. It fails if somebody changed the Node meanwhile. */
+export function decoration(object: NodeObject, node: Node): object {
+  const before = managed.parse(parseJson(object.metadata.annotations[MANAGED] ?? ""));
+  const taints = node.taints.flatMap((text): Taint[] => [parseTaint(text) ?? []].flat());
+  const ours = new Set([...before.taints, ...taints.map(taintId)]);
+  const mine = { labels: Object.keys(node.labels).sort(), taints: taints.map(taintId) };
+  return {
+    metadata: {
+      resourceVersion: object.metadata.resourceVersion,
+      labels: { ...Object.fromEntries(before.labels.map((key) => [key, null])), ...node.labels },
+      annotations: { [OWNER]: ownerOf(node), [MACHINE]: node.survey.machineId, [MANAGED]: JSON.stringify(mine) },
+    },
+    spec: { taints: [...object.spec.taints.filter((taint) => !ours.has(taintId(taint))), ...taints] },
+  };
+}

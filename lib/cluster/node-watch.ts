@@ -1,0 +1,89 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "zod";
+import { type Kubectl, parseJson } from "./kubectl";
+import { type NodeObject, nodeObject } from "./node-object";
+
+// The server ends each watch by itself, so none outlives a run that was killed.
+const WATCH_SECONDS = 30;
+const FAILURES_BEFORE_GIVING_UP = 5;
+
+const event = z.object({ type: z.enum(["ADDED", "MODIFIED", "DELETED"]), object: nodeObject });
+
+interface Waiter {
+  readonly name: string;
+  readonly notify: (object: NodeObject | undefined) => void;
+  readonly reject: (reason: unknown) => void;
+}
+
+/** One watch on the cluster's Nodes for all who wait on one. It runs only while somebody waits. */
+export class NodeWatch {
+  private readonly waiters = new Set<Waiter>();
+  private seen = new Map<string, NodeObject>();
+  private running?: AbortController;
+
+  /** `connect` is asked again after a failure, when another server may have to serve. */
+  constructor(private readonly connect: (afresh: boolean) => Promise<Kubectl>) {}
+
+  /** Ends when `done` holds or the time is up, and gives the Node as it was last seen. */
+  until(name: string, seconds: number, done: (object: NodeObject) => boolean): Promise<NodeObject | undefined> {
+    return new Promise((resolve, reject) => {
+      let last: NodeObject | undefined;
+      const leave = (): void => {
+        clearTimeout(timer);
+        this.waiters.delete(waiter);
+        if (this.waiters.size > 0) return;
+        this.running?.abort();
+        this.running = undefined;
+      };
+      const finish = (): void => {
+        leave();
+        resolve(last);
+      };
+      const timer = setTimeout(finish, seconds * 1000);
+      const waiter: Waiter = {
+        name,
+        notify: (object) => {
+          last = object;
+          if (object && done(object)) finish();
+        },
+        reject: (reason) => {
+          leave();
+          reject(reason instanceof Error ? reason : new Error(String(reason)));
+        },
+      };
+      this.waiters.add(waiter);
+      if (this.running) waiter.notify(this.seen.get(name));
+      else void this.watch((this.running = new AbortController()).signal);
+    });
+  }
+
+  private async watch(signal: AbortSignal): Promise<void> {
+    for (let failures = 0; !signal.aborted;) {
+      // A new watch begins with every Node that exists, so nothing is carried over.
+      const seen = (this.seen = new Map<string, NodeObject>());
+      const onLine = (line: string): void => {
+        const { data } = event.safeParse(parseJson(line));
+        if (data === undefined || signal.aborted) return;
+        failures = 0;
+        const { name } = data.object.metadata;
+        if (data.type === "DELETED") seen.delete(name);
+        else seen.set(name, data.object);
+        for (const waiter of [...this.waiters]) if (waiter.name === name) waiter.notify(seen.get(name));
+      };
+      try {
+        const kubectl = await this.connect(failures > 0);
+        const path = `/api/v1/nodes?watch=true&timeoutSeconds=${WATCH_SECONDS}`;
+        await kubectl.run("watch the nodes", ["get", "--raw", path], {
+          seconds: WATCH_SECONDS + 15,
+          onLine,
+          signal,
+          confidential: true,
+        });
+      } catch (thrown) {
+        if (signal.aborted) return;
+        if ((failures += 1) < FAILURES_BEFORE_GIVING_UP) await sleep(failures * 1000);
+        else for (const waiter of [...this.waiters]) waiter.reject(thrown);
+      }
+    }
+  }
+}

@@ -1,0 +1,100 @@
+import { checkMachine } from "../checks/machine";
+import { addressOf, givenAddress, nodeNameOf, ownClaim, type Wanted } from "../checks/wanted";
+import { type Diagnostic, error, warning, type Where, within } from "../diagnostics/diagnostic";
+import { architectures } from "../distributions";
+import { type Facts, gatherFacts } from "../host/facts";
+import type { Questions } from "../host/facts-script";
+import type { Access } from "../spec/access";
+import { isIp, rangeOf, sameIp } from "../spec/address";
+import type { Survey } from "../spec/node";
+import type { ConnectOptions, Route } from "../ssh/types";
+import { diagnosticsOf, type Run } from "./run";
+
+export interface Probe {
+  readonly access: Access;
+  readonly route: Route;
+  readonly where: Where;
+  readonly wanted: Wanted;
+  readonly mirror: string | undefined;
+  readonly peers: Questions["peers"];
+  readonly connect: ConnectOptions;
+}
+
+export interface Probed {
+  readonly diagnostics: readonly Diagnostic[];
+  readonly facts?: Facts;
+  /** Absent where too little could be learned to install the machine. */
+  readonly survey?: Survey;
+}
+
+/** Logs in, reads the facts in one round trip, and runs every rule that needs no other machine. */
+export async function probe(
+  run: Run,
+  { access, route, where, wanted, mirror, peers, connect }: Probe,
+): Promise<Probed> {
+  const { distribution, version } = wanted;
+  const releaseUrls = Object.fromEntries(
+    Object.entries(architectures).flatMap(([machine, architecture]) =>
+      version === undefined
+        ? []
+        : [[machine, distribution.release(version, architecture, mirror).checksumsUrl] as const],
+    ),
+  );
+  try {
+    const remote = await run.fleet.reach(access, where, connect);
+    const layout = distribution.layout(wanted.role, wanted.config);
+    const facts = await gatherFacts(remote, { layout, modules: wanted.traits?.modules ?? [], releaseUrls, peers });
+    const found = [
+      ...remote.session.warnings,
+      ...checkMachine(facts, wanted),
+      ...(await checkRelease(run, facts, releaseUrls[facts.machine], connect.timeoutMs / 1000)),
+    ];
+    const address = addressOf(facts, wanted);
+    const architecture = architectures[facts.machine];
+    const given = givenAddress(wanted);
+    // A forwarded port on loopback leads to sshd, but not to the API.
+    const forwarded =
+      route.hostname === "localhost" || (isIp(route.hostname) && rangeOf(route.hostname) === "loopback");
+    const survey: Survey | undefined =
+      address === undefined || architecture === undefined
+        ? undefined
+        : {
+            machineId: ownClaim(facts, wanted)?.machineId ?? facts.fingerprint,
+            nodeName: nodeNameOf(facts, wanted),
+            reachedAt: route.direct && !forwarded ? route.hostname : undefined,
+            address,
+            interface: facts.addresses.find((local) => sameIp(local.address, given ?? ""))?.interface,
+            architecture,
+            offline: facts.release?.ok === false,
+            selinux: facts.selinux.enforcing,
+            pins: { ...remote.session.pins },
+            loginKeys: { ...remote.session.identity },
+          };
+    return { facts, survey, diagnostics: found.map((diagnostic) => within(where, diagnostic)) };
+  } catch (thrown) {
+    return { diagnostics: diagnosticsOf(thrown) };
+  }
+}
+
+async function checkRelease(
+  run: Run,
+  { release }: Facts,
+  url: string | undefined,
+  seconds: number,
+): Promise<Diagnostic[]> {
+  if (release === undefined || release.ok || url === undefined) return [];
+  if (/(error:|ERROR) 404/.test(release.message)) {
+    return [
+      error("release/unavailable", `There is no ${url}: the server answers 404.`, "Check `version` and `mirror`."),
+    ];
+  }
+  const observed = `The machine could not fetch ${url}.\n${run.fleet.redactor.tail(release.message)}`;
+  try {
+    await run.releases.checksums(url, seconds);
+  } catch (thrown) {
+    return diagnosticsOf(thrown).map((local) => ({ ...local, observed: `${observed}\n${local.observed}` }));
+  }
+  const fix =
+    "None is needed: the binary and the system's images will be uploaded. Your own images need a registry that it can reach.";
+  return [warning("host/no-route", observed, fix)];
+}

@@ -1,0 +1,128 @@
+import { createHash, randomUUID } from "node:crypto";
+import { type FileHandle, open, unlink } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { Readable } from "node:stream";
+import { type Diagnostic, DiagnosticError, error, messageOf } from "../diagnostics/diagnostic";
+import type { Distribution } from "../distributions/distribution";
+import type { Artifact } from "../host/stage";
+import { VERSION } from "../spec/version";
+
+const MAX_TEXT_BYTES = 1 << 20;
+const MAX_ARTIFACT_BYTES = 4 * 2 ** 30;
+const CHUNK_BYTES = 1 << 18;
+
+export interface Download {
+  readonly checksum: string;
+  readonly bytes: () => NodeJS.ReadableStream;
+}
+
+export const checksumMismatch = (url: string, detail: string): Diagnostic =>
+  error(
+    "release/checksum-mismatch",
+    `${url} does not match the release's checksum file: ${detail}. It was deleted, and nothing was installed.`,
+    "Run again. If it stays, the mirror or a proxy serves a damaged file.",
+  );
+
+async function asking<T>(url: string, fix: string, work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (thrown) {
+    if (thrown instanceof DiagnosticError) throw thrown;
+    const cause = messageOf(thrown instanceof Error && thrown.cause instanceof Error ? thrown.cause : thrown);
+    throw new DiagnosticError(error("release/unavailable", `This computer could not fetch ${url}: ${cause}.`, fix));
+  }
+}
+
+async function* bodyOf(response: Response, limit: number): AsyncGenerator<Uint8Array> {
+  if (!response.ok || response.body === null) throw new Error(`HTTP ${response.status}`);
+  const body: AsyncIterable<Uint8Array> = response.body;
+  let size = 0;
+  for await (const chunk of body) {
+    if ((size += chunk.length) > limit) throw new Error(`it is larger than ${limit / 2 ** 20} MiB`);
+    yield chunk;
+  }
+}
+
+async function textOf(response: Response): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  for await (const chunk of bodyOf(response, MAX_TEXT_BYTES)) chunks.push(chunk);
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
+async function* chunksOf(file: FileHandle): AsyncGenerator<Buffer> {
+  for (let position = 0; ;) {
+    const { bytesRead, buffer } = await file.read(Buffer.alloc(CHUNK_BYTES), 0, CHUNK_BYTES, position);
+    if (bytesRead === 0) return;
+    position += bytesRead;
+    yield buffer.subarray(0, bytesRead);
+  }
+}
+
+const MIRROR_FIX = "Check `version` and `mirror`, and that the machines or this computer can reach the mirror.";
+
+/** The release server, as seen from the operator's computer. Each file is fetched once in a run. */
+export class Releases {
+  private readonly texts = new Map<string, Promise<string>>();
+  private readonly downloads = new Map<string, Promise<Download>>();
+
+  /** Upstream's channel server redirects to the release's page. A mirror may also keep the version in a plain file. */
+  resolveChannel(
+    distribution: Distribution,
+    channel: string,
+    mirror: string | undefined,
+    seconds: number,
+  ): Promise<string> {
+    const url = distribution.channelUrl(channel, mirror);
+    return asking(url, "Set an exact `version`, or check `channel` and `mirror`.", async () => {
+      const response = await fetch(url, { redirect: "manual", signal: AbortSignal.timeout(seconds * 1000) });
+      const answer = response.headers.get("location") ?? (await textOf(response));
+      const version = decodeURIComponent(answer.trim().split("/").at(-1) ?? "");
+      if (!VERSION.test(version)) throw new Error("the answer names no version");
+      return version;
+    });
+  }
+
+  checksums(url: string, seconds: number): Promise<string> {
+    const text =
+      this.texts.get(url) ??
+      asking(url, MIRROR_FIX, async () => textOf(await fetch(url, { signal: AbortSignal.timeout(seconds * 1000) })));
+    this.texts.set(url, text);
+    return text;
+  }
+
+  download(checksumsUrl: string, artifact: Artifact, seconds: number): Promise<Download> {
+    const download = this.downloads.get(artifact.url) ?? this.fetchVerified(checksumsUrl, artifact, seconds);
+    this.downloads.set(artifact.url, download);
+    return download;
+  }
+
+  private async fetchVerified(checksumsUrl: string, { name, url }: Artifact, seconds: number): Promise<Download> {
+    const lines = (await this.checksums(checksumsUrl, seconds)).split("\n").map((line) => line.trim().split(/\s+\*?/));
+    const checksum = lines.find((fields) => fields[1] === name)?.[0]?.toLowerCase();
+    if (checksum === undefined) throw new DiagnosticError(checksumMismatch(url, "the checksum file does not list it"));
+    return asking(url, MIRROR_FIX, async () => {
+      // The engine kills its providers, so the file loses its name at once and goes with the process.
+      const path = join(tmpdir(), `kubewright-${randomUUID()}`);
+      const file = await open(path, "wx+", 0o600);
+      await unlink(path);
+      try {
+        const hash = createHash("sha256");
+        for await (const chunk of bodyOf(
+          await fetch(url, { signal: AbortSignal.timeout(seconds * 1000) }),
+          MAX_ARTIFACT_BYTES,
+        )) {
+          hash.update(chunk);
+          await file.appendFile(chunk);
+        }
+        const actual = hash.digest("hex");
+        if (actual !== checksum)
+          throw new DiagnosticError(checksumMismatch(url, `expected ${checksum}, got ${actual}`));
+        return { checksum, bytes: () => Readable.from(chunksOf(file)) };
+      } catch (thrown) {
+        await file.close();
+        throw thrown;
+      }
+    });
+  }
+}

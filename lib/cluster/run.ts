@@ -1,0 +1,44 @@
+import { type Diagnostic, DiagnosticError, type Where } from "../diagnostics/diagnostic";
+import { secretValuesOf } from "../distributions/config";
+import type { Fleet } from "../host/fleet";
+import type { Remote } from "../host/remote";
+import { componentOf, type Node } from "../spec/node";
+import type { Releases } from "./releases";
+
+/** What one operation works with. The fleet and the releases are shared by all operations of a run. */
+export interface Run {
+  readonly fleet: Fleet;
+  readonly releases: Releases;
+  /** Says which step is under way, or what is being waited for. */
+  readonly progress: (message: string) => void;
+  /** Reports a finding that does not stop the operation. */
+  readonly report: (diagnostic: Diagnostic) => void;
+}
+
+export const whereOf = (node: Node): Where => ({ resource: componentOf(node), host: node.host });
+
+export function reach(run: Run, node: Node): Promise<Remote> {
+  run.fleet.redactor.add(...secretValuesOf(node.config));
+  return run.fleet.reach(node.access, whereOf(node), {
+    pins: node.survey.pins,
+    timeoutMs: node.timeouts.connect * 1000,
+  });
+}
+
+/** The diagnostics of an explained failure. Anything else is a fault of ours, and is thrown on. */
+export function diagnosticsOf(thrown: unknown): readonly Diagnostic[] {
+  if (thrown instanceof DiagnosticError) return thrown.diagnostics;
+  throw thrown;
+}
+
+/** The machine is off, or another one has its address. A refused login is neither: it is there, and can be fixed. */
+export const isGone = (thrown: unknown): boolean =>
+  diagnosticsOf(thrown).some(({ code }) => code === "ssh/unreachable" || code === "ssh/host-key-changed");
+
+/** Lets all work end, then fails with every failure at once. */
+export async function allOf<T>(work: readonly Promise<T>[]): Promise<T[]> {
+  const settled = await Promise.allSettled(work);
+  const failures = settled.flatMap((result) => (result.status === "rejected" ? diagnosticsOf(result.reason) : []));
+  if (failures.length > 0) throw new DiagnosticError(...failures);
+  return Promise.all(work);
+}

@@ -1,0 +1,109 @@
+import { error, warning } from "../diagnostics/diagnostic";
+import { distributions } from "../distributions";
+import type { Release } from "../distributions/distribution";
+import { type Layout, record } from "../host/layout";
+import { placed, type Remote, type Step } from "../host/remote";
+import { sh } from "../host/shell";
+import {
+  type Artifact,
+  claimScript,
+  downloadScript,
+  FOREIGN_STATUS,
+  isStagedScript,
+  MISMATCH_STATUS,
+  receiveScript,
+} from "../host/stage";
+import { type Claimant, onlyIfOwned, releaseScript, uninstallScript } from "../host/uninstall";
+import { type Node, ownerOf } from "../spec/node";
+import { checksumMismatch } from "./releases";
+import { diagnosticsOf, isGone, reach, type Run, whereOf } from "./run";
+
+export const layoutOf = (node: Node): Layout => distributions[node.distribution].layout(node.role, node.config);
+
+export const releaseOf = (node: Node): Release =>
+  distributions[node.distribution].release(node.version, node.survey.architecture, node.mirror);
+
+export const claimantOf = (node: Node): Claimant => ({ clusterId: node.clusterId, owner: ownerOf(node) });
+
+/** Claims a machine for the cluster and puts the verified release on it. Nothing is installed or started. */
+export async function stage(run: Run, node: Node): Promise<void> {
+  const { version, timeouts, survey } = node;
+  const { checksumsUrl, binary, images } = releaseOf(node);
+  run.progress(`connecting to ${node.host}`);
+  const remote = await reach(run, node);
+  const claim = claimScript(
+    layoutOf(node),
+    { ...claimantOf(node), machineId: survey.machineId, takeOver: node.takeOver },
+    timeouts.download,
+  );
+
+  if (!survey.offline) {
+    run.progress(`downloading and verifying ${binary.name} ${version}`);
+    const script = sh`${[claim, downloadScript(version, checksumsUrl, binary, timeouts.download)]}`;
+    await staging(remote, binary, { name: `download ${binary.url}`, script, seconds: 2 * timeouts.download });
+    return;
+  }
+  for (const artifact of [binary, images]) {
+    const script = sh`${[claim, isStagedScript(version, artifact.name)]}`;
+    if (
+      (await staging(remote, artifact, { name: "claim the machine", script, seconds: timeouts.download })).includes(
+        "staged",
+      )
+    )
+      continue;
+    run.progress(`downloading ${artifact.name} ${version} to this computer`);
+    const { checksum, bytes } = await placed(
+      remote.where,
+      run.releases.download(checksumsUrl, artifact, timeouts.download),
+    );
+    run.progress(`uploading ${artifact.name} ${version}`);
+    const upload = await remote.upload(bytes, timeouts.download);
+    const receive = receiveScript(version, artifact.name, upload, checksum);
+    await staging(remote, artifact, { name: `verify ${artifact.name}`, script: receive, seconds: timeouts.download });
+  }
+}
+
+async function staging(remote: Remote, artifact: Artifact, step: Step): Promise<string> {
+  const outcome = await remote.attempt(step);
+  if (outcome.ok) return outcome.stdout;
+  const detail = outcome.stderr.trim().split("\n").at(-1) ?? "";
+  if (outcome.status === MISMATCH_STATUS) throw remote.fail(checksumMismatch(artifact.url, detail));
+  if (outcome.status !== FOREIGN_STATUS) throw remote.failure(step, outcome);
+  throw remote.fail(
+    error(
+      "cluster/foreign",
+      `Something else was installed on the machine after it was checked: it has ${detail}.`,
+      "Run `kubewright doctor` on it to see what, and how to remove it.",
+    ),
+  );
+}
+
+/** Whether the machine is still this entry's, with its release in place. */
+export async function isStaged(run: Run, node: Node): Promise<boolean> {
+  const script = sh`${[onlyIfOwned(claimantOf(node)), isStagedScript(node.version, releaseOf(node).binary.name)]}`;
+  return (await (await reach(run, node)).run({ name: "look at the staged release", script })).includes("staged");
+}
+
+/** Takes the node off a machine, which stays claimed and keeps its staged release. */
+export async function uninstall(run: Run, node: Node): Promise<void> {
+  run.progress(`uninstalling ${node.survey.nodeName}`);
+  const seconds = node.timeouts.download;
+  const script = uninstallScript(layoutOf(node), claimantOf(node), seconds);
+  await (await reach(run, node)).run({ name: "uninstall", script, seconds });
+}
+
+/** Leaves the machine as it was found. One that is gone is reported, and does not hold up a removal. */
+export async function release(run: Run, node: Node): Promise<void> {
+  run.progress(`cleaning ${node.host}`);
+  try {
+    const script = releaseScript(layoutOf(node), claimantOf(node), node.timeouts.download);
+    await (await reach(run, node)).run({ name: "uninstall", script, seconds: node.timeouts.download });
+  } catch (thrown) {
+    if (!isGone(thrown)) throw thrown;
+    const why = diagnosticsOf(thrown).map(({ observed }) => observed);
+    const fix = `If the machine comes back, run this on it: sudo ${record.uninstall}`;
+    run.report(
+      warning("host/not-cleaned", `Nothing was removed from the machine.\n${why.join("\n")}`, fix, whereOf(node)),
+    );
+  }
+}

@@ -1,0 +1,108 @@
+import { type DiagnosticError, error } from "../diagnostics/diagnostic";
+import { distributions } from "../distributions";
+import { toYaml } from "../distributions/config";
+import type { Entry } from "../distributions/distribution";
+import type { Remote } from "../host/remote";
+import { Report } from "../host/report";
+import {
+  EXITED_STATUS,
+  type Installation,
+  journalScript,
+  observeScript,
+  parseState,
+  revisionOf,
+  type ServiceState,
+  SLOW_STATUS,
+  startScript,
+} from "../host/service";
+import type { Node } from "../spec/node";
+import { reach, type Run } from "./run";
+import { layoutOf, releaseOf } from "./staging";
+
+/** `token` is the cluster's, for a server. */
+export function installationOf(node: Node, token: string | undefined): Installation {
+  const distribution = distributions[node.distribution];
+  return {
+    layout: layoutOf(node),
+    nodeName: node.survey.nodeName,
+    version: node.version,
+    binaryName: releaseOf(node).binary.name,
+    config: toYaml(distribution.config(node, token)),
+    unit: distribution.unit(node.role),
+  };
+}
+
+export async function observe(run: Run, node: Node, token?: string): Promise<ServiceState> {
+  const remote = await reach(run, node);
+  const output = await remote.run({ name: "look at the service", script: observeScript(layoutOf(node)) });
+  return parseState(new Report(output), revisionOf(installationOf(node, token)));
+}
+
+const messageOf = (line: string): string => /\bmsg="((?:[^"\\]|\\.)*)"/.exec(line)?.[1] ?? line;
+
+/** Installs and starts the service, and ends when systemd has it as active. Without `entry`, the node has joined before. */
+export async function start(run: Run, node: Node, entry: Entry | undefined, token?: string): Promise<void> {
+  const distribution = distributions[node.distribution];
+  const installation = installationOf(node, token);
+  const { unit } = installation.layout;
+  const { ready: seconds } = node.timeouts;
+  run.fleet.redactor.add(token, token && distribution.agentToken(token));
+  const remote = await reach(run, node);
+
+  const hopeless = new AbortController();
+  const waiting = `${node.survey.nodeName}: waiting for ${unit} to start`;
+  run.progress(waiting);
+  const step = {
+    name: `install and start ${unit}`,
+    script: startScript({
+      installation,
+      join: entry && toYaml(distribution.joinConfig(node, entry)),
+      // A founder that kept its order to found would start a second cluster if it ever lost its data.
+      joinAfterwards: entry?.kind === "found" ? toYaml({}) : undefined,
+      imagesName: node.survey.offline ? releaseOf(node).images.name : undefined,
+      seconds,
+    }),
+    // It may first wait as long again for the step of a run that was killed.
+    seconds: 2 * seconds + 60,
+    signal: hopeless.signal,
+    onLine: (line: string): void => {
+      if (!line.startsWith("log ")) return;
+      if (distribution.hopeless.test(line)) hopeless.abort();
+      run.progress(`${waiting}: ${messageOf(remote.redactor.clean(line.slice("log ".length))).slice(0, 120)}`);
+    },
+  };
+  const outcome = await remote.attempt(step);
+  if (outcome.ok) return;
+  if (hopeless.signal.aborted) throw await notReady(remote, node, `${unit} is refused by the cluster.`);
+  if (outcome.status === EXITED_STATUS) throw await notReady(remote, node, `${unit} exits each time it starts.`);
+  if (outcome.status === SLOW_STATUS)
+    throw await notReady(remote, node, `${unit} did not finish starting within ${seconds} s.`);
+  throw remote.failure(step, outcome);
+}
+
+/** Picks the lines of a journal that say why. The cause is rarely last: systemd and shutdown messages follow it. */
+export function causesIn(journal: string): string {
+  const lines = journal.split("\n");
+  const patterns = [
+    /level=fatal|^Error: |^panic: |^F\d{4} |Incorrect Usage/,
+    /level=error|^E\d{4} |Waiting to |Failed at step/,
+  ];
+  const telling = patterns
+    .map((pattern) => lines.filter((line) => pattern.test(line)))
+    .find((found) => found.length > 0);
+  if (telling === undefined) return lines.slice(-12).join("\n");
+  return [...new Map(telling.map((line) => [messageOf(line), line])).values()].slice(-4).join("\n");
+}
+
+export async function notReady(remote: Remote, node: Node, what: string): Promise<DiagnosticError> {
+  const { unit } = layoutOf(node);
+  const journal = await remote.attempt({ name: "read the journal", script: journalScript(layoutOf(node)) });
+  const causes = remote.redactor.tail(causesIn(journal.stdout));
+  return remote.fail(
+    error(
+      "node/not-ready",
+      `Node ${node.survey.nodeName} is not Ready: ${what}${causes ? `\nFrom its journal:\n${causes}` : ""}`,
+      `Remove the cause and run \`pulumi up\` again. The whole log is in \`journalctl -u ${unit}\` on the machine.`,
+    ),
+  );
+}
