@@ -1,0 +1,141 @@
+import type { CustomResourceOptions, Input } from "@pulumi/pulumi";
+import type { Code } from "../diagnostics/codes";
+
+/** How to log in. The names are those of `@pulumi/command`'s `ConnectionArgs`. */
+export interface LoginArgs {
+  /** @default ssh_config's `Port`, else 22 */
+  port?: Input<number | string>;
+  /** @default ssh_config's `User`, else the local user's name */
+  user?: Input<string>;
+  /** For password and keyboard-interactive logins. */
+  password?: Input<string>;
+  /**
+   * A private key's text, or the path of its file.
+   * @default the agent's keys, ssh_config's `IdentityFile`, then OpenSSH's default files
+   */
+  privateKey?: Input<string>;
+  /** The passphrase of `privateKey`. */
+  privateKeyPassword?: Input<string>;
+  /** An OpenSSH user certificate's text, or the path of its file. */
+  certificate?: Input<string>;
+  /**
+   * A path, `env:NAME`, `pageant` or `none`.
+   * @default ssh_config's `IdentityAgent`, else `SSH_AUTH_SOCK`
+   */
+  agentSocketPath?: Input<string>;
+  /**
+   * The host's public key or its `SHA256:` fingerprint.
+   * @default the entry in known_hosts, else the first key seen, which is then pinned in state
+   */
+  hostKey?: Input<string>;
+}
+
+export interface ProxyArgs extends LoginArgs {
+  host: Input<string>;
+}
+
+/** A machine's settings win over its pool's, those over the control plane's, and those over ssh_config. */
+export interface SshArgs extends LoginArgs {
+  /**
+   * A bastion, or a chain of them with the nearest first.
+   * @default ssh_config's `ProxyJump` or `ProxyCommand`
+   */
+  proxy?: Input<ProxyArgs | Input<ProxyArgs>[]>;
+  /**
+   * The ssh_config file, as `ssh -F`. `false` reads none.
+   * @default ~/.ssh/config, then the system's
+   */
+  configFile?: Input<string | false>;
+  /**
+   * Used only where sudo asks for one.
+   * @default `password`
+   */
+  sudoPassword?: Input<string>;
+}
+
+type ConfigScalar = string | number | boolean;
+
+/**
+ * Keys of the distribution's config.yaml, passed through.
+ * @example { disable: ["traefik"], "kubelet-arg": ["max-pods=200"] }
+ */
+export type ConfigArgs = Record<string, Input<ConfigScalar | Input<ConfigScalar>[]>>;
+
+/** What a pool gives all of its nodes, and a machine adds to or overrides. */
+export interface NodeArgs {
+  /** @example { pool: "gpu", "node-role.kubernetes.io/worker": "true" } */
+  labels?: Input<Record<string, Input<string>>>;
+  /** @example ["dedicated=gpu:NoSchedule"] */
+  taints?: Input<Input<string>[]>;
+  config?: Input<ConfigArgs>;
+}
+
+export interface MachineArgs extends SshArgs, NodeArgs {
+  /** A name, an address or an ssh_config alias. */
+  host: Input<string>;
+  /**
+   * The node's name, and the machine's identity in the stack. Give a plain one where `host` is an Output.
+   * @default the machine's host name; the identity is then `host`
+   */
+  name?: Input<string>;
+  /**
+   * The address at which the other nodes reach it.
+   * @default that of the interface with the default route
+   */
+  privateAddress?: Input<string>;
+}
+
+export interface PreflightArgs {
+  /**
+   * `"static"` dials nothing at preview. The machines are still checked before their first change.
+   * @default "full"
+   */
+  mode?: Input<"full" | "static">;
+  /** Codes that are neither reported nor blocking. A pool adds to its control plane's. */
+  waive?: Input<Input<Code>[]>;
+}
+
+/** In seconds. A pool inherits its control plane's. */
+export interface TimeoutArgs {
+  /**
+   * For one SSH login.
+   * @default 15
+   */
+  connect?: Input<number>;
+  /**
+   * For sshd to come up on a new machine whose `host` is an Output.
+   * @default 300
+   */
+  boot?: Input<number>;
+  /**
+   * For one download or upload.
+   * @default 900
+   */
+  download?: Input<number>;
+  /**
+   * For a service to start, and again for its node to be Ready.
+   * @default 600
+   */
+  ready?: Input<number>;
+  /**
+   * For the pods of a leaving node to be evicted.
+   * @default 300
+   */
+  drain?: Input<number>;
+}
+
+/**
+ * Changes a child resource's arguments or options in place, just before it is made.
+ * @example (args, opts) => { opts.protect = true; }
+ */
+export type Transform = (args: Record<string, Input<unknown>>, opts: CustomResourceOptions, name: string) => void;
+
+export interface PoolArgs<Children extends string> extends NodeArgs {
+  /** Their order means nothing. */
+  machines: Input<Input<MachineArgs>[]>;
+  ssh?: Input<SshArgs>;
+  /** @default the control plane's, else "full" */
+  preflight?: Input<"full" | "static" | PreflightArgs>;
+  timeouts?: Input<TimeoutArgs>;
+  transform?: Partial<Record<Children | "preflight" | "host" | "readiness", Transform>>;
+}

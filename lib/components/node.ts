@@ -1,0 +1,63 @@
+import type { types } from "@pulumi/command";
+import * as pulumi from "@pulumi/pulumi";
+import type { Node } from "../spec/node";
+import type { PortableHop } from "../ssh/types";
+
+export interface HopConnection {
+  readonly host: string;
+  readonly port: number;
+  readonly user: string;
+  readonly hostKey?: string;
+  readonly agentSocketPath?: string;
+  readonly password?: pulumi.Output<string>;
+  readonly privateKey?: pulumi.Output<string>;
+  readonly privateKeyPassword?: pulumi.Output<string>;
+}
+
+/** What `command.remote.Command` takes as its `connection`. Only the credentials in it are secret. */
+export interface NodeConnection extends HopConnection {
+  readonly proxy?: HopConnection;
+}
+
+export interface ClusterNode {
+  /** Its name in Kubernetes. */
+  readonly name: string;
+  /** The name or address at which this computer reaches it. */
+  readonly address: string;
+  /** The address at which the other nodes reach it. */
+  readonly privateAddress: string;
+  readonly connection: NodeConnection;
+}
+
+function guarded({
+  host,
+  port,
+  user,
+  hostKey,
+  agentSocketPath,
+  password,
+  privateKey,
+  privateKeyPassword,
+}: PortableHop): HopConnection {
+  return {
+    host,
+    port,
+    user,
+    ...(hostKey === undefined ? {} : { hostKey }),
+    ...(agentSocketPath === undefined ? {} : { agentSocketPath }),
+    ...(password === undefined ? {} : { password: pulumi.secret(password) }),
+    ...(privateKey === undefined ? {} : { privateKey: pulumi.secret(privateKey) }),
+    ...(privateKeyPassword === undefined ? {} : { privateKeyPassword: pulumi.secret(privateKeyPassword) }),
+  };
+}
+
+/** Worked out in the program at each run, so that the operator's own key and paths are in no resource's state. */
+export async function describeNode({ access, survey }: Node): Promise<ClusterNode> {
+  const { portableConnection } = await import("../ssh/index.js");
+  const portable = await portableConnection(access, survey.pins, survey.loginKeys);
+  const connection = {
+    ...guarded(portable),
+    ...(portable.proxy ? { proxy: guarded(portable.proxy) } : {}),
+  } satisfies types.input.remote.ConnectionArgs;
+  return { name: survey.nodeName, address: portable.host, privateAddress: survey.address, connection };
+}

@@ -1,0 +1,108 @@
+import * as pulumi from "@pulumi/pulumi";
+import { gateSecrets, type GateSecrets, gateSpec, type GateSpec, joined } from "../resources/state";
+import { Child, type ChildArgs, type Kind } from "../resources/stub";
+import type { Role } from "../spec/node";
+import { isRecord } from "../spec/parse";
+import type { Transform } from "./args";
+import type { Family } from "./family";
+import { type ClusterNode, describeNode } from "./node";
+
+export interface PoolOptions {
+  readonly name: string;
+  readonly role: Role;
+  readonly component: pulumi.ComponentResource;
+  readonly family: Family;
+  /** The user's arguments. They are checked in the gate, where Outputs have their values. */
+  readonly args: { readonly machines?: unknown };
+  readonly transform: Partial<Record<string, Transform>> | undefined;
+  readonly dependsOn: pulumi.ResourceOptions["dependsOn"];
+  readonly controlPlane?: ChildArgs;
+}
+
+const plainText = (machine: unknown, field: string): string | undefined => {
+  const value = isRecord(machine) && !pulumi.Output.isInstance(machine) ? machine[field] : undefined;
+  return typeof value === "string" ? value.trim() : undefined;
+};
+
+/** A machine's identity, where the program gives it as plain text. */
+const plainId = (machine: unknown): string | undefined =>
+  plainText(machine, isRecord(machine) && machine.name !== undefined ? "name" : "host");
+
+/** What a control plane and a worker pool have in common: a gate, a Host for each machine, and Readiness. */
+export class Pool {
+  /** What the gate admitted. Under mocks there is no gate, and so nothing. */
+  readonly spec: pulumi.Output<GateSpec | undefined>;
+  readonly secrets: pulumi.Output<GateSecrets | undefined>;
+  private readonly plainIds: readonly string[];
+  private readonly byId: pulumi.Output<Map<string, number>>;
+
+  constructor(private readonly options: PoolOptions) {
+    const { name, role, family, args, controlPlane, dependsOn } = options;
+    const machines: unknown[] | undefined = Array.isArray(args.machines) ? args.machines : undefined;
+    const hosts = machines?.map((machine) => plainText(machine, "host"));
+    this.plainIds = [...new Set(machines?.flatMap((machine) => plainId(machine) ?? []))];
+
+    const spec = {
+      pool: name,
+      role,
+      preview: pulumi.runtime.isDryRun(),
+      namedHosts: family.namedHosts(hosts?.flatMap((host) => host ?? []) ?? []),
+      computedHosts: hosts?.flatMap((host, index) => (host === undefined ? [index] : [])) ?? "all",
+    };
+    const gate = this.child("Preflight", undefined, { spec, args, controlPlane }, dependsOn);
+    this.spec = gate.spec.apply((value) => gateSpec.safeParse(value).data);
+    this.secrets = gate.secrets.apply((value) => gateSecrets.safeParse(value).data);
+    this.byId = this.spec.apply((admitted) => new Map(admitted?.nodes.map(({ id }, index) => [id, index])));
+    family.watch(this.spec.apply((admitted) => admitted?.errors ?? 0));
+  }
+
+  /** Children are named by their component, and by their machine where they have one. These names never change. */
+  child(kind: Kind, id: string | undefined, args: ChildArgs, dependsOn: pulumi.ResourceOptions["dependsOn"]): Child {
+    const { name: pool, component, transform } = this.options;
+    // "::" separates the parts of a URN, and an IPv6 address has it.
+    const name = id === undefined ? pool : `${pool}/${id.replaceAll(":", "_")}`;
+    const opts = { parent: component, dependsOn };
+    transform?.[kind.toLowerCase()]?.(args, opts, name);
+    return new Child(kind, name, args, opts);
+  }
+
+  /** The inputs for one machine's resource. A preview has none for a machine that the gate could not settle. */
+  nodeArgs(id: string): ChildArgs {
+    const pick = <T>(all: pulumi.Output<{ nodes: T[] } | undefined>): pulumi.Output<T | object> =>
+      this.byId.apply((byId) => all.apply((admitted) => admitted?.nodes[byId.get(id) ?? -1] ?? {}));
+    return { spec: pick(this.spec), secrets: pick(this.secrets) };
+  }
+
+  /** All the nodes, in the two halves in which state keeps them. A preview has none unless it has them all. */
+  allNodes(): { specs: pulumi.Output<unknown>; secrets: pulumi.Output<unknown> } {
+    return {
+      specs: this.spec.apply((admitted) =>
+        admitted?.nodes.length === admitted?.ids.length ? admitted?.nodes : "deferred",
+      ),
+      secrets: this.secrets.apply((admitted) => admitted?.nodes),
+    };
+  }
+
+  /**
+   * Makes a resource for each machine. Where the identity is an Output, that has to wait for the gate to name it.
+   * The gate's outputs are known at preview, so those resources are shown too, once their identity is known.
+   */
+  eachMachine(make: (id: string) => Child): pulumi.Output<Map<string, Child>> {
+    const made = new Map(this.plainIds.map((id) => [id, make(id)]));
+    return this.spec.apply((admitted) => {
+      for (const id of admitted?.ids ?? []) if (!made.has(id)) made.set(id, make(id));
+      return made;
+    });
+  }
+
+  host(id: string): Child {
+    return this.child("Host", id, this.nodeArgs(id), undefined);
+  }
+
+  nodes(readiness: Child): pulumi.Output<ClusterNode[]> {
+    const described = pulumi
+      .all([this.spec, this.secrets, readiness.result])
+      .apply(([spec, secrets]) => Promise.all(joined(spec?.nodes ?? [], secrets?.nodes ?? []).map(describeNode)));
+    return pulumi.unsecret(described);
+  }
+}

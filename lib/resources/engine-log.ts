@@ -1,0 +1,67 @@
+import * as pulumi from "@pulumi/pulumi";
+import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
+import type { Diagnostic } from "../diagnostics/diagnostic";
+import { format, printable } from "../diagnostics/format";
+
+const SEVERITIES = { error: LogSeverity.ERROR, warning: LogSeverity.WARNING, info: LogSeverity.INFO };
+const MS_BETWEEN_PROGRESS = 500;
+
+function engine(): ReturnType<typeof pulumi.runtime.getEngine> {
+  // The engine passes its address to a provider as an argument, and the SDK's dynamic provider drops it.
+  const address = process.argv.slice(2).find((argument) => /^127\.0\.0\.1:\d+$/.test(argument));
+  if (address !== undefined && !pulumi.runtime.getEngine()) {
+    pulumi.runtime.resetOptions(
+      pulumi.getProject(),
+      pulumi.getStack(),
+      -1,
+      address,
+      "",
+      false,
+      pulumi.getOrganization(),
+    );
+  }
+  return pulumi.runtime.getEngine();
+}
+
+/** Writes to the row of one resource in Pulumi's display. */
+export class EngineLog {
+  private sent: Promise<void> = Promise.resolve();
+  private timer?: NodeJS.Timeout;
+  private waiting?: string;
+  private shown?: string;
+
+  constructor(private readonly urn: string) {}
+
+  /** A journal can write hundreds of lines a second, and a log without a terminal keeps each. The latest wins. */
+  progress(message: string): void {
+    this.waiting = message;
+    if (this.timer !== undefined || message === this.shown) return;
+    this.shown = message;
+    this.send(LogSeverity.INFO, printable(message), true);
+    this.timer = setTimeout(() => {
+      this.timer = undefined;
+      if (this.waiting !== undefined) this.progress(this.waiting);
+    }, MS_BETWEEN_PROGRESS);
+  }
+
+  report(diagnostic: Diagnostic): void {
+    this.send(SEVERITIES[diagnostic.severity], format(diagnostic), false);
+  }
+
+  /** The engine may stop listening once the operation has answered. */
+  close(): Promise<void> {
+    this.waiting = undefined;
+    return this.sent;
+  }
+
+  private send(severity: (typeof SEVERITIES)[keyof typeof SEVERITIES], message: string, ephemeral: boolean): void {
+    const request = new LogRequest();
+    request.setSeverity(severity);
+    request.setMessage(message);
+    request.setUrn(this.urn);
+    request.setEphemeral(ephemeral);
+    const client = engine();
+    if (client) this.sent = this.sent.then(() => new Promise((resolve) => client.log(request, () => resolve())));
+    else if (!ephemeral) console.error(message);
+  }
+}

@@ -1,0 +1,29 @@
+import { isDeepStrictEqual } from "node:util";
+import { isStaged, layoutOf, release, stage } from "../cluster/staging";
+import { type Node, ownerOf } from "../spec/node";
+import type { Handler } from "./lifecycle";
+import { oneNode } from "./state";
+
+/** What is written to, or fetched onto, the machine. */
+const footprint = (node: Node): object => {
+  const { machineId, architecture, offline } = node.survey;
+  return [node.clusterId, ownerOf(node), node.version, machineId, architecture, offline, layoutOf(node)];
+};
+
+/** Claims one machine and stages the release on it. Its removal leaves the machine clean. */
+export const host: Handler<Node> = {
+  inputs: oneNode,
+  // A destroy logs in with what state holds, so a new key or pin has to get there.
+  significant: (node) => ({
+    footprint: footprint(node),
+    access: node.access,
+    pins: node.survey.pins,
+    timeouts: node.timeouts,
+  }),
+  async converge(run, { inputs, before }) {
+    if (!before?.settled || !isDeepStrictEqual(footprint(before.inputs), footprint(inputs))) await stage(run, inputs);
+  },
+  drift: async (run, node) =>
+    (await isStaged(run, node)) ? undefined : `${node.host} has lost its staged release, or its record.`,
+  remove: release,
+};

@@ -1,0 +1,98 @@
+import { randomUUID } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import type * as pulumi from "@pulumi/pulumi";
+import type { z } from "zod";
+import type { Run } from "../cluster/run";
+import { DiagnosticError, warning } from "../diagnostics/diagnostic";
+import { holdsUnknown } from "../spec/parse";
+import { operate, type Props, readState } from "./operation";
+import { plain } from "./state";
+
+export type Provider = pulumi.dynamic.ResourceProvider<Props, Props>;
+
+export interface Results {
+  result?: object;
+  secretResult?: object;
+}
+
+export interface Change<Inputs> {
+  readonly inputs: Inputs;
+  /** Absent on the first run. `settled` is false after a failure, or after a refresh that found drift. */
+  readonly before?: { readonly inputs: Inputs; readonly settled: boolean };
+  /** Starts as what the last run produced. What is put here is recorded, whether the change ends well or not. */
+  readonly results: Results;
+}
+
+/** One kind of resource. Creating and updating are the same operation, and it can be repeated. */
+export interface Handler<Inputs> {
+  readonly inputs: z.ZodType<Inputs>;
+  /** The part of the inputs whose change calls for an update. The default is all of them. */
+  readonly significant?: (inputs: Inputs) => object;
+  converge(run: Run, change: Change<Inputs>): Promise<void>;
+  /** Says how the real thing differs from state, if it does. */
+  drift(run: Run, inputs: Inputs, results: Results): Promise<string | undefined>;
+  remove(run: Run, inputs: Inputs, results: Results): Promise<void>;
+}
+
+const resultsOf = ({ result, secretResult }: Props): Results => ({
+  result: result ?? {},
+  secretResult: secretResult ?? {},
+});
+
+export function providerFor<Inputs extends object>(handler: Handler<Inputs>): Provider {
+  const significant = (inputs: Inputs): Props => plain(handler.significant?.(inputs) ?? inputs);
+
+  async function converge(id: string, olds: Props | undefined, news: Props): Promise<Props> {
+    const results = resultsOf(olds ?? {});
+    try {
+      await operate([olds ?? {}, news], (run) => {
+        const before = olds && { inputs: readState(handler.inputs, olds), settled: olds.settled === true };
+        return handler.converge(run, { inputs: readState(handler.inputs, news), before, results });
+      });
+      return plain({ ...news, ...results, settled: true });
+    } catch (thrown) {
+      // After a failed update the machine may still be as the old inputs describe it, and only they can undo that.
+      const standing = olds ?? news;
+      // With these fields Pulumi records the resource as it stands, and the next run updates it.
+      const partial = {
+        id,
+        properties: plain({ ...standing, ...results, settled: false }),
+        reasons: [thrown instanceof Error ? thrown.message : ""],
+      };
+      throw Object.assign(thrown instanceof Error ? thrown : new Error(String(thrown)), partial);
+    }
+  }
+
+  return {
+    diff: (_id, olds, news) =>
+      operate([olds, news], () => {
+        // A refresh clears Pulumi's own note of a failure, so ours is in the outputs.
+        const next = olds.settled === true && !holdsUnknown(news) ? handler.inputs.safeParse(news).data : undefined;
+        return Promise.resolve({
+          changes: !next || !isDeepStrictEqual(significant(readState(handler.inputs, olds)), significant(next)),
+        });
+      }),
+    async create(news) {
+      const id = randomUUID();
+      return { id, outs: await converge(id, undefined, news) };
+    },
+    update: async (id, olds, news) => ({ outs: await converge(id, olds, news) }),
+    delete: (_id, olds) =>
+      operate([olds], (run) => handler.remove(run, readState(handler.inputs, olds), resultsOf(olds))),
+    read: (id, olds = {}) =>
+      operate([olds], async (run) => {
+        const inputs = readState(handler.inputs, olds);
+        const results = resultsOf(olds);
+        try {
+          const drift = await handler.drift(run, inputs, results);
+          if (drift !== undefined) run.report(warning("host/drifted", drift, "Run `pulumi up` to repair it."));
+          return { id, props: plain({ ...olds, ...results, settled: olds.settled === true && drift === undefined }) };
+        } catch (thrown) {
+          // A machine that cannot be looked at is not a machine that is gone.
+          if (!(thrown instanceof DiagnosticError)) throw thrown;
+          for (const found of thrown.diagnostics) run.report({ ...found, severity: "warning" });
+          return { id, props: olds };
+        }
+      }),
+  };
+}

@@ -1,0 +1,60 @@
+import { z } from "zod";
+import type { Run } from "../cluster/run";
+import { DiagnosticError, error, messageOf } from "../diagnostics/diagnostic";
+import { format } from "../diagnostics/format";
+import { EngineLog } from "./engine-log";
+import { fleet, releases } from "./registry";
+import { FORMAT } from "./stub";
+
+export type Props = Record<string, unknown>;
+
+const header = z.object({ format: z.number(), self: z.string() });
+
+export function readState<T>(schema: z.ZodType<T>, props: Props): T {
+  const parsed = schema.safeParse(props);
+  if (parsed.success) return parsed.data;
+  const paths = parsed.error.issues.map(({ path }) => path.join(".")).join(", ");
+  const fix = "Undo any `transform`, `ignoreChanges` or state edit that touches these.";
+  throw new DiagnosticError(
+    error("state/unreadable", `These properties are not as this library wrote them: ${paths}.`, fix),
+  );
+}
+
+/** What Pulumi shows of a failure. The SDK prints the stack too, which would only bury the explanation. */
+export class Failure extends Error {
+  constructor(thrown: unknown) {
+    const explained = thrown instanceof DiagnosticError;
+    const text = explained
+      ? thrown.diagnostics.map(format).join("\n\n")
+      : fleet.redactor.clean(thrown instanceof Error ? (thrown.stack ?? thrown.message) : messageOf(thrown));
+    super(`\n${text}`);
+    this.stack = "";
+  }
+
+  override toString(): string {
+    return "pulumi-kubewright stopped";
+  }
+}
+
+/** Runs one provider call, with its progress on the resource's row and its failure in our own words. */
+export async function operate<T>(props: readonly Props[], work: (run: Run) => Promise<T>): Promise<T> {
+  const headers = props.flatMap((one) => header.safeParse(one).data ?? []);
+  const log = new EngineLog(headers.at(-1)?.self ?? "");
+  try {
+    const newer = headers.find((one) => one.format > FORMAT);
+    if (newer) {
+      const observed = `This stack has state in format ${newer.format}, and this release reads up to format ${FORMAT}.`;
+      throw new DiagnosticError(error("state/unreadable", observed, "Upgrade pulumi-kubewright."));
+    }
+    return await work({
+      fleet,
+      releases,
+      progress: (message) => log.progress(message),
+      report: (found) => log.report(found),
+    });
+  } catch (thrown) {
+    throw new Failure(thrown);
+  } finally {
+    await log.close();
+  }
+}

@@ -1,0 +1,69 @@
+import type { Member } from "../checks/across";
+import { ClusterApi } from "../cluster/api";
+import { Releases } from "../cluster/releases";
+import { Rollout } from "../cluster/rollout";
+import type { Run } from "../cluster/run";
+import { DiagnosticError, error } from "../diagnostics/diagnostic";
+import { Fleet } from "../host/fleet";
+import type { Node } from "../spec/node";
+
+// One provider process serves all dynamic resources of one run, and ends with it. What they share lives here.
+
+export const fleet = new Fleet();
+export const releases = new Releases();
+
+/** Workers find the servers here and not in their own inputs, so a change of servers changes no worker. */
+class ClusterEntry {
+  /** True where a gate has seen the cluster in the program. Otherwise the run is a destroy or a refresh. */
+  wanted = false;
+  readonly members = new Map<string, readonly Member[]>();
+  private servers: readonly Node[] = [];
+  private shared?: ClusterApi;
+  private readonly rollouts = new Map<string, Rollout>();
+
+  /** The program's servers replace any others. Those from state only fill a gap. */
+  setServers(servers: readonly Node[], source: "program" | "state"): void {
+    if (source === "state" && this.servers.length > 0) return;
+    if (source === "program") this.wanted = true;
+    this.servers = servers;
+  }
+
+  get hasServers(): boolean {
+    return this.servers.length > 0;
+  }
+
+  api(run: Run): ClusterApi {
+    if (!this.hasServers) {
+      const fix = "With --target, also target the pool's Preflight resource.";
+      throw new DiagnosticError(error("cluster/no-quorum", "This run does not know the cluster's servers.", fix));
+    }
+    return (this.shared ??= new ClusterApi(run, this.servers));
+  }
+
+  rollout(pool: string): Rollout {
+    const rollout = this.rollouts.get(pool) ?? new Rollout();
+    this.rollouts.set(pool, rollout);
+    return rollout;
+  }
+}
+
+const clusters = new Map<string, ClusterEntry>();
+
+export function clusterEntry(id: string): ClusterEntry {
+  const entry = clusters.get(id) ?? new ClusterEntry();
+  clusters.set(id, entry);
+  return entry;
+}
+
+/** The API for a removal. Where the whole cluster is going, servers that do not answer hold nothing up. */
+export async function apiForRemoval(run: Run, clusterId: string): Promise<ClusterApi | undefined> {
+  const entry = clusterEntry(clusterId);
+  if (entry.wanted) return entry.api(run);
+  try {
+    await entry.api(run).kubectl();
+    return entry.api(run);
+  } catch (thrown) {
+    if (thrown instanceof DiagnosticError) return undefined;
+    throw thrown;
+  }
+}

@@ -1,0 +1,38 @@
+import { z } from "zod";
+import { cluster } from "../spec/cluster";
+import { type Node, nodeSecrets, type NodeSecrets, nodeSpec, type NodeSpec } from "../spec/node";
+
+// State keeps the public and the secret half of each node apart, so that a preview can show what changes.
+
+export function split({ access, config, ...spec }: Node): { spec: NodeSpec; secrets: NodeSecrets } {
+  return { spec, secrets: { access, config } };
+}
+
+export const oneNode = z
+  .object({ spec: nodeSpec, secrets: nodeSecrets })
+  .transform(({ spec, secrets }): Node => ({ ...spec, ...secrets }));
+
+export const nodeSpecs = z.array(nodeSpec);
+export const nodeSecretList = z.array(nodeSecrets);
+
+export function joined(specs: readonly NodeSpec[], secrets: readonly NodeSecrets[]): Node[] {
+  return specs.flatMap((spec, index) => (secrets[index] ? [{ ...spec, ...secrets[index] }] : []));
+}
+
+export const wholeNode = z.object({ ...nodeSpec.shape, ...nodeSecrets.shape });
+
+export const gateSpec = z.object({
+  cluster,
+  ids: z.array(z.string()),
+  nodes: nodeSpecs,
+  /** How many errors a preview found. Never stored, since an update with errors stops at the gate. */
+  errors: z.number(),
+});
+export type GateSpec = z.infer<typeof gateSpec>;
+
+export const gateSecrets = z.object({ token: z.string().optional(), nodes: nodeSecretList });
+export type GateSecrets = z.infer<typeof gateSecrets>;
+
+/** Pulumi's wire format has no `undefined`, and comparisons must not tell it from an absent key. */
+export const plain = (value: object): Record<string, unknown> =>
+  z.record(z.string(), z.unknown()).parse(JSON.parse(JSON.stringify(value)));

@@ -1,0 +1,40 @@
+import * as pulumi from "@pulumi/pulumi";
+
+export const FORMAT = 1;
+
+export type Kind = "Preflight" | "Refusal" | "Host" | "Quorum" | "Agent" | "Manifests" | "Readiness";
+
+/**
+ * The whole of what state holds of our code. It is the form that `pulumi.dynamic.Resource` serializes a provider to,
+ * written out so that it is the same under every version of the SDK and of this library. Never change it.
+ */
+const stubFor = (kind: Kind): string =>
+  `exports.handler = () => require("module").createRequire(process.cwd() + "/")("pulumi-kubewright/provider").load("${kind}");`;
+
+/** What a child resource is given. `spec` is public, and `secrets` is encrypted as a whole. */
+export type ChildArgs = Record<string, pulumi.Input<unknown>>;
+
+export class Child extends pulumi.CustomResource {
+  /** What it was last given, or for a gate, what it admitted. A preview knows these. */
+  declare readonly spec: pulumi.Output<unknown>;
+  declare readonly secrets: pulumi.Output<unknown>;
+  /** What its operation produced. A preview does not know these for a resource that changes. */
+  declare readonly result: pulumi.Output<unknown>;
+  declare readonly secretResult: pulumi.Output<unknown>;
+
+  constructor(kind: Kind, name: string, args: ChildArgs, opts: pulumi.CustomResourceOptions) {
+    const type = `pulumi-nodejs:dynamic/kubewright:${kind}`;
+    const props = {
+      ...args,
+      format: FORMAT,
+      // A dynamic provider is not told which resource it works on, and progress has to name one.
+      self: pulumi.createUrn(name, type, opts.parent),
+      // The engine encrypts whatever a provider returns under a key that was secret on the way in.
+      secrets: pulumi.secret(args.secrets ?? {}),
+      result: undefined,
+      secretResult: undefined,
+      __provider: stubFor(kind),
+    };
+    super(type, name, props, pulumi.mergeOptions(opts, { additionalSecretOutputs: ["secrets", "secretResult"] }));
+  }
+}
