@@ -29,5 +29,6 @@ test("the engine runs a TypeScript project with config, a secret and a dynamic p
   assert.doesNotMatch(await succeeds("up", "--yes", "--skip-preview"), /hunter2|warning/);
   const outputs = await succeeds("stack", "output", "--json", "--show-secrets");
   assert.deepEqual(JSON.parse(outputs), { greeting: "hello", password: "hunter2" });
+  await succeeds("refresh", "--yes", "--skip-preview", "--expect-no-changes");
   await succeeds("destroy", "--yes", "--skip-preview", "--remove");
 });
