@@ -1,0 +1,32 @@
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+
+export async function on(host, script, options) {
+  const { status, stdout, stderr } = await host.run(`set -e\n${script}`, options);
+  assert.equal(status, 0, `${host.name}: ${script}\n${stdout}${stderr}`);
+  return stdout.trim();
+}
+
+export const machines = (...hosts) => hosts.flat().map(({ name }) => ({ host: name }));
+export const names = (...hosts) => hosts.flat().map(({ name }) => name);
+
+/** Every file that an install could touch, with a digest of its content. Logs and systemd's own books are left out. */
+export const disk = (host) =>
+  on(
+    host,
+    `find /etc /usr/local /var/lib /var/tmp /tmp /root /home /run/k3s /run/kubewright* -xdev \\
+      \\( -path /var/lib/dpkg -o -path /var/lib/systemd -o -path /var/lib/sudo -o -name 'systemd-private-*' \\) -prune -o \\
+      -type f -exec md5sum {} + -o -print 2>/dev/null | sort || true`,
+  );
+
+export const logins = async (host) => (await host.sshdLog()).match(/Accepted \w+/g)?.length ?? 0;
+export const connections = async (host) => (await host.sshdLog()).match(/Connection from/g)?.length ?? 0;
+
+/** Changes with each start of the node's service. */
+export const invocation = (host) => on(host, "systemctl show -p InvocationID --value k3s k3s-agent | tr -d '\\n'");
+
+export async function eventually(what, holds, seconds = 90) {
+  for (const end = Date.now() + seconds * 1000; !(await holds()); await sleep(200)) {
+    assert.ok(Date.now() < end, `still waiting for ${what}`);
+  }
+}
