@@ -18,6 +18,7 @@ export interface ConfigFile {
   readonly own: boolean;
 }
 
+/** Undefined when there is no such file for this user. */
 export async function readConfigFile(path: string): Promise<ConfigFile | undefined> {
   const file = await readTextFile(path, MEBIBYTE);
   if (file.state === "missing" || file.state === "withheld") return undefined;

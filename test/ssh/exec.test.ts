@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { Readable } from "node:stream";
 import { test } from "node:test";
-import { startRelay, startSshd } from "./sshd";
+import { isRecentSshd, isRoot, startRelay, startSshd } from "./sshd";
 import { connect, failure, fresh, home, newKey, output, until, write } from "./workstation";
 
 const timeoutMs = 60_000;
@@ -65,13 +65,17 @@ test("a command can time out, be aborted or print too much, and the connection l
   assert.equal(sshd.count(/Accepted \w+ for/), 1);
 });
 
-test("a command that is given up is told to end", async () => {
-  const session = await connect((await startSshd()).target);
-  const [mark, stop] = [fresh("mark"), new AbortController()];
-  const command = `trap "touch ${mark}; exit" TERM; echo started; sleep 30 & wait`;
-  await session.exec({ command, signal: stop.signal, onOutput: () => stop.abort(), timeoutMs });
-  await until(() => existsSync(mark));
-});
+test(
+  "a command that is given up is told to end",
+  { skip: isRoot && !isRecentSshd && "older sshd does not signal root's commands" },
+  async () => {
+    const session = await connect((await startSshd()).target);
+    const [mark, stop] = [fresh("mark"), new AbortController()];
+    const command = `trap "touch ${mark}; exit" TERM; echo started; sleep 30 & wait`;
+    await session.exec({ command, signal: stop.signal, onOutput: () => stop.abort(), timeoutMs });
+    await until(() => existsSync(mark));
+  },
+);
 
 test("commands queue within MaxSessions, whatever it is", async () => {
   for (const limit of [10, 2, 1]) {

@@ -9,7 +9,7 @@ import { agentPlaces } from "../../lib/ssh/agent";
 import { readPrivateKey } from "../../lib/ssh/private-key";
 import { formatKey, publicKeyOf } from "../../lib/ssh/public-key";
 import { strings, uint32, WireReader } from "../../lib/ssh/wire";
-import { clientKey, isRoot, listen, password, serverKey, startSshd, user } from "./sshd";
+import { clientKey, isRecentSshd, isRoot, listen, password, serverKey, startSshd, user } from "./sshd";
 import {
   afterTest,
   certify,
@@ -187,7 +187,8 @@ test("an alias works, and the refusal of its address points to the alias", async
 
 test("an RSA key works where the server takes only ssh-rsa, from a file or an agent", async () => {
   const agentSocketPath = await startAgent(rsa);
-  for (const algorithm of ["ssh-rsa", "rsa-sha2-256", "rsa-sha2-512"]) {
+  // Older sshd announces rsa-sha2-512 even when it is set to refuse it.
+  for (const algorithm of ["ssh-rsa", "rsa-sha2-512", ...(isRecentSshd ? ["rsa-sha2-256"] : [])]) {
     const config = [`PubkeyAcceptedAlgorithms ${algorithm}`, `HostKeyAlgorithms ${algorithm}`];
     const sshd = await startSshd({ config, hostKeys: [rsa], authorized: [rsa.public] });
     await works({ ...sshd.target, privateKey: rsa.text });

@@ -7,6 +7,8 @@ import { join } from "node:path";
 import { afterTest, fresh, type Key, newKey, run, until, write } from "./workstation";
 
 export const isRoot = process.getuid?.() === 0;
+export const isRecentSshd =
+  Number(/OpenSSH_(\d+)/.exec(run("sh", "-c", '"$(command -v sshd)" -V 2>&1; true'))?.[1]) >= 10;
 export const user = userInfo().username;
 export const password = "correct horse";
 const passwordHash = "$6$test$7lClUiWZJR27bc3oCT5L8HeS9RjqZtYRStTUvgBUt4u8BIn7IFq6gB7NDBk/boaDuJpPtqBKxVAZf74ACYTpq1";
