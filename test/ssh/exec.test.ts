@@ -40,12 +40,16 @@ test("a large stream is delivered whole, and one that is ignored or breaks ends 
   await assert.rejects(session.exec({ command: "cat", stdin: broken, timeoutMs }), /disk gone/);
 });
 
-test("input can wait for a marker, so that a terminal does not echo it", async () => {
-  const session = await connect((await startSshd()).target);
-  const command = 'stty -echo; printf REA; sleep 0.05; printf DY; read word; echo "${#word}"';
-  const { stdout } = await session.exec({ command, stdin: "secret\n", stdinAfter: "READY", pty: true, timeoutMs });
-  assert.equal(stdout, "READY6\r\n");
-});
+test(
+  "input can wait for a marker, so that a terminal does not echo it",
+  { skip: !isRoot && "sshd needs root to set up a terminal" },
+  async () => {
+    const session = await connect((await startSshd()).target);
+    const command = 'stty -echo; printf REA; sleep 0.05; printf DY; read word; echo "${#word}"';
+    const { stdout } = await session.exec({ command, stdin: "secret\n", stdinAfter: "READY", pty: true, timeoutMs });
+    assert.equal(stdout, "READY6\r\n");
+  },
+);
 
 test("a command can time out, be aborted or print too much, and the connection lives on", async () => {
   const sshd = await startSshd();

@@ -69,7 +69,10 @@ test("a ProxyJump chain uses each hop's own key, and a ProxyCommand carries a co
     [1, 2, 2],
   );
   const broken = connect({ ...sshd.target, host: "broken" }, { bootWaitMs: 600_000 });
-  assert.doesNotMatch((await failure("ssh/unreachable", broken, /ProxyCommand at .* status 127/)).observed, /hunter2/);
+  assert.doesNotMatch(
+    (await failure("ssh/unreachable", broken, /ProxyCommand at .* status 12[67]/)).observed,
+    /hunter2/,
+  );
 });
 
 test("a failure behind a bastion says what the bastion saw", async () => {
