@@ -1,0 +1,56 @@
+// Runs inside the lab, on the project in the repository's root.
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { connectLab } from "../../test/lab/index.mjs";
+
+const cwd = join(import.meta.dirname, "../..");
+const scratch = mkdtempSync(join(tmpdir(), "kubewright-demo-"));
+const stack = `demo-${process.pid}`;
+const heading = (text) => console.log(`\n== ${text}\n`);
+const quietly = (...args) => execFileSync("pulumi", ["--non-interactive", ...args], { cwd, encoding: "utf8" });
+
+function show(succeeds, program, ...args) {
+  console.log(`$ ${program} ${args.join(" ")}`);
+  const env = { ...process.env, KUBECONFIG: join(scratch, "kubeconfig") };
+  const { status } = spawnSync(program, args, { cwd, env, stdio: "inherit", timeout: 600_000 });
+  if ((status === 0) !== succeeds) throw new Error(`That should have ${succeeds ? "succeeded" : "failed"}.`);
+}
+
+heading("What is real here");
+console.log(`Real:      Pulumi's engine, OpenSSH, sudo, systemd, etcd, and Kubernetes' API server, controllers and scheduler.
+Stand-ins: the k3s program, the kubelet (no container runs), the release server, and Pulumi's Node.js language host.
+The five machines are namespaces on this one, on a network with no route out.`);
+
+const lab = await connectLab();
+try {
+  const hosts = await lab.addHosts(5);
+  const addresses = hosts.map(({ address }) => address);
+  const configure = (key, value) => quietly("config", "set", "--plaintext", key, typeof value === "string" ? value : JSON.stringify(value));
+  quietly("stack", "init", stack);
+  configure("user", "pi");
+  configure("mirror", lab.mirror);
+  configure("servers", addresses.slice(0, 3));
+
+  heading("A preview with two mistakes: a mistyped address, and a server whose sudo wants a password");
+  configure("workers", [addresses[3], addresses[4].replace("168", "169")]);
+  await hosts[1].run("echo 'pi ALL=(ALL) PASSWD: ALL' >/etc/sudoers.d/zz");
+  show(false, "pulumi", "preview");
+
+  heading("With both fixed: three servers and two workers");
+  configure("workers", addresses.slice(3));
+  await hosts[1].run("rm /etc/sudoers.d/zz");
+  show(true, "pulumi", "up", "--yes", "--skip-preview");
+
+  heading("The cluster, through the exported kubeconfig");
+  writeFileSync(join(scratch, "kubeconfig"), quietly("stack", "output", "kubeconfig", "--show-secrets"), { mode: 0o600 });
+  show(true, "kubectl", "get", "nodes");
+
+  heading("Destroying it");
+  show(true, "pulumi", "destroy", "--yes", "--skip-preview", "--remove");
+} finally {
+  rmSync(scratch, { recursive: true, force: true });
+  rmSync(join(cwd, `Pulumi.${stack}.yaml`), { force: true });
+  await lab.removeHosts();
+}
