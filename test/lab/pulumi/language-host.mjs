@@ -17,6 +17,10 @@ const engine = process.argv.at(-1);
 // The runner's status when it has already shown the error to the user.
 const alreadyReported = 32;
 
+// Like the real one, end when the engine is gone. The engine made this process the leader of a group.
+const enginePid = process.ppid;
+setInterval(() => process.ppid === enginePid || process.kill(-process.pid, "SIGKILL"), 500).unref();
+
 function runnerArguments(request) {
   const info = request.getInfo();
   const flags = {

@@ -23,7 +23,8 @@ test("the engine runs a TypeScript project with config, a secret and a dynamic p
 
   const unconfigured = await pulumi("preview");
   assert.notEqual(unconfigured.status, 0);
-  assert.match(unconfigured.stdout, /Missing required configuration variable 'language-host:greeting'/);
+  assert.match(unconfigured.stdout, /nothing to say/);
+  assert.doesNotMatch(unconfigured.stdout, /non-zero exit code/);
 
   await succeeds("config", "set-all", "--plaintext", "greeting=hello", "--secret", "password=hunter2");
   assert.doesNotMatch(await succeeds("up", "--yes", "--skip-preview"), /hunter2|warning/);
