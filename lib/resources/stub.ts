@@ -28,7 +28,8 @@ export class Child extends pulumi.CustomResource {
       ...args,
       format: FORMAT,
       // A dynamic provider is not told which resource it works on, and progress has to name one.
-      self: pulumi.createUrn(name, type, opts.parent),
+      // As an Output the URN would make this resource depend on its parent, and so on itself.
+      self: new Promise((resolve) => pulumi.createUrn(name, type, opts.parent).apply(resolve)),
       // The engine encrypts whatever a provider returns under a key that was secret on the way in.
       secrets: pulumi.secret(args.secrets ?? {}),
       result: undefined,

@@ -97,7 +97,8 @@ test("no secret is in the state, in what Pulumi printed, or on a remote command 
 });
 
 test("the state holds no implementation and no path, not even among its secrets", async () => {
-  const { stdout } = await project.pulumi("stack", "export", "--show-secrets");
+  // Pulumi notes where each resource was declared, relative to the project. The test's symbolic links show in that.
+  const stdout = (await project.pulumi("stack", "export", "--show-secrets")).stdout.replace(/"project:\/\/[^"]*"/g, '""');
   const stubs = JSON.parse(stdout).deployment.resources.flatMap(({ inputs }) => inputs?.__provider ?? []);
   assert.ok(stubs.length >= 10);
   for (const stub of stubs) assert.match(stub, /^exports\.handler = .{1,100}\("pulumi-kubewright\/provider"\)\.load\("\w+"\);$/);
