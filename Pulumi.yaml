@@ -1,4 +1,4 @@
 name: kubewright
 description: Runs examples/own-machines from stack config
 runtime: nodejs
-main: examples/own-machines/
+main: examples/own-machines/index.ts
