@@ -8,7 +8,9 @@ try {
   const borrowed = isUp();
   if (!borrowed) await up({ temporary: true });
   try {
-    process.exitCode = (await exec(["node", fileURLToPath(new URL("demo/story.mjs", import.meta.url))], { timeout: 20 * 60_000 })).status;
+    process.exitCode = (
+      await exec(["node", fileURLToPath(new URL("demo/story.mjs", import.meta.url))], { timeout: 20 * 60_000 })
+    ).status;
   } finally {
     if (!borrowed) await down();
   }

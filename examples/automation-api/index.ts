@@ -27,7 +27,10 @@ async function main(): Promise<void> {
   // Pulumi starts the provider in this folder, so the packages must resolve from here. Its default, a temporary
   // folder, has none.
   const workDir = __dirname;
-  const stack = await LocalWorkspace.createOrSelectStack({ projectName: "embedded", stackName: "dev", program }, { workDir });
+  const stack = await LocalWorkspace.createOrSelectStack(
+    { projectName: "embedded", stackName: "dev", program },
+    { workDir },
+  );
 
   if (command === "up") {
     const { outputs } = await stack.up({ onOutput: (text) => process.stdout.write(text) });

@@ -72,13 +72,20 @@ export class NodeWatch {
       };
       try {
         const kubectl = await this.connect(failures > 0);
-        const path = `/api/v1/nodes?watch=true&timeoutSeconds=${WATCH_SECONDS}`;
-        await kubectl.run("watch the nodes", ["get", "--raw", path], {
+        // Version 0 starts from the server's cache. Asking for the latest can time out on a quiet cluster.
+        const path = `/api/v1/nodes?watch=true&resourceVersion=0&timeoutSeconds=${WATCH_SECONDS}`;
+        const step = {
+          name: "watch the nodes",
+          script: kubectl.command("get", "--raw", path),
           seconds: WATCH_SECONDS + 15,
           onLine,
           signal,
-          confidential: true,
-        });
+        };
+        const outcome = await kubectl.remote.attempt(step);
+        // kubectl exits with 0 when the server ends the watch with an error.
+        const refusals = outcome.stdout.split("\n").filter((line) => line.startsWith('{"type":"ERROR"'));
+        if (!outcome.ok || refusals.length > 0)
+          throw kubectl.remote.failure(step, { ...outcome, stdout: refusals.join("\n") });
       } catch (thrown) {
         if (signal.aborted) return;
         if ((failures += 1) < FAILURES_BEFORE_GIVING_UP) await sleep(failures * 1000);

@@ -11,8 +11,20 @@ function engine(): ReturnType<typeof pulumi.runtime.getEngine> {
   const address = process.argv.slice(2).find((argument) => /^127\.0\.0\.1:\d+$/.test(argument));
   if (address !== undefined && !pulumi.runtime.getEngine()) {
     // The user's own dynamic providers share this process, so the other settings stay as the SDK reads them.
-    const { PULUMI_NODEJS_PROJECT = "project", PULUMI_NODEJS_STACK = "stack", PULUMI_NODEJS_ORGANIZATION = "" } = process.env;
-    pulumi.runtime.resetOptions(PULUMI_NODEJS_PROJECT, PULUMI_NODEJS_STACK, -1, address, "", false, PULUMI_NODEJS_ORGANIZATION);
+    const {
+      PULUMI_NODEJS_PROJECT = "project",
+      PULUMI_NODEJS_STACK = "stack",
+      PULUMI_NODEJS_ORGANIZATION = "",
+    } = process.env;
+    pulumi.runtime.resetOptions(
+      PULUMI_NODEJS_PROJECT,
+      PULUMI_NODEJS_STACK,
+      -1,
+      address,
+      "",
+      false,
+      PULUMI_NODEJS_ORGANIZATION,
+    );
   }
   return pulumi.runtime.getEngine();
 }

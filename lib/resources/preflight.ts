@@ -25,13 +25,11 @@ const request = z.object({
     .optional(),
 });
 
-const admitted = z
-  .object({ spec: gateSpec, secrets: gateSecrets })
-  .transform(({ spec, secrets }): Admitted => ({
-    cluster: spec.cluster,
-    token: secrets.token,
-    nodes: joined(spec.nodes, secrets.nodes),
-  }));
+const admitted = z.object({ spec: gateSpec, secrets: gateSecrets }).transform(({ spec, secrets }): Admitted => ({
+  cluster: spec.cluster,
+  token: secrets.token,
+  nodes: joined(spec.nodes, secrets.nodes),
+}));
 
 const REFUSED = "Nothing was changed.";
 

@@ -27,7 +27,8 @@ const lab = await connectLab();
 try {
   const hosts = await lab.addHosts(5);
   const addresses = hosts.map(({ address }) => address);
-  const configure = (key, value) => quietly("config", "set", "--plaintext", key, typeof value === "string" ? value : JSON.stringify(value));
+  const configure = (key, value) =>
+    quietly("config", "set", "--plaintext", key, typeof value === "string" ? value : JSON.stringify(value));
   quietly("stack", "init", stack);
   configure("user", "pi");
   configure("mirror", lab.mirror);
@@ -44,7 +45,9 @@ try {
   show(true, "pulumi", "up", "--yes", "--skip-preview");
 
   heading("The cluster, through the exported kubeconfig");
-  writeFileSync(join(scratch, "kubeconfig"), quietly("stack", "output", "kubeconfig", "--show-secrets"), { mode: 0o600 });
+  writeFileSync(join(scratch, "kubeconfig"), quietly("stack", "output", "kubeconfig", "--show-secrets"), {
+    mode: 0o600,
+  });
   show(true, "kubectl", "get", "nodes");
 
   heading("Destroying it");

@@ -16,7 +16,8 @@ const [PASSWORD, S3_KEY] = ["tr0ub4dor'\"&$(horse)", "s3-secret-value-1234"];
 let pristine, kubectl;
 
 // The second worker logs in with a password, and sudo asks for it too.
-const worker = (host) => (host === workers[1] ? { host: host.name, user: "ubuntu", password: PASSWORD } : { host: host.name });
+const worker = (host) =>
+  host === workers[1] ? { host: host.name, user: "ubuntu", password: PASSWORD } : { host: host.name };
 const declare = (some, pool = {}, order = servers) =>
   project.declare(
     {
@@ -27,7 +28,14 @@ const declare = (some, pool = {}, order = servers) =>
       config: { "etcd-s3-secret-key": S3_KEY },
       machines: machines(order),
     },
-    { general: { machines: some.map(worker), labels: { pool: "general", "node-role.kubernetes.io/worker": "true" }, taints: ["dedicated=general:NoSchedule"], ...pool } },
+    {
+      general: {
+        machines: some.map(worker),
+        labels: { pool: "general", "node-role.kubernetes.io/worker": "true" },
+        taints: ["dedicated=general:NoSchedule"],
+        ...pool,
+      },
+    },
   );
 
 before(async () => {
@@ -36,7 +44,10 @@ before(async () => {
   pristine = await each(disk);
   // Notes every command line that it can catch, besides those that sudo logs.
   const watcher = `while :; do ps -eww -o args=; sleep 0.1; done | awk '!seen[$0]++ { print; fflush() }' >/run/commands`;
-  await each((host) => on(host, "cat >/run/watcher; systemd-run -q --unit watcher bash /run/watcher", { input: watcher }), [servers[1], workers[1]]);
+  await each(
+    (host) => on(host, "cat >/run/watcher; systemd-run -q --unit watcher bash /run/watcher", { input: watcher }),
+    [servers[1], workers[1]],
+  );
 });
 after(async () => {
   project.remove();
@@ -46,14 +57,20 @@ after(async () => {
 test("a preview shows every resource, and changes nothing on any host", async () => {
   const plan = await declare(workers.slice(0, 2)).plan();
   assert.equal(plan.filter((step) => step.startsWith("create Host")).length, 5);
-  assert.deepEqual(plan.filter((step) => /Agent|Quorum/.test(step)), ["create Agent general/pi-4", "create Agent general/pi-5", "create Quorum home"]);
+  assert.deepEqual(
+    plan.filter((step) => /Agent|Quorum/.test(step)),
+    ["create Agent general/pi-4", "create Agent general/pi-5", "create Quorum home"],
+  );
   assert.deepEqual(await each(disk), pristine);
 });
 
 test("up builds three servers and two workers, over one connection to each host", async () => {
   const earlier = await each(connections);
   const result = succeeded(await project.up());
-  assert.deepEqual((await each(connections)).map((count, index) => count - earlier[index]), [1, 1, 1, 1, 1, 0]);
+  assert.deepEqual(
+    (await each(connections)).map((count, index) => count - earlier[index]),
+    [1, 1, 1, 1, 1, 0],
+  );
   assert.deepEqual(findings(result), []);
   assert.match(result.output, /Host home\/pi-1 .*downloading and verifying k3s/);
   assert.match(result.output, /Quorum home .*pi-2: waiting for k3s to start/);
@@ -70,38 +87,62 @@ test("the outputs name the endpoint and the nodes, and the certificate has the e
   const outputs = await project.outputs();
   assert.equal(outputs.endpoint, "https://pi-1:6443");
   assert.equal(parse(outputs.kubeconfig).clusters[0].cluster.server, outputs.endpoint);
-  assert.deepEqual(outputs.general, workers.slice(0, 2).map(({ name, address }) => ({ name, address: name, privateAddress: address })));
-  assert.equal(await kubectl("--tls-server-name=k8s.example.com", "--server=https://pi-3:6443", "get", "--raw", "/readyz"), "ok");
+  assert.deepEqual(
+    outputs.general,
+    workers.slice(0, 2).map(({ name, address }) => ({ name, address: name, privateAddress: address })),
+  );
+  assert.equal(
+    await kubectl("--tls-server-name=k8s.example.com", "--server=https://pi-3:6443", "get", "--raw", "/readyz"),
+    "ok",
+  );
 });
 
 test("workers have their labels and taints, and no server keeps the order to found a cluster", async () => {
   const { metadata, spec } = (await kubectl.nodes())["pi-4"];
   assert.equal(metadata.labels.pool, "general");
   assert.equal(metadata.labels["node-role.kubernetes.io/worker"], "true");
-  assert.deepEqual(spec.taints.filter(({ key }) => key === "dedicated"), [{ key: "dedicated", value: "general", effect: "NoSchedule" }]);
-  for (const server of servers) assert.doesNotMatch(await on(server, "cat /etc/rancher/k3s/config.yaml.d/*"), /cluster-init/);
+  assert.deepEqual(
+    spec.taints.filter(({ key }) => key === "dedicated"),
+    [{ key: "dedicated", value: "general", effect: "NoSchedule" }],
+  );
+  for (const server of servers)
+    assert.doesNotMatch(await on(server, "cat /etc/rancher/k3s/config.yaml.d/*"), /cluster-init/);
 });
 
 test("no secret is in the state, in what Pulumi printed, or on a remote command line", async () => {
   const { token, kubeconfig } = await project.outputs();
   const agentToken = (await on(servers[0], "cat /var/lib/rancher/k3s/server/agent-token")).split(":").at(-1);
-  const secrets = [token, agentToken, "tr0ub4dor", S3_KEY, privateKey.split("\n")[2], parse(kubeconfig).users[0].user["client-key-data"].slice(40, 100)];
+  const secrets = [
+    token,
+    agentToken,
+    "tr0ub4dor",
+    S3_KEY,
+    privateKey.split("\n")[2],
+    parse(kubeconfig).users[0].user["client-key-data"].slice(40, 100),
+  ];
   const commands = await each((host) => on(host, "cat /run/commands; journalctl -o cat"), [servers[1], workers[1]]);
   assert.match(commands[1], /sudo -S -k/);
   const texts = { state: await project.state(), output: project.transcript, commands: commands.join() };
   for (const [place, text] of Object.entries(texts)) {
     secrets.forEach((secret, index) => assert.ok(!text.includes(secret), `secret ${index} is in the ${place}`));
   }
-  assert.equal(await on(servers[1], "stat -c %a /etc/rancher/k3s/config.yaml /etc/rancher/k3s/config.yaml.d/*"), "600\n600");
+  assert.equal(
+    await on(servers[1], "stat -c %a /etc/rancher/k3s/config.yaml /etc/rancher/k3s/config.yaml.d/*"),
+    "600\n600",
+  );
   assert.ok(!(await on(workers[0], "grep -r '' /etc/rancher")).includes(token), "a worker holds the servers' token");
 });
 
 test("the state holds no implementation and no path, not even among its secrets", async () => {
   // Pulumi notes where each resource was declared, relative to the project. The test's symbolic links show in that.
-  const stdout = (await project.pulumi("stack", "export", "--show-secrets")).stdout.replace(/"project:\/\/[^"]*"/g, '""');
+  const stdout = (await project.pulumi("stack", "export", "--show-secrets")).stdout.replace(
+    /"project:\/\/[^"]*"/g,
+    '""',
+  );
   const stubs = JSON.parse(stdout).deployment.resources.flatMap(({ inputs }) => inputs?.__provider ?? []);
   assert.ok(stubs.length >= 10);
-  for (const stub of stubs) assert.match(stub, /^exports\.handler = .{1,100}\("pulumi-kubewright\/provider"\)\.load\("\w+"\);$/);
+  for (const stub of stubs)
+    assert.match(stub, /^exports\.handler = .{1,100}\("pulumi-kubewright\/provider"\)\.load\("\w+"\);$/);
   for (const path of [repository, project.folder, process.env.HOME]) assert.ok(!stdout.includes(path), path);
   assert.doesNotMatch(stdout, /"\/[a-z]+\/[\w./-]*"/);
 });
@@ -117,7 +158,12 @@ test("a second up, with the machines in another order, changes nothing, restarts
 
 test("a third worker joins, and no other node is touched", async () => {
   const started = await each(invocation, hosts.slice(0, 5));
-  assert.deepEqual(await declare(workers).plan(), ["create Agent general/pi-6", "create Host general/pi-6", "update Preflight general", "update Readiness general"]);
+  assert.deepEqual(await declare(workers).plan(), [
+    "create Agent general/pi-6",
+    "create Host general/pi-6",
+    "update Preflight general",
+    "update Readiness general",
+  ]);
   succeeded(await project.up());
   assert.deepEqual(await kubectl.ready(), names(hosts));
   assert.deepEqual(await each(invocation, hosts.slice(0, 5)), started);
@@ -130,7 +176,10 @@ test("labels and taints change in place, and those set by others stay", async ()
   succeeded(await declare(workers, { labels: { tier: "2" }, taints: [] }).up());
   const { metadata, spec } = (await kubectl.nodes())["pi-4"];
   assert.deepEqual([metadata.labels.tier, metadata.labels.theirs, metadata.labels.pool], ["2", "1", undefined]);
-  assert.deepEqual(spec.taints.map(({ key }) => key), ["theirs"]);
+  assert.deepEqual(
+    spec.taints.map(({ key }) => key),
+    ["theirs"],
+  );
   assert.deepEqual(await each(connections, workers), dialled);
 });
 
@@ -139,7 +188,10 @@ test("a refresh sees a stopped worker and an edited config, and the next up repa
   await on(workers[2], "echo 'debug: true' >>/etc/rancher/k3s/config.yaml");
   const untouched = [...servers, workers[1]];
   const started = await each(invocation, untouched);
-  assert.deepEqual(findings(succeeded(await project.refresh())).map(({ code }) => code), ["host/drifted", "host/drifted"]);
+  assert.deepEqual(
+    findings(succeeded(await project.refresh())).map(({ code }) => code),
+    ["host/drifted", "host/drifted"],
+  );
   succeeded(await project.up());
   await on(workers[0], "systemctl is-active k3s-agent");
   assert.doesNotMatch(await on(workers[2], "cat /etc/rancher/k3s/config.yaml"), /debug/);
@@ -161,7 +213,10 @@ test("destroy leaves every host as it was found", async () => {
 });
 
 test("the hosts can be used again, in other roles", async () => {
-  project.declare({ mirror: lab.mirror, ssh: { user: "root" }, machines: machines(workers[0]) }, { general: { machines: machines(servers[0]) } });
+  project.declare(
+    { mirror: lab.mirror, ssh: { user: "root" }, machines: machines(workers[0]) },
+    { general: { machines: machines(servers[0]) } },
+  );
   succeeded(await project.up());
   assert.deepEqual(await (await project.kubectl()).ready(), ["pi-1", "pi-4"]);
 });

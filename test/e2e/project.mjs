@@ -53,7 +53,11 @@ export const errorsOf = (result) => findings(result).filter(({ severity }) => se
 /** Asserts that a command failed with this one error, and gives its text. */
 export function onlyError(result, code) {
   const errors = errorsOf(failed(result));
-  assert.deepEqual(errors.map((error) => error.code), [code], result.output);
+  assert.deepEqual(
+    errors.map((error) => error.code),
+    [code],
+    result.output,
+  );
   return errors[0].text;
 }
 
@@ -69,7 +73,10 @@ export class Project {
     symlinkSync(repository, join(folder, "node_modules/pulumi-kubewright"));
     symlinkSync(join(repository, "node_modules/@pulumi"), join(folder, "node_modules/@pulumi"));
     writeFileSync(join(folder, "package.json"), "{}");
-    writeFileSync(join(folder, "Pulumi.yaml"), `name: ${basename(folder)}\nruntime: { name: nodejs, options: { typescript: false } }\n`);
+    writeFileSync(
+      join(folder, "Pulumi.yaml"),
+      `name: ${basename(folder)}\nruntime: { name: nodejs, options: { typescript: false } }\n`,
+    );
     succeeded(await project.pulumi("stack", "init", "test"));
     return project;
   }
@@ -77,7 +84,10 @@ export class Project {
   /** `program` is copied as text: it sees only its arguments, which are the packages' exports and `data`. */
   write(program, data = {}) {
     const library = `{ pulumi: require("@pulumi/pulumi"), load: require, ...require("pulumi-kubewright") }`;
-    writeFileSync(join(this.folder, "index.js"), `module.exports = (${program})(${library}, ${JSON.stringify(data)}) ?? {};\n`);
+    writeFileSync(
+      join(this.folder, "index.js"),
+      `module.exports = (${program})(${library}, ${JSON.stringify(data)}) ?? {};\n`,
+    );
     return this;
   }
 
@@ -86,10 +96,21 @@ export class Project {
     return this.write(
       ({ ControlPlane, WorkerPool }, { args, pools }) => {
         const controlPlane = new ControlPlane("home", { distribution: "k3s", ...args });
-        const workers = Object.entries(pools).map(([name, pool]) => [name, new WorkerPool(name, { controlPlane, ...pool }).nodes]);
+        const workers = Object.entries(pools).map(([name, pool]) => [
+          name,
+          new WorkerPool(name, { controlPlane, ...pool }).nodes,
+        ]);
         const { kubeconfig, endpoint, version, token, nodes } = controlPlane;
-        const addresses = (list) => list.map(({ name, address, privateAddress }) => ({ name, address, privateAddress }));
-        return { kubeconfig, endpoint, version, token, servers: nodes.apply(addresses), ...Object.fromEntries(workers.map(([name, list]) => [name, list.apply(addresses)])) };
+        const addresses = (list) =>
+          list.map(({ name, address, privateAddress }) => ({ name, address, privateAddress }));
+        return {
+          kubeconfig,
+          endpoint,
+          version,
+          token,
+          servers: nodes.apply(addresses),
+          ...Object.fromEntries(workers.map(([name, list]) => [name, list.apply(addresses)])),
+        };
       },
       { args: controlPlane, pools },
     );
@@ -113,7 +134,9 @@ export class Project {
   /** What a preview would do, as "op Kind name". */
   async plan() {
     const { steps } = JSON.parse(succeeded(await this.preview("--json")).stdout);
-    const described = steps.filter(({ op }) => op !== "same").map(({ op, urn }) => `${op} ${/(\w+)::([^:]*)$/.exec(urn).slice(1).join(" ")}`);
+    const described = steps
+      .filter(({ op }) => op !== "same")
+      .map(({ op, urn }) => `${op} ${/(\w+)::([^:]*)$/.exec(urn).slice(1).join(" ")}`);
     return described.sort();
   }
 
@@ -131,9 +154,13 @@ export class Project {
     writeFileSync(file, (await this.outputs()).kubeconfig, { mode: 0o600 });
     const kubectl = async (...args) => {
       const input = typeof args.at(-1) === "object" ? JSON.stringify(args.pop()) : undefined;
-      return succeeded(await run(["kubectl", "--kubeconfig", file, "--request-timeout=30s", ...args], { input })).stdout;
+      return succeeded(await run(["kubectl", "--kubeconfig", file, "--request-timeout=30s", ...args], { input }))
+        .stdout;
     };
-    kubectl.nodes = async () => Object.fromEntries(JSON.parse(await kubectl("get", "nodes", "-o", "json")).items.map((node) => [node.metadata.name, node]));
+    kubectl.nodes = async () =>
+      Object.fromEntries(
+        JSON.parse(await kubectl("get", "nodes", "-o", "json")).items.map((node) => [node.metadata.name, node]),
+      );
     kubectl.ready = async () =>
       Object.values(await kubectl.nodes())
         .filter((node) => node.status.conditions.some(({ type, status }) => type === "Ready" && status === "True"))

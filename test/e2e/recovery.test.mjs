@@ -24,7 +24,9 @@ async function killUpWhen(what, holds) {
   const up = project.start("up", "--yes", "--skip-preview");
   await eventually(what, holds);
   const family = (pid) => {
-    const children = globSync(`/proc/${pid}/task/*/children`).flatMap((file) => readFileSync(file, "utf8").split(" ").filter(Boolean));
+    const children = globSync(`/proc/${pid}/task/*/children`).flatMap((file) =>
+      readFileSync(file, "utf8").split(" ").filter(Boolean),
+    );
     return [pid, ...children.flatMap(family)];
   };
   for (const pid of family(up.pid)) process.kill(Number(pid), "SIGKILL");
@@ -37,7 +39,13 @@ const has = async (host, path) => (await host.run(`ls ${path}`)).status === 0;
 test("a download with a wrong checksum installs nothing", async () => {
   const text = onlyError(await declare([], { mirror: lab.mirrors.corrupt }).up(), "release/checksum-mismatch");
   assert.match(text, /pi-1[^]*expected [0-9a-f]{64}, got [0-9a-f]{64}/);
-  assert.equal(await on(server, "find /usr/local/bin /etc/rancher /etc/systemd/system/k3s* /var/lib/kubewright/artifacts -type f 2>/dev/null || true"), "");
+  assert.equal(
+    await on(
+      server,
+      "find /usr/local/bin /etc/rancher /etc/systemd/system/k3s* /var/lib/kubewright/artifacts -type f 2>/dev/null || true",
+    ),
+    "",
+  );
 });
 
 test("an up that is killed while it downloads, and again while it founds, is finished by the next one", async () => {
@@ -53,7 +61,10 @@ test("an up that is killed while it downloads, and again while it founds, is fin
 
 test("a worker that cannot start fails each up with its journal's cause, and joins once the cause is gone", async () => {
   // A program that takes the port only once the install is under way, so that no preview can see it.
-  await on(second, `systemd-run -q --unit squatter sh -c 'until [ -d /var/lib/kubewright ]; do sleep 0.05; done; exec nc -lk 10250'`);
+  await on(
+    second,
+    `systemd-run -q --unit squatter sh -c 'until [ -d /var/lib/kubewright ]; do sleep 0.05; done; exec nc -lk 10250'`,
+  );
   declare([worker, second]);
   assert.match(onlyError(await project.up(), "node/not-ready"), /pi-3[^]*10250[^]*address already in use/);
   // A refresh clears Pulumi's own note that the resource failed.
@@ -66,7 +77,9 @@ test("a worker that cannot start fails each up with its journal's cause, and joi
 });
 
 test("a config that the kubelet refuses takes down one worker, not the pool, and going back repairs it", async () => {
-  const errors = errorsOf(failed(await declare([worker, second], {}, { config: { "kubelet-arg": ["no-such-flag=1"] } }).up()));
+  const errors = errorsOf(
+    failed(await declare([worker, second], {}, { config: { "kubelet-arg": ["no-such-flag=1"] } }).up()),
+  );
   assert.equal(errors.filter(({ text }) => /unknown flag: --no-such-flag/.test(text)).length, 1);
   const running = await Promise.all([worker, second].map((host) => host.run("systemctl is-active k3s-agent")));
   assert.equal(running.filter(({ status }) => status === 0).length, 1);
@@ -76,10 +89,17 @@ test("a config that the kubelet refuses takes down one worker, not the pool, and
 
 test("a remote step that fails is reported with host, step, status and output, and without secrets", async () => {
   const { token } = await project.outputs();
-  await on(spare, `cat >/usr/local/bin/flock; chmod +x /usr/local/bin/flock`, { input: `#!/bin/sh\necho "disk on fire, sudo hunter2222"; printf '\\033[2J'; exit 1\n` });
-  project.declare(base, { general: { machines: [...machines(worker, second), { host: spare.name, sudoPassword: "hunter2222" }] } });
+  await on(spare, `cat >/usr/local/bin/flock; chmod +x /usr/local/bin/flock`, {
+    input: `#!/bin/sh\necho "disk on fire, sudo hunter2222"; printf '\\033[2J'; exit 1\n`,
+  });
+  project.declare(base, {
+    general: { machines: [...machines(worker, second), { host: spare.name, sudoPassword: "hunter2222" }] },
+  });
   const result = await project.up();
-  assert.match(onlyError(result, "host/step-failed"), /pi-4\n.*Could not download .*: it exited with status 1\.\n.*disk on fire, sudo \[secret\]/);
+  assert.match(
+    onlyError(result, "host/step-failed"),
+    /pi-4\n.*Could not download .*: it exited with status 1\.\n.*disk on fire, sudo \[secret\]/,
+  );
   for (const hidden of ["hunter2222", token, "\u001b"]) assert.ok(!result.output.includes(hidden));
   await on(spare, "rm /usr/local/bin/flock");
   succeeded(await declare([worker, second]).up());
@@ -87,7 +107,10 @@ test("a remote step that fails is reported with host, step, status and output, a
 
 test("a machine that moves to another pool, under another spelling of its host, is not reinstalled", async () => {
   const started = await invocation(second);
-  project.declare(base, { general: { machines: machines(worker) }, moved: { machines: [{ host: second.address }], labels: { pool: "moved" } } });
+  project.declare(base, {
+    general: { machines: machines(worker) },
+    moved: { machines: [{ host: second.address }], labels: { pool: "moved" } },
+  });
   succeeded(await project.up());
   assert.equal(await invocation(second), started);
   assert.equal((await kubectl.nodes())["pi-3"].metadata.labels.pool, "moved");
@@ -96,7 +119,13 @@ test("a machine that moves to another pool, under another spelling of its host, 
 test("a disruption budget holds a worker in the cluster, and the error names the pod", async () => {
   const pool = { machines: [{ host: second.address }], timeouts: { drain: 2 } };
   succeeded(await project.declare(base, { general: { machines: machines(worker) }, moved: pool }).up());
-  await kubectl("run", "precious", "--image=pause", "--labels=app=precious", '--overrides={"spec":{"nodeName":"pi-3"}}');
+  await kubectl(
+    "run",
+    "precious",
+    "--image=pause",
+    "--labels=app=precious",
+    '--overrides={"spec":{"nodeName":"pi-3"}}',
+  );
   await kubectl("wait", "--for=condition=Ready", "pod/precious");
   await kubectl("create", "pdb", "precious", "--selector=app=precious", "--min-available=1");
   assert.match(onlyError(await declare([worker]).up(), "node/drain-blocked"), /precious/);
@@ -105,7 +134,10 @@ test("a disruption budget holds a worker in the cluster, and the error names the
 
 test("a rebuilt worker is refused until its new key is given, and then joins again", async () => {
   await worker.rebuild();
-  const pools = (machine) => ({ general: { machines: [{ host: worker.name, ...machine }] }, moved: { machines: [{ host: second.address }] } });
+  const pools = (machine) => ({
+    general: { machines: [{ host: worker.name, ...machine }] },
+    moved: { machines: [{ host: second.address }] },
+  });
   const text = onlyError(await project.declare(base, pools({ user: "ubuntu" })).preview(), "ssh/host-key-changed");
   assert.equal(new Set(text.match(/SHA256:[\w+/]+/g)).size, 2);
   assert.doesNotMatch(await worker.sshdLog(), /Accepted|Failed|Postponed/);
@@ -118,12 +150,18 @@ test("a rebuilt worker is refused until its new key is given, and then joins aga
 
 test("destroy ends in spite of a disruption budget and a dead host, and says what it could not clean", async () => {
   await worker.stop();
-  assert.deepEqual(findings(succeeded(await project.destroy())).map(({ code, place }) => `${code} ${place}`), ['host/not-cleaned WorkerPool "general" pi-2']);
+  assert.deepEqual(
+    findings(succeeded(await project.destroy())).map(({ code, place }) => `${code} ${place}`),
+    ['host/not-cleaned WorkerPool "general" pi-2'],
+  );
   assert.equal(await disk(second), pristine);
 });
 
 test("the script that a host keeps removes its node without the stack", async () => {
   await worker.start();
   await on(worker, "/var/lib/kubewright/uninstall.sh");
-  assert.equal(await on(worker, "ls -d /etc/rancher /var/lib/rancher /var/lib/kubewright /usr/local/bin/k3s 2>/dev/null || true"), "");
+  assert.equal(
+    await on(worker, "ls -d /etc/rancher /var/lib/rancher /var/lib/kubewright /usr/local/bin/k3s 2>/dev/null || true"),
+    "",
+  );
 });

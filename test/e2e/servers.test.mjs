@@ -7,16 +7,38 @@ import { errorsOf, failed, findings, onlyError, Project, succeeded } from "./pro
 const lab = await connectLab();
 const [a, b, c, d, e, worker] = await lab.addHosts(6);
 const project = await Project.create();
-const configMap = (name) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name, namespace: "team" }, data: { text: "'$(x)' é\n" } });
+const configMap = (name) => ({
+  apiVersion: "v1",
+  kind: "ConfigMap",
+  metadata: { name, namespace: "team" },
+  data: { text: "'$(x)' é\n" },
+});
 const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name: "team" } };
-let settings = { version: "v1.33.6+k3s1", token: "a-given-token", manifests: [configMap("first"), configMap("pruned"), namespace] };
+let settings = {
+  version: "v1.33.6+k3s1",
+  token: "a-given-token",
+  manifests: [configMap("first"), configMap("pruned"), namespace],
+};
 const declare = (servers, once = {}) =>
   project.declare(
-    { mirror: lab.mirror, ssh: { user: "pi" }, timeouts: { connect: 4 }, machines: machines(servers), ...settings, ...once },
+    {
+      mirror: lab.mirror,
+      ssh: { user: "pi" },
+      timeouts: { connect: 4 },
+      machines: machines(servers),
+      ...settings,
+      ...once,
+    },
     { general: { machines: machines(worker) } },
   );
 const members = async (host) => (await host.etcdMembers()).map((name) => name.replace(/-[0-9a-f]{8}$/, "")).sort();
-const kept = async () => assert.equal(await (await project.kubectl())("-n", "team", "get", "cm", "first", "-o", "jsonpath={.data.text}"), "'$(x)' é\n");
+const kept = async () =>
+  assert.equal(
+    await (
+      await project.kubectl()
+    )("-n", "team", "get", "cm", "first", "-o", "jsonpath={.data.text}"),
+    "'$(x)' é\n",
+  );
 
 after(async () => {
   project.remove();
@@ -38,12 +60,19 @@ test("an object that is taken out of the manifests is deleted", async () => {
 test("what cannot change on a live cluster is refused at preview", async () => {
   const changes = { token: "another-token", version: "v1.32.9+k3s1", config: { "cluster-cidr": "10.50.0.0/16" } };
   const codes = errorsOf(failed(await declare([a], changes).preview())).map(({ code }) => code);
-  assert.deepEqual(codes.filter((code) => code !== "release/unavailable").sort(), ["cluster/immutable", "cluster/immutable", "release/skew"]);
+  assert.deepEqual(codes.filter((code) => code !== "release/unavailable").sort(), [
+    "cluster/immutable",
+    "cluster/immutable",
+    "release/skew",
+  ]);
 });
 
 test("an endpoint that nothing answers at yet gives a warning, and a certificate that covers it", async () => {
   const found = findings(succeeded(await declare([a], { endpoint: `${b.address}:7443` }).up()));
-  assert.deepEqual(found.map(({ code }) => code), ["kubeconfig/unreachable"]);
+  assert.deepEqual(
+    found.map(({ code }) => code),
+    ["kubeconfig/unreachable"],
+  );
   assert.match(found[0].text, /certificate does cover/);
 });
 
@@ -68,13 +97,19 @@ test("a new version reaches the server and the worker", async () => {
   settings.version = "v1.34.3+k3s1";
   succeeded(await declare([a]).up());
   const nodes = Object.values(await (await project.kubectl()).nodes());
-  assert.deepEqual(nodes.map(({ status }) => status.nodeInfo.kubeletVersion), ["v1.34.3+k3s1", "v1.34.3+k3s1"]);
+  assert.deepEqual(
+    nodes.map(({ status }) => status.nodeInfo.kubeletVersion),
+    ["v1.34.3+k3s1", "v1.34.3+k3s1"],
+  );
 });
 
 test("one server grows to five, and neither it nor the worker is touched", async () => {
   const started = [await invocation(a), await invocation(worker)];
   const plan = await declare([a, b, c, d, e]).plan();
-  assert.deepEqual(plan.filter((step) => step.includes("general/")), []);
+  assert.deepEqual(
+    plan.filter((step) => step.includes("general/")),
+    [],
+  );
   succeeded(await project.up());
   assert.deepEqual(await members(e), ["pi-1", "pi-2", "pi-3", "pi-4", "pi-5"]);
   assert.deepEqual([await invocation(a), await invocation(worker)], started);
@@ -92,7 +127,10 @@ test("five shrink to one that is not the founder, though the founder is dead, an
 test("a rebuilt last server does not found a second cluster", async () => {
   await c.rebuild();
   const hostKey = await on(c, "cat /etc/ssh/ssh_host_ed25519_key.pub");
-  assert.match(onlyError(await declare([], { machines: [{ host: c.name, hostKey }] }).up(), "cluster/no-quorum"), /second cluster is not founded/);
+  assert.match(
+    onlyError(await declare([], { machines: [{ host: c.name, hostKey }] }).up(), "cluster/no-quorum"),
+    /second cluster is not founded/,
+  );
   assert.equal(await on(c, "ls /usr/local/bin/k3s 2>/dev/null || true"), "");
   succeeded(await project.destroy());
 });

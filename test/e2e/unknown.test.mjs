@@ -27,9 +27,18 @@ const program = ({ pulumi, ControlPlane, WorkerPool }, data) => {
     machines: [{ name: "brain", host: later("pi-1") }],
     transform: { quorum: (args, opts) => void (opts.customTimeouts = { create: "42m" }) },
   });
-  const unnamed = new WorkerPool("unnamed", { controlPlane, machines: [{ host: later("pi-2") }], labels: { a: later("b") } });
+  const unnamed = new WorkerPool("unnamed", {
+    controlPlane,
+    machines: [{ host: later("pi-2") }],
+    labels: { a: later("b") },
+  });
   new WorkerPool("whole", { controlPlane, machines: later([{ host: "pi-3" }]) });
-  return { kubeconfig: controlPlane.kubeconfig, version: controlPlane.version, nodes: unnamed.nodes, connection: unnamed.nodes[0].connection };
+  return {
+    kubeconfig: controlPlane.kubeconfig,
+    version: controlPlane.version,
+    nodes: unnamed.nodes,
+    connection: unnamed.nodes[0].connection,
+  };
 };
 project.write(program, { mirror: lab.mirror, privateKey: readFileSync(lab.keyFile, "utf8") });
 
@@ -37,7 +46,11 @@ test("inputs that are unknown at preview are reported as deferred, and nothing i
   const result = succeeded(await project.preview());
   const found = findings(result);
   assert.deepEqual([...new Set(found.map(({ code }) => code))], ["preflight/deferred"]);
-  for (const component of ["home", "unnamed", "whole"]) assert.ok(found.some(({ place }) => place.includes(component)), component);
+  for (const component of ["home", "unnamed", "whole"])
+    assert.ok(
+      found.some(({ place }) => place.includes(component)),
+      component,
+    );
   assert.match(result.output, /Host home\/brain create/);
   assert.match(result.output, /kubeconfig *: (output<string>|\[unknown\])/);
   assert.deepEqual(await Promise.all(hosts.map(connections)), [0, 0, 0]);
@@ -52,7 +65,10 @@ test("a deferred host is checked before its first change", async () => {
 });
 
 test("a host from another resource is waited for while it boots, and the cluster comes up", async () => {
-  await on(hosts[1], "systemctl stop ssh; systemd-run -q --on-active=6 --timer-property=AccuracySec=1s systemctl start ssh");
+  await on(
+    hosts[1],
+    "systemctl stop ssh; systemd-run -q --on-active=6 --timer-property=AccuracySec=1s systemctl start ssh",
+  );
   succeeded(await project.up());
   const kubectl = await project.kubectl();
   assert.deepEqual(await kubectl.ready(), ["brain", "pi-2", "pi-3"]);
@@ -71,10 +87,31 @@ test("a node's connection logs in as it is, and only its key is secret", async (
   const { connection } = await project.outputs();
   const key = `${project.folder}/key`;
   succeeded(await run(["install", "-m600", "/dev/stdin", key], { input: connection.privateKey }));
-  const options = ["-F", "none", "-o", "IdentitiesOnly=yes", "-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null"];
-  const { stdout } = await run(["ssh", ...options, "-i", key, "-p", connection.port, `${connection.user}@${connection.host}`, "hostname"]);
+  const options = [
+    "-F",
+    "none",
+    "-o",
+    "IdentitiesOnly=yes",
+    "-o",
+    "StrictHostKeyChecking=no",
+    "-o",
+    "UserKnownHostsFile=/dev/null",
+  ];
+  const { stdout } = await run([
+    "ssh",
+    ...options,
+    "-i",
+    key,
+    "-p",
+    connection.port,
+    `${connection.user}@${connection.host}`,
+    "hostname",
+  ]);
   assert.equal(stdout, "pi-2\n");
   const shown = JSON.parse((await project.pulumi("stack", "output", "--json")).stdout);
-  assert.deepEqual([shown.nodes[0].name, shown.nodes[0].connection.user, shown.nodes[0].connection.privateKey], ["pi-2", "pi", "[secret]"]);
+  assert.deepEqual(
+    [shown.nodes[0].name, shown.nodes[0].connection.user, shown.nodes[0].connection.privateKey],
+    ["pi-2", "pi", "[secret]"],
+  );
   assert.ok(!(await project.state()).includes(connection.privateKey.split("\n")[2]));
 });
