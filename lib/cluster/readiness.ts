@@ -75,10 +75,8 @@ export async function awaitUsable(run: Run, api: ClusterApi, nodes: readonly Nod
   const waiting = new Set(nodes.map(({ survey }) => survey.nodeName));
   const say = (): void => {
     const names = [...waiting].slice(0, 5);
-    if (waiting.size > 0)
-      run.progress(
-        `waiting for ${listed(waiting.size > 5 ? [...names, `${waiting.size - 5} more`] : names)} to be Ready`,
-      );
+    const more = waiting.size > names.length ? [`${waiting.size - names.length} more`] : [];
+    if (waiting.size > 0) run.progress("waiting for nodes to be Ready", listed([...names, ...more]));
   };
   say();
   await allOf(

@@ -10,7 +10,7 @@ export interface Run {
   readonly fleet: Fleet;
   readonly releases: Releases;
   /** Says which step is under way, or what is being waited for. */
-  readonly progress: (message: string) => void;
+  readonly progress: (step: string, detail?: string) => void;
   /** Reports a finding that does not stop the operation. */
   readonly report: (diagnostic: Diagnostic) => void;
 }

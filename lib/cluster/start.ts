@@ -68,7 +68,8 @@ export async function start(run: Run, node: Node, entry: Entry | undefined, toke
     onLine: (line: string): void => {
       if (!line.startsWith("log ")) return;
       if (distribution.hopeless.test(line)) hopeless.abort();
-      run.progress(`${waiting}: ${messageOf(remote.redactor.clean(line.slice("log ".length))).slice(0, 120)}`);
+      // The distribution's own lines say what it waits for. Those of etcd and Kubernetes only fill the screen.
+      if (/\blevel=\w+ msg=/.test(line)) run.progress(waiting, messageOf(remote.redactor.clean(line)).slice(0, 120));
     },
   };
   const outcome = await remote.attempt(step);

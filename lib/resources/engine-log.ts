@@ -4,7 +4,7 @@ import type { Diagnostic } from "../diagnostics/diagnostic";
 import { format, printable } from "../diagnostics/format";
 
 const SEVERITIES = { error: LogSeverity.ERROR, warning: LogSeverity.WARNING, info: LogSeverity.INFO };
-const MS_BETWEEN_PROGRESS = 500;
+const MS_BETWEEN_DETAILS = 3000;
 
 function engine(): ReturnType<typeof pulumi.runtime.getEngine> {
   // The engine passes its address to a provider as an argument, and the SDK's dynamic provider drops it.
@@ -32,22 +32,17 @@ function engine(): ReturnType<typeof pulumi.runtime.getEngine> {
 /** Writes to the row of one resource in Pulumi's display. */
 export class EngineLog {
   private sent: Promise<void> = Promise.resolve();
-  private timer?: NodeJS.Timeout;
-  private waiting?: string;
-  private shown?: string;
+  private step?: string;
+  private shownAt = 0;
 
   constructor(private readonly urn: string) {}
 
-  /** A journal can write hundreds of lines a second, and a log without a terminal keeps each. The latest wins. */
-  progress(message: string): void {
-    this.waiting = message;
-    if (this.timer !== undefined || message === this.shown) return;
-    this.shown = message;
-    this.send(LogSeverity.INFO, printable(message), true);
-    this.timer = setTimeout(() => {
-      this.timer = undefined;
-      if (this.waiting !== undefined) this.progress(this.waiting);
-    }, MS_BETWEEN_PROGRESS);
+  /** Each new step is shown. Details come by the hundred, and a log without a terminal keeps each, so most are dropped. */
+  progress(step: string, detail?: string): void {
+    if (step === this.step && Date.now() - this.shownAt < MS_BETWEEN_DETAILS) return;
+    this.step = step;
+    this.shownAt = Date.now();
+    this.send(LogSeverity.INFO, printable(detail === undefined ? step : `${step}: ${detail}`), true);
   }
 
   report(diagnostic: Diagnostic): void {
@@ -56,7 +51,6 @@ export class EngineLog {
 
   /** The engine may stop listening once the operation has answered. */
   close(): Promise<void> {
-    this.waiting = undefined;
     return this.sent;
   }
 

@@ -49,7 +49,7 @@ export async function operate<T>(props: readonly Props[], work: (run: Run) => Pr
     return await work({
       fleet,
       releases,
-      progress: (message) => log.progress(message),
+      progress: (step, detail) => log.progress(step, detail),
       report: (found) => log.report(found),
     });
   } catch (thrown) {

@@ -8,7 +8,7 @@ import { basename, join } from "node:path";
 export const repository = join(import.meta.dirname, "../..");
 
 /** Starts a command in a process group of its own, so that all of it can be ended. */
-export function launch([program, ...args], { cwd, env, input, timeout = 300_000 } = {}) {
+export function launch([program, ...args], { cwd, env, input, timeout = 200_000 } = {}) {
   const child = spawn(program, args, { cwd, env: { ...process.env, ...env }, detached: true });
   const result = { stdout: "", output: "" };
   child.stdin.on("error", () => {}).end(input);

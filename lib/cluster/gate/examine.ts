@@ -74,7 +74,6 @@ export async function examine(
     request.controlPlane?.servers.map(({ survey }) => survey.address) ??
     routed.filter((other) => other !== self && request.role === "server").flatMap(serverAddress);
 
-  let [started, done] = [0, 0];
   return Promise.all(
     routed.map(async (examined): Promise<Examined> => {
       const { entry, route } = examined;
@@ -89,7 +88,7 @@ export async function examine(
       const known = before?.host === access.host && before.access.port === access.port;
       const booting = !request.preview && !known && request.mayBeBooting(entry.index);
       const port = cluster.traits?.joinPort;
-      started += 1;
+      run.progress("checking the machines");
       const probed = await probe(run, {
         access,
         route,
@@ -104,7 +103,6 @@ export async function examine(
           progress: run.progress,
         },
       });
-      run.progress(`checked ${(done += 1)} of ${started} machines`);
 
       if (probed.facts === undefined) {
         const unreachable = probed.diagnostics.every(({ code }) => code === "ssh/unreachable");
