@@ -43,7 +43,12 @@ export async function runGate(run: Run, request: GateRequest): Promise<Verdict> 
   // A waiver lets a check pass. It cannot stand in for a machine that we could not look at.
   const stuck =
     !request.preview && nodes.length < entries.length && !findings.some((found) => isError(found) && !waived(found));
-  const diagnostics = findings.filter((found) => !waived(found) || (stuck && isError(found)));
+  const unseen = examined.flatMap((one) =>
+    one.survey === undefined && one.diagnostics.filter(isError).every(waived) ? one.diagnostics : [],
+  );
+  const diagnostics = findings.filter(
+    (found) => !waived(found) || (isError(found) && (stuck || unseen.includes(found))),
+  );
 
   // While an identity is unknown, it may be any of the last run's. A preview must not show those as deleted.
   const identified = settled.settings.machines !== undefined && entries.every(({ id }) => id !== undefined);
