@@ -1,3 +1,5 @@
+import { printable } from "./format";
+
 const SHORTEST_SECRET = 4;
 const LONGEST_LINE = 600;
 
@@ -25,7 +27,8 @@ export class Redactor {
 
   /** The end of some output, fit to be quoted in a diagnostic. */
   tail(text: string, lines = 12): string {
-    return this.clean(text)
+    // Taking out a colour code can join the halves of a secret.
+    return this.clean(printable(this.clean(text)))
       .split(/\r?\n/)
       .filter((line) => line.trim() !== "")
       .slice(-lines)
