@@ -3,7 +3,16 @@ import type { Facts } from "../host/facts";
 import { isNodeName } from "../spec/kubernetes";
 import { checkAddress, checkFirewall, checkHostNetworks } from "./network";
 import { checkOccupancy } from "./occupancy";
-import { checkCgroups, checkClock, checkDisk, checkMemory, checkModules, checkPlatform, checkSelinux } from "./system";
+import {
+  checkCgroups,
+  checkClock,
+  checkDisk,
+  checkMemory,
+  checkModules,
+  checkMounts,
+  checkPlatform,
+  checkSelinux,
+} from "./system";
 import { nodeNameOf, type Wanted } from "./wanted";
 
 type Rule = (facts: Facts, wanted: Wanted) => Diagnostic[];
@@ -20,6 +29,7 @@ const rules: readonly Rule[] = [
   checkModules,
   checkMemory,
   checkDisk,
+  checkMounts,
   checkClock,
   checkSelinux,
   checkName,

@@ -1,7 +1,7 @@
 import { type Diagnostic, error, warning } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
 import type { Facts } from "../host/facts";
-import { isCidr, overlap, sameIp } from "../spec/address";
+import { overlap, sameIp } from "../spec/address";
 import { addressOf, givenAddress, ownClaim, type Wanted } from "./wanted";
 
 export function checkAddress(facts: Facts, wanted: Wanted): Diagnostic[] {
@@ -19,7 +19,7 @@ export function checkAddress(facts: Facts, wanted: Wanted): Diagnostic[] {
       ),
     ];
   }
-  if (facts.defaultInterface !== undefined && addressOf(facts, wanted) !== undefined) return [];
+  if (facts.defaultRoute !== undefined && addressOf(facts, wanted) !== undefined) return [];
   return [
     (given === undefined ? error : warning)(
       "network/no-default-route",
@@ -54,11 +54,15 @@ export function checkHostNetworks(facts: Facts, wanted: Wanted): Diagnostic[] {
     );
 }
 
-export function checkFirewall({ firewall }: Facts, { traits, role }: Wanted): Diagnostic[] {
-  if (firewall === undefined || traits === undefined) return [];
-  const sources = firewall.allowed.split(/\s+/).filter((word) => isCidr(word) && !word.endsWith("/0"));
+const prefixLength = (cidr: string): number => Number(cidr.split("/")[1]);
+const covers = (outer: string, inner: string): boolean =>
+  overlap(outer, inner) && prefixLength(outer) <= prefixLength(inner);
+
+export function checkFirewall({ firewall, sudoRefusal }: Facts, { traits, role }: Wanted): Diagnostic[] {
+  // Only root can read the rules.
+  if (firewall === undefined || traits === undefined || sudoRefusal) return [];
   const ranges = [...traits.podCidrs, ...traits.serviceCidrs];
-  if (ranges.every((range) => sources.some((source) => overlap(source, range)))) return [];
+  if (ranges.every((range) => firewall.trusted.some((source) => covers(source, range)))) return [];
   const allow = (source: string): string =>
     firewall.name === "ufw"
       ? `sudo ufw allow from ${source}`

@@ -1,4 +1,4 @@
-import { type Diagnostic, error } from "../diagnostics/diagnostic";
+import { type Diagnostic, error, warning } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
 import type { Facts } from "../host/facts";
 import { record } from "../host/layout";
@@ -15,7 +15,7 @@ export function checkOccupancy(facts: Facts, wanted: Wanted): Diagnostic[] {
     : [...(occupant ? [occupant] : []), ...busyPorts(facts, wanted)];
 }
 
-function occupantOf({ claim, installed }: Facts): Diagnostic | undefined {
+function occupantOf({ claim, installed, sudoRefusal }: Facts): Diagnostic | undefined {
   const { traces, running, authorities, uninstallers } = installed;
   const uninstaller = claim ? record.uninstall : uninstallers.find((path) => /k3s|rke2/.test(path));
   const removal = `sudo ${uninstaller ? quote(uninstaller) : `rm -rf ${traces.map(quote).join(" ")}`}`;
@@ -30,12 +30,18 @@ function occupantOf({ claim, installed }: Facts): Diagnostic | undefined {
     : ".";
 
   if (claim) return foreign(`it was claimed as ${claim.owner ?? "a node"} of cluster ${claim.clusterId}`, byHand);
+  // kubeadm's package enables a kubelet, which exits and restarts until the machine joins something.
+  if (running.join() === "kubelet" && authorities.length === 0 && traces.length === 0) {
+    const fix = "If it is not needed, run this on the machine:\nsudo systemctl disable --now kubelet";
+    return warning("host/leftovers", "A kubelet service is on, though it has joined no cluster.", fix);
+  }
   // A unit that restarts for ever for want of certificates is a leftover, not a member.
   const whole = authorities.length > 0 && (running.length > 0 || traces.some((path) => path.endsWith(".service")));
-  if (whole || (running.length > 0 && traces.length === 0)) {
+  // Only root sees the certificates, so without it a whole node would look like leftovers that may be deleted.
+  if (whole || (running.length > 0 && (traces.length === 0 || sudoRefusal))) {
     return foreign(running.length > 0 ? `${listed(running)} is running` : `it has ${listed(authorities)}`, byHand);
   }
-  if (traces.length === 0) return undefined;
+  if (traces.length === 0 || sudoRefusal) return undefined;
   return error(
     "host/leftovers",
     `An earlier install was not fully removed. These are still there:\n${traces.join("\n")}`,

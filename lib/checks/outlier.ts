@@ -11,16 +11,18 @@ function oneSlipApart(a: string, b: string): boolean {
   return distance(a, b) === 1 || (a !== b && swaps.includes(b));
 }
 
-/** The address that was probably meant: this one, moved to a private network that more of the others are in. */
+// Tailscale's addresses are in the carrier-grade NAT range.
+const isInternal = (address: string): boolean => ["private", "carrierGradeNat"].includes(rangeOf(address));
+
+/** The address that was probably meant: this one, moved to a private network of the others. An internal one must be outnumbered. */
 export function likelyAddress(address: string, all: readonly string[]): string | undefined {
   if (!isV4(address)) return undefined;
   const networks = [...new Set(all)].filter((other) => isV4(other) && other !== address).map(networkOf);
   const count = (network: string): number => networks.filter((other) => other === network).length;
   const own = networkOf(address);
+  const toBeat = isInternal(address) ? count(own) : 0;
   const [meant] = networks
-    .filter(
-      (network) => rangeOf(`${network}.1`) === "private" && oneSlipApart(own, network) && count(network) > count(own),
-    )
+    .filter((network) => rangeOf(`${network}.1`) === "private" && oneSlipApart(own, network) && count(network) > toBeat)
     .sort((a, b) => count(b) - count(a));
   return meant === undefined ? undefined : meant + address.slice(own.length);
 }
@@ -31,7 +33,7 @@ export function likelyAddress(address: string, all: readonly string[]): string |
  */
 export function checkOutlier(address: string, all: readonly string[]): Diagnostic[] {
   const likely = likelyAddress(address, all);
-  if (likely === undefined || rangeOf(address) === "private") return [];
+  if (likely === undefined || isInternal(address)) return [];
   return [
     error(
       "address/outlier",

@@ -1,13 +1,14 @@
 import { type Diagnostic, error, warning } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
 import { architectures } from "../distributions";
-import { flagOf } from "../distributions/config";
+import { flagOf, lastOf } from "../distributions/config";
 import type { Facts } from "../host/facts";
 import { minorOf } from "../spec/version";
 import { ownClaim, type Wanted } from "./wanted";
 
 const FAMILIES = ["debian", "ubuntu", "raspbian", "rhel", "centos", "fedora", "suse", "sles", "opensuse"];
 const FIRST_MINOR_WITHOUT_CGROUP_V1 = 35;
+const FIRST_SYSTEMD_WITH_CGROUP_V2 = 230;
 const DISK_MIB = { needed: 500, advised: 4096 };
 const SKEW_SECONDS = { noticed: 30, fatal: 86_400 };
 
@@ -41,9 +42,12 @@ export function checkPlatform(facts: Facts, { distribution }: Wanted): Diagnosti
   return [warning("host/unsupported", observed, "If it does, waive this code.")];
 }
 
-export function checkCgroups({ cgroups, cmdlineFile, kernel, os }: Facts, { version, config }: Wanted): Diagnostic[] {
+export function checkCgroups(
+  { cgroups, cmdlineFile, kernel, os, systemd }: Facts,
+  { version, config }: Wanted,
+): Diagnostic[] {
   const found: Diagnostic[] = [];
-  const needed = cgroups.version === 2 ? ["cpu", "cpuset", "memory"] : ["memory"];
+  const needed = cgroups.version === 2 ? ["cpu", "cpuset", "memory", "pids"] : ["memory", "pids"];
   const missing = needed.filter((name) => !cgroups.controllers.includes(name));
   if (missing.length > 0) {
     const words = "cgroup_memory=1 cgroup_enable=memory";
@@ -51,9 +55,11 @@ export function checkCgroups({ cgroups, cmdlineFile, kernel, os }: Facts, { vers
       error(
         "host/cgroups",
         `The kernel offers no ${listed(missing)} cgroup controller, and the service exits without it.`,
-        cmdlineFile
-          ? `Add "${words}" to the end of the one line in ${cmdlineFile}, and reboot.`
-          : `Add "${words}" to the kernel's command line, and reboot. On a Raspberry Pi that is /boot/firmware/cmdline.txt. In a container, delegate the controllers to it.`,
+        !missing.includes("memory")
+          ? "Use a kernel that has it. In a container, delegate the controllers to it."
+          : cmdlineFile
+            ? `Add "${words}" to the end of the one line in ${cmdlineFile}, and reboot.`
+            : `Add "${words}" to the kernel's command line, and reboot. On a Raspberry Pi that is /boot/firmware/cmdline.txt. In a container, delegate the controllers to it.`,
       ),
     );
   }
@@ -64,8 +70,8 @@ export function checkCgroups({ cgroups, cmdlineFile, kernel, os }: Facts, { vers
       error(
         "host/cgroups",
         `${os.name} uses cgroup v1, which the kubelet of ${version} refuses.`,
-        /^[0-3]\./.test(kernel)
-          ? `Kernel ${kernel} has no cgroup v2. Move to a newer system, ${stay}`
+        /^[0-3]\./.test(kernel) || (systemd && systemd.version < FIRST_SYSTEMD_WITH_CGROUP_V2)
+          ? `It is too old for cgroup v2. Move to a newer system, ${stay}`
           : `Boot with systemd.unified_cgroup_hierarchy=1, ${stay}`,
       ),
     );
@@ -111,6 +117,17 @@ export function checkDisk(facts: Facts, wanted: Wanted): Diagnostic[] {
   return [severity("host/disk", observed, `Free at least ${DISK_MIB.advised / 1024} GiB, or set config "data-dir".`)];
 }
 
+/** The binary unpacks its programs into the data folder and runs them from there. Hardening guides ask for a noexec /var. */
+export function checkMounts({ mounts }: Facts): Diagnostic[] {
+  return mounts.flatMap(({ use, path, options }) => {
+    const flaw = options.includes("ro") ? "read-only" : options.find((option) => option === "noexec");
+    if (flaw === undefined) return [];
+    const [what, otherwise] = use === "data" ? ["data folder", ', or set config "data-dir"'] : ["binary", ""];
+    const observed = `${path} is mounted ${flaw}. The ${what} goes there, and programs have to run from it.`;
+    return [error("host/disk", observed, `Mount it writable and with exec, in /etc/fstab too${otherwise}.`)];
+  });
+}
+
 export function checkClock({ clockSkewSeconds }: Facts): Diagnostic[] {
   const skew = Math.abs(clockSkewSeconds);
   if (skew <= SKEW_SECONDS.noticed) return [];
@@ -123,10 +140,10 @@ export function checkClock({ clockSkewSeconds }: Facts): Diagnostic[] {
   ];
 }
 
-export function checkSelinux({ selinux }: Facts, { distribution: { selinuxPolicy } }: Wanted): Diagnostic[] {
+export function checkSelinux({ selinux }: Facts, { distribution: { selinuxPolicy }, config }: Wanted): Diagnostic[] {
   if (!selinux.enforcing || selinux.policies.includes(selinuxPolicy.file)) return [];
   return [
-    error(
+    (lastOf(config, "selinux") === "false" ? warning : error)(
       "host/selinux",
       `SELinux is enforcing, and the ${selinuxPolicy.package} policy is not installed.`,
       `Install the container-selinux and ${selinuxPolicy.package} packages.`,

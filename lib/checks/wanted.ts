@@ -27,6 +27,9 @@ export const nodeNameOf = (facts: Facts, wanted: Wanted): string =>
 export const givenAddress = (wanted: Wanted): string | undefined =>
   wanted.privateAddress ?? itemsOf(wanted.config, "node-ip")[0];
 
-/** Left to itself, a node takes the first address of the interface that has the default route. */
-export const addressOf = (facts: Facts, wanted: Wanted): string | undefined =>
-  givenAddress(wanted) ?? facts.addresses.find((local) => local.interface === facts.defaultInterface)?.address;
+/** Left to itself, a node takes the first address of the interface that has the default route, in that route's family. */
+export const addressOf = ({ addresses, defaultRoute }: Facts, wanted: Wanted): string | undefined =>
+  givenAddress(wanted) ??
+  addresses.find(
+    (local) => local.interface === defaultRoute?.interface && local.address.includes(":") === defaultRoute.ipv6,
+  )?.address;

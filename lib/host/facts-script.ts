@@ -23,10 +23,12 @@ uname -r | say kernel
 uname -n | say hostname
 show os /etc/os-release
 cat /proc/sys/kernel/random/boot_id /etc/machine-id | say identity
-[ -d /run/systemd/system ] && echo 'systemd yes'
+[ -d /run/systemd/system ] && echo "systemd $(systemctl --version | sed -n 1p)"
 for tool in ${TOOLS}; do command -v "$tool" >/dev/null || echo "missing $tool"; done
 sed -n 's/^MemTotal: *\([0-9]*\).*/memory \1/p' /proc/meminfo
-for file in /boot/firmware/cmdline.txt /boot/cmdline.txt; do [ -f "$file" ] && echo "cmdline $file"; done
+for file in /boot/firmware/current/cmdline.txt /boot/firmware/cmdline.txt /boot/cmdline.txt; do
+[ -f "$file" ] && echo "cmdline $file"
+done
 if [ -f /sys/fs/cgroup/cgroup.controllers ]; then
 echo 'cgroups 2'
 tr ' ' '\n' </sys/fs/cgroup/cgroup.controllers | say controller
@@ -38,15 +40,17 @@ show selinux /sys/fs/selinux/enforce
 ls /usr/share/selinux/packages | say policy`;
 
 const network = sh`ip -o addr show | say address
-{ ip -4 route show default; ip -6 route show default; } | say route
+ip -o -4 route show default | say route
+ip -o -6 route show default | say route6
 ss -lntp | say listener
-if grep -qi '^ENABLED=yes' /etc/ufw/ufw.conf; then
+if command -v ufw >/dev/null && grep -qi '^ENABLED=yes' /etc/ufw/ufw.conf; then
 echo 'firewall ufw'
-grep -h '^### tuple ### allow' /etc/ufw/user.rules | say allowed
+grep -h '^### tuple ### allow' /etc/ufw/user.rules /etc/ufw/user6.rules | say allowed
 grep -q '^DEFAULT_INPUT_POLICY="ACCEPT"' /etc/default/ufw && echo 'open yes'
 elif systemctl is-active --quiet firewalld; then
 echo 'firewall firewalld'
 timeout 5 firewall-cmd --zone=trusted --list-sources | say allowed
+grep -q '^DefaultZone=trusted' /etc/firewalld/firewalld.conf && echo 'open yes'
 fi`;
 
 // A module counts if it is loaded, built in, or on disk. With no index of modules there is no telling.
@@ -76,10 +80,17 @@ show cluster ${record.cluster}
 show machineId ${record.machine}
 show owner ${record.owner}
 show node ${record.node}
-show version ${record.version}
-path=${layout.imagesDir}
-while [ ! -d "$path" ]; do path=$(dirname "$path"); done
-df -Pk "$path" | sed -n '2p' | say disk`;
+show version ${record.version}`;
+
+const disks = (layout: Layout): Script => sh`nearest() {
+path=$1
+while [ ! -e "$path" ]; do path=$(dirname "$path"); done
+echo "$path"
+}
+mounted() { findmnt -nr -o TARGET,OPTIONS -T "$(nearest "$2")" | tail -n 1 | say "mount $1"; }
+df -Pk "$(nearest ${layout.imagesDir})" | sed -n '2p' | say disk
+mounted data "$(dirname ${layout.imagesDir})"
+mounted binary ${layout.binary}`;
 
 // These wait on the network, so they run side by side. Each prints one short line, which a pipe keeps whole.
 const routes = ({ releaseUrls, peers }: Questions): Script => sh`${fetching}
@@ -106,5 +117,6 @@ ${system}
 ${network}
 ${modules(questions.modules)}
 ${installed(questions.layout)}
+${disks(questions.layout)}
 ${routes(questions)}
 true`;

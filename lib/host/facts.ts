@@ -21,10 +21,13 @@ export interface Facts {
   readonly machine: string;
   readonly kernel: string;
   readonly os: { readonly name: string; readonly family: readonly string[]; readonly version: string };
-  readonly systemd: boolean;
+  /** Absent where systemd is not what started the machine. */
+  readonly systemd?: { readonly version: number };
   readonly missingTools: readonly string[];
   readonly memoryMiB?: number;
   readonly disk?: { readonly freeMiB: number; readonly mount: string };
+  /** The file systems that the data folder and the binary will be on. */
+  readonly mounts: readonly { readonly use: string; readonly path: string; readonly options: readonly string[] }[];
   /** The least by which its clock can differ from the operator's. Positive is ahead. */
   readonly clockSkewSeconds: number;
   readonly cgroups: { readonly version: 1 | 2; readonly controllers: readonly string[] };
@@ -33,9 +36,11 @@ export interface Facts {
   readonly modules: Readonly<Record<string, string>>;
   readonly selinux: { readonly enforcing: boolean; readonly policies: readonly string[] };
   readonly addresses: readonly LocalAddress[];
-  readonly defaultInterface?: string;
+  /** The one that a node goes by: IPv4 before IPv6, then by metric. */
+  readonly defaultRoute?: { readonly interface: string; readonly ipv6: boolean };
   readonly listeners: readonly { readonly port: number; readonly process?: string }[];
-  readonly firewall?: { readonly name: string; readonly allowed: string };
+  /** `trusted` has the ranges from which it lets in everything. */
+  readonly firewall?: { readonly name: string; readonly trusted: readonly string[] };
   /** The try to fetch the release's checksums, where one was made. */
   readonly release?: { readonly ok: boolean; readonly message: string };
   /** Why each server that could not be reached could not be, by address. */
@@ -84,10 +89,11 @@ export function parseFacts(output: string, asked: number, answered: number): Fac
     machine: report.one("machine") ?? "",
     kernel: report.one("kernel") ?? "",
     os: parseOsRelease(report.all("os")),
-    systemd: report.has("systemd"),
+    systemd: report.has("systemd") ? { version: Number(/\d+/.exec(report.one("systemd") ?? "")?.[0]) } : undefined,
     missingTools: report.all("missing"),
     memoryMiB: memory === undefined ? undefined : Math.round(memory / 1024),
     disk: mount === undefined ? undefined : { freeMiB: Math.floor(Number(free) / 1024), mount },
+    mounts: report.all("mount").map(parseMount),
     clockSkewSeconds: Math.round(time - Math.min(Math.max(time, Math.floor(asked)), answered)),
     cgroups: { version: report.one("cgroups") === "2" ? 2 : 1, controllers: report.all("controller") },
     cmdlineFile: report.one("cmdline"),
@@ -96,9 +102,10 @@ export function parseFacts(output: string, asked: number, answered: number): Fac
     ),
     selinux: { enforcing: report.one("selinux") === "1", policies: report.all("policy") },
     addresses: report.all("address").flatMap(parseAddress),
-    defaultInterface: /\bdev (\S+)/.exec(report.all("route").join("\n"))?.[1],
+    defaultRoute: parseRoutes(report.all("route"), false) ?? parseRoutes(report.all("route6"), true),
     listeners: report.all("listener").flatMap(parseListener),
-    firewall: firewall === undefined ? undefined : { name: firewall, allowed: report.all("allowed").join("\n") },
+    firewall:
+      firewall === undefined ? undefined : { name: firewall, trusted: report.all("allowed").flatMap(parseTrusted) },
     release: releaseStatus === undefined ? undefined : { ok: releaseStatus === "0", message: releaseMessage },
     blockedPeers: Object.fromEntries(report.all("peer").flatMap(parsePeer)),
     installed: {
@@ -141,6 +148,24 @@ function parseAddress(line: string): LocalAddress[] {
   if (name === undefined || address === undefined) return [];
   const cidr = `${address}/${bits ?? (address.includes(":") ? 128 : 32)}`;
   return isCidr(cidr) ? [{ interface: name, address, cidr }] : [];
+}
+
+function parseMount(line: string): Facts["mounts"][number] {
+  const [use = "", path = "", options = ""] = line.split(" ");
+  return { use, path, options: options.split(",") };
+}
+
+function parseRoutes(lines: readonly string[], ipv6: boolean): Facts["defaultRoute"] {
+  const name = /^default\b.*?\bdev (\S+)/m.exec(lines.join("\n"))?.[1];
+  return name === undefined ? undefined : { interface: name, ipv6 };
+}
+
+/** firewalld lists its trusted sources. ufw has a line a rule: action, protocol, port, target, source port, source. */
+function parseTrusted(line: string): string[] {
+  const sources = line.startsWith("###")
+    ? /allow\S* any any \S+\/0 any (\S+) in(?: |$)/.exec(line)?.slice(1)
+    : line.split(" ");
+  return sources?.filter(isCidr) ?? [];
 }
 
 function parseListener(line: string): Facts["listeners"] {

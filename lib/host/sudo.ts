@@ -15,7 +15,10 @@ export function sudoRefused(user: string, refusal: string, passwordTried: boolea
     );
   }
   if (passwordTried && /incorrect password|try again|authentication failed/i.test(refusal)) {
-    return refused(`sudo refused the password of "${user}".`, `Correct sudoPassword, or ${grant}`);
+    return refused(
+      `sudo refused the password of "${user}".`,
+      `Correct sudoPassword (under targetpw, as on SUSE, it is root's), or ${grant}`,
+    );
   }
   if (/password is required|authentication is required/.test(refusal)) {
     return refused(`sudo wants a password from "${user}", and none was given.`, `Set sudoPassword, or ${grant}`);

@@ -1,0 +1,99 @@
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { join } from "node:path";
+import { test } from "node:test";
+import { parseOptions, UsageError } from "../../lib/cli/options";
+import { table } from "../../lib/cli/table";
+import { error, warning } from "../../lib/diagnostics/diagnostic";
+
+function kubewright(...args) {
+  const main = join(__dirname, "../../lib/cli/main.ts");
+  const env = { PATH: process.env.PATH, HOME: join(__dirname, "no-such-home") };
+  return spawnSync(process.execPath, ["--import", "tsx", main, ...args], { env, encoding: "utf8", timeout: 60_000 });
+}
+
+// An exact version asks no channel, and a key that does not exist ends the run before any dial.
+const offline = ["--version", "v1.34.3+k3s1", "--mirror", "http://127.0.0.1:1", "-F", "none"];
+
+test("help goes to standard output, with status 0", () => {
+  const { status, stdout } = kubewright("--help");
+  assert.deepEqual([status, stdout.split(" ")[0]], [0, "Usage:"]);
+});
+
+test("wrong usage goes to standard error, with status 2", () => {
+  const { status, stdout, stderr } = kubewright("doctor", "--json");
+  assert.deepEqual([status, stdout], [2, ""]);
+  assert.match(stderr, /^Name from 1 to 1000 machines\.\n\nUsage:/);
+});
+
+test("a finding that blocks gives status 1, and JSON that holds no raw control character", () => {
+  const { status, stdout } = kubewright("doctor", ...offline, "--json", "-i", "./no\x9b\u202ekey", "pi@127.0.0.1:1");
+  const [found, ...more] = JSON.parse(stdout).diagnostics;
+  assert.deepEqual([status, found.code, found.where, more], [1, "ssh/bad-key", { host: "pi@127.0.0.1:1" }, []]);
+  assert.deepEqual(Object.keys(found).sort(), ["code", "fix", "observed", "severity", "where"]);
+  assert.doesNotMatch(stdout, /[\x7f-\x9f\u202e]/);
+});
+
+test("a waiver does not make a machine that was never looked at pass", () => {
+  const { status, stdout } = kubewright(
+    "doctor",
+    ...offline,
+    "--waive",
+    "ssh/bad-key",
+    "-i",
+    "./no-key",
+    "127.0.0.1:1",
+  );
+  assert.equal(status, 1);
+  assert.match(stdout, /blocked +ssh\/bad-key/);
+});
+
+test("each kind of wrong usage is refused", () => {
+  const flags = [
+    ["--nonsense"],
+    ["-i"],
+    ["-i", "a", "-i", "b"],
+    ["--role", "boss"],
+    ["--timeout", "soon"],
+    ["--waive", "nothing"],
+    ["--version", "1.34"],
+    ["--mirror", "here"],
+    ["-J", "a,,b"],
+    ["pi:0"],
+    ["@pi"],
+  ];
+  for (const argv of [[], ["nurse", "pi"], ...flags.map((words) => ["doctor", "pi", ...words])]) {
+    assert.throws(() => parseOptions(argv, {}), UsageError, argv.join(" "));
+  }
+});
+
+test("a password in a destination is refused without being repeated", () => {
+  assert.throws(
+    () => parseOptions(["doctor", "pi:hunter2@pi-1"], {}),
+    ({ message }) => /password/.test(message) && !/hunter2/.test(message),
+  );
+});
+
+test("ssh's flags and the passwords in the environment reach each machine", () => {
+  const argv = ["doctor", "-i", "key", "-F", "none", "-J", "jo@a:2222,b", "pi@[fd00::1]:22"];
+  const [{ access }] = parseOptions(argv, { KUBEWRIGHT_SUDO_PASSWORD: "s", KUBEWRIGHT_PASSWORD: "" }).machines;
+  assert.deepEqual(JSON.parse(JSON.stringify(access)), {
+    host: "fd00::1",
+    user: "pi",
+    port: 22,
+    privateKey: "key",
+    configFile: false,
+    sudoPassword: "s",
+    proxy: [{ host: "a", user: "jo", port: 2222 }, { host: "b" }],
+  });
+});
+
+test("the table has a row for each host", () => {
+  const found = [warning("host/disk", "o", "f", { host: "b" }), error("host/sudo", "o", "f", { host: "long-name" })];
+  assert.deepEqual(table(["a", "b", "long-name"], found).split("\n").slice(0, 4), [
+    "HOST       RESULT   FINDINGS",
+    "a          ok",
+    "b          warning  host/disk",
+    "long-name  blocked  host/sudo",
+  ]);
+});
