@@ -57,11 +57,12 @@ async function runLabTests(files, tally) {
         return (await exec(command, { cwd: repository, timeout: timeLimit })).status;
       });
       // In a borrowed lab, new hosts may be someone else's.
-      if (!borrowed)
-        await call(
-          "remove",
-          (await hostIds()).filter((id) => !before.includes(id)),
-        );
+      if (borrowed) continue;
+      await call("hetzner", "reset");
+      await call(
+        "remove",
+        (await hostIds()).filter((id) => !before.includes(id)),
+      );
     }
   } finally {
     if (!borrowed) await down();

@@ -4,7 +4,7 @@ import { once, onPath, run, say } from "./step.mjs";
 
 const suite = "bookworm";
 const packages = `systemd systemd-sysv dbus openssh-server sudo curl wget ca-certificates iproute2 iptables nftables
-  procps kmod fish tcsh ufw netcat-openbsd putty-tools`.split(/\s+/);
+  procps kmod fish tcsh ufw netcat-openbsd putty-tools cloud-init`.split(/\s+/);
 
 export async function installMachinePackages() {
   const missing = Object.entries({ mmdebstrap: "mmdebstrap", ip: "iproute2" })

@@ -29,6 +29,7 @@ export function linkTools() {
   const links = {
     "pulumi-language-nodejs": join(labSource, "pulumi/language-host.mjs"),
     "pulumi-resource-pulumi-nodejs": join(repository, "node_modules/@pulumi/pulumi/pulumi-resource-pulumi-nodejs"),
+    "pulumi-resource-hcloud": join(labSource, "hetzner/plugin/main.mjs"),
     puttygen: join(debianRoot, "usr/bin/puttygen"),
   };
   for (const [name, target] of Object.entries(links)) {

@@ -1,4 +1,5 @@
 import { call } from "./control.mjs";
+import { hetznerHandle } from "./hetzner/handle.mjs";
 import { runOnHost } from "./hosts/enter.mjs";
 import { daemonPid } from "./lifecycle.mjs";
 import { mirror, mirrors, versions } from "./mirror.mjs";
@@ -44,6 +45,7 @@ export async function connectLab() {
     mirrors,
     versions,
     mirrorRequests: () => call("requests"),
+    hetzner: () => hetznerHandle((...args) => call("hetzner", ...args), hostHandle),
     hosts: async () => (await call("list")).map(hostHandle),
     async addHosts(count, options = {}) {
       const hosts = (await call("add", count, options)).map(hostHandle);

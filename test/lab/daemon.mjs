@@ -2,10 +2,12 @@
 import { cpSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { serveCalls } from "./control.mjs";
+import { serveApi } from "./hetzner/api/service.mjs";
+import { Site } from "./hetzner/site/site.mjs";
 import { Fleet } from "./hosts/fleet.mjs";
 import { down } from "./lifecycle.mjs";
 import { startMirror } from "./mirror.mjs";
-import { createBridge } from "./network.mjs";
+import { createBridge, gateway } from "./network.mjs";
 import { prepareOperator } from "./operator.mjs";
 import { daemonFile, repository, standInModules } from "./paths.mjs";
 import { namespaceOf, startTimeOf } from "./processes.mjs";
@@ -32,6 +34,7 @@ await prepareOperator();
 cpSync(join(repository, "node_modules/yaml"), join(standInModules, "yaml"), { recursive: true });
 const requests = await startMirror();
 
+const hetzner = await serveApi(new Site(fleet), gateway, 8080);
 await serveCalls({
   list: () => fleet.list(),
   add: (count, options) => fleet.add(count, options),
@@ -41,4 +44,5 @@ await serveCalls({
   start: (id) => fleet.get(id).start(),
   rebuild: (id) => fleet.get(id).rebuild(),
   requests: () => requests,
+  hetzner: (name, ...args) => hetzner.controls[name](...args),
 });

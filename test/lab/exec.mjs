@@ -7,8 +7,9 @@ import { exitStatus } from "./command.mjs";
 import { daemonPid } from "./lifecycle.mjs";
 import { home, state, toolsBin } from "./paths.mjs";
 
-// Whatever could lead a command to the caller's own agent, cluster, stacks or proxy.
-const foreign = /^(SSH_AUTH_SOCK|SSH_AGENT_PID|KUBECONFIG|XDG_\w+|PULUMI_(HOME|ACCESS_TOKEN|CONFIG_\w+)|\w*_proxy)$/i;
+// Whatever could lead a command to the caller's own agent, cluster, cloud, stacks or proxy.
+const foreign =
+  /^(SSH_AUTH_SOCK|SSH_AGENT_PID|KUBECONFIG|HCLOUD_\w+|XDG_\w+|PULUMI_(HOME|ACCESS_TOKEN|CONFIG_\w+)|\w*_proxy)$/i;
 
 function labEnvironment() {
   return {

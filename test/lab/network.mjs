@@ -15,7 +15,9 @@ export function addressesOf(slot) {
   };
 }
 
-const ip = (commands, through = []) => {
+export const inNetworkOf = (pid) => ["nsenter", "--target", String(pid), "--net"];
+
+export const ip = (commands, through = []) => {
   const [program, ...args] = [...through, "ip", "-batch", "-"];
   return succeed(program, args, { input: commands.join("\n") + "\n" });
 };
@@ -48,7 +50,7 @@ export async function plugIn(slot, pid) {
       "link set eth0 up",
       `route add default via ${gateway}`,
     ],
-    ["nsenter", "--target", String(pid), "--net"],
+    inNetworkOf(pid),
   );
 }
 

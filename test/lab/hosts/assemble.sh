@@ -15,9 +15,12 @@ cd root
 
 share "$TOOLS" opt/lab/tools
 share "$LAB/k3s" opt/lab/k3s
+share "$LAB/hetzner/controller" opt/lab/hetzner/controller
 share "$MODULES" opt/lab/node_modules
-touch etc/hosts
-mount --bind -o ro "$HOSTS_FILE" etc/hosts
+if [ -z "$CLOUD_SERVER" ]; then
+  touch etc/hosts
+  mount --bind -o ro "$HOSTS_FILE" etc/hosts
+fi
 
 mount -t tmpfs -o mode=755 tmpfs dev
 for device in null zero full random urandom tty; do

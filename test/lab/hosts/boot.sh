@@ -8,6 +8,13 @@ cd "$DISK/root"
 
 mount -t proc proc proc
 mount --bind -o ro proc/sys proc/sys
+if [ "$CLOUD_SERVER" ]; then
+  # This one setting belongs to the host's network namespace, and a NAT gateway needs it.
+  forwarding=proc/sys/net/ipv4/ip_forward
+  mount --bind $forwarding $forwarding
+  mount -o remount,bind,rw $forwarding
+  echo 0 >$forwarding
+fi
 [ ! -e proc/sysrq-trigger ] || mount --bind -o ro proc/sysrq-trigger proc/sysrq-trigger
 mount -t sysfs -o ro sysfs sys
 mount --rbind dev/.cgroup sys/fs/cgroup

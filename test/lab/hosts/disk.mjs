@@ -17,7 +17,8 @@ const maskedUnits = `getty.target console-getty.service systemd-logind.service t
   proc-sys-fs-binfmt_misc.automount sys-kernel-config.mount sys-kernel-debug.mount sys-kernel-tracing.mount
   sys-fs-fuse-connections.mount dev-hugepages.mount systemd-journald-audit.socket`.split(/\s+/);
 
-export async function createDisk(upper, hostname) {
+/** What every host has. Returns the means to add more. */
+export function createSystem(upper, hostname) {
   const place = (path) => {
     mkdirSync(dirname(join(upper, path)), { recursive: true });
     return join(upper, path);
@@ -32,8 +33,14 @@ export async function createDisk(upper, hostname) {
     "passwd: files\ngroup: files\nshadow: files\nhosts: files\nservices: files\nprotocols: files\n",
   );
   write("etc/ssh/sshd_config.d/lab.conf", "LogLevel VERBOSE\n");
-  for (const user of ["pi", "ubuntu"]) write(`etc/sudoers.d/${user}`, `${user} ALL=(ALL) NOPASSWD: ALL\n`, 0o440);
   for (const unit of maskedUnits) symlinkSync("/dev/null", place(`etc/systemd/system/${unit}`));
+  return { place, write };
+}
+
+export async function createDisk(upper, hostname) {
+  const { place, write } = createSystem(upper, hostname);
+  write("etc/cloud/cloud-init.disabled", "");
+  for (const user of ["pi", "ubuntu"]) write(`etc/sudoers.d/${user}`, `${user} ALL=(ALL) NOPASSWD: ALL\n`, 0o440);
 
   mkdirSync(join(upper, "home"));
   for (const { home, id, mode } of users) {

@@ -6,6 +6,7 @@ import { Host } from "./host.mjs";
 /** The lab's hosts, and the names by which they resolve. */
 export class Fleet {
   #hosts = new Map();
+  #reserved = new Set();
   #lastId = 0;
 
   constructor() {
@@ -37,6 +38,26 @@ export class Fleet {
     throw failure.reason;
   }
 
+  /** Sets an address aside. */
+  reserve() {
+    const slot = this.#freeSlot();
+    if (slot > maxHosts) throw new Error(`a lab holds at most ${maxHosts} hosts`);
+    this.#reserved.add(slot);
+    return slot;
+  }
+
+  release(slot) {
+    this.#reserved.delete(slot);
+  }
+
+  /** Adds a host of another kind at a reserved address, and leaves its boot to the caller. */
+  enrol(slot, name, kind) {
+    const host = new Host({ id: ++this.#lastId, slot, name, kind });
+    this.#hosts.set(this.#lastId, host);
+    this.release(slot);
+    return host;
+  }
+
   async remove(ids) {
     await Promise.all(ids.map((id) => this.#hosts.get(id)?.destroy()));
     for (const id of ids) this.#hosts.delete(id);
@@ -46,13 +67,15 @@ export class Fleet {
   #freeSlot() {
     const taken = new Set([...this.#hosts.values()].map((host) => host.slot));
     let slot = 1;
-    while (taken.has(slot)) slot++;
+    while (taken.has(slot) || this.#reserved.has(slot)) slot++;
     return slot;
   }
 
   // Written in place, because the file is mounted as everyone's /etc/hosts.
   #publishNames() {
-    const lines = this.list().map(({ address, name }) => `${address} ${name}\n`);
+    const lines = [...this.#hosts.values()]
+      .filter((host) => !host.isCloudServer)
+      .map(({ description: { address, name } }) => `${address} ${name}\n`);
     writeFileSync(hostsFile, `127.0.0.1 localhost\n::1 ip6-localhost\n${lines.join("")}`);
   }
 }

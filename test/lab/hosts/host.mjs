@@ -10,20 +10,28 @@ import { waitFor } from "../wait.mjs";
 import { createDisk } from "./disk.mjs";
 import { runOnHost } from "./enter.mjs";
 
+const ownMachine = { isCloudServer: false, createDisk, plugIn, unplug };
+
 /** One machine: systemd on an overlay of the Debian root, in namespaces of its own. */
 export class Host {
   #folder;
   #cgroup;
   #cgroups;
   #keeper;
+  #kind;
 
-  constructor({ id, slot, name, cgroups }) {
+  constructor({ id, slot, name, cgroups, kind = ownMachine }) {
     const { address, address6 } = addressesOf(slot);
     this.slot = slot;
-    this.description = { id, name, address, address6, user: "pi" };
+    this.description = { id, name, address, address6, user: kind.isCloudServer ? "root" : "pi" };
+    this.#kind = kind;
     this.#folder = join(disks, String(id));
     this.#cgroup = `host-${id}`;
     this.#cgroups = cgroups;
+  }
+
+  get isCloudServer() {
+    return this.#kind.isCloudServer;
   }
 
   get #running() {
@@ -51,9 +59,11 @@ export class Host {
     await reach("unshared");
     // The same ids as outside, so no file changes its owner; but no capability reaches past the host.
     for (const map of ["uid_map", "gid_map"]) writeFileSync(`/proc/${keeper.pid}/${map}`, "0 0 65536\n");
-    await plugIn(this.slot, keeper.pid);
+    await this.#kind.plugIn(this.slot, keeper.pid);
     keeper.stdin.end("go\n");
     await reach("starting systemd");
+    // A cloud reports a server as running long before it answers.
+    if (this.#kind.isCloudServer) return;
     await reach("multi-user.target", async () => {
       const { stdout } = await runOnHost(
         this.initPid(),
@@ -65,7 +75,7 @@ export class Host {
 
   /** Pulls the plug: nothing shuts down and no connection is closed. */
   async stop() {
-    await unplug(this.slot);
+    await this.#kind.unplug(this.slot);
     if (this.#running) signal(this.#keeper.pid, "SIGKILL");
     await removeCgroup(this.#cgroup);
     this.#keeper = undefined;
@@ -78,7 +88,7 @@ export class Host {
 
   async rebuild() {
     await this.destroy();
-    await createDisk(join(this.#folder, "upper"), this.description.name);
+    await this.#kind.createDisk(join(this.#folder, "upper"), this.description.name);
     await this.start();
   }
 
@@ -97,6 +107,7 @@ export class Host {
         LAB: labSource,
         MODULES: standInModules,
         HOSTS_FILE: hostsFile,
+        CLOUD_SERVER: this.#kind.isCloudServer ? "yes" : "",
         CGROUP_UNIFIED: unified,
         CGROUP_NAMED: named,
         CGROUP_LAYOUT: machineIsUnified || withoutMemory ? "unified" : "hybrid",

@@ -1,0 +1,42 @@
+// What makes the Debian root a Hetzner image: root alone, no host keys, and cloud-init with a seed on disk.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { stringify } from "yaml";
+import { succeed } from "../../command.mjs";
+import { createSystem } from "../../hosts/disk.mjs";
+import { debianRoot } from "../../paths.mjs";
+
+const words = (text) => text.split(/\s+/);
+
+const settings = {
+  // No other source is tried, so nothing dials a metadata service.
+  datasource_list: ["NoCloud"],
+  network: { config: "disabled" },
+  disable_root: false,
+  prefer_fqdn_over_hostname: false,
+  ssh_genkeytypes: ["ecdsa", "ed25519"],
+  system_info: { default_user: { name: "root", lock_passwd: true, shell: "/bin/bash", groups: [], sudo: null } },
+  // Debian's lists, without the modules that want disks, a console or another service.
+  cloud_init_modules: words(
+    "bootcmd write-files set_hostname update_hostname update_etc_hosts ca-certs users-groups ssh",
+  ),
+  cloud_config_modules: words("set-passwords timezone runcmd"),
+  cloud_final_modules: words(`package-update-upgrade-install write-files-deferred scripts-per-once scripts-per-boot
+    scripts-per-instance scripts-user final-message`),
+};
+
+export async function createImage(upper, { id, name, seed }) {
+  const { place, write } = createSystem(upper, name);
+  write("etc/hosts", `127.0.0.1 localhost\n127.0.1.1 ${name}\n::1 ip6-localhost\n`);
+  for (const file of ["passwd", "shadow", "group", "gshadow"]) {
+    const text = readFileSync(join(debianRoot, "etc", file), "utf8").replace(/^(pi|ubuntu):.*\n/gm, "");
+    write(`etc/${file}`, text, file.endsWith("shadow") ? 0o600 : 0o644);
+  }
+  // To an overlay, this device means that the file below is deleted.
+  for (const home of ["home/pi", "home/ubuntu"]) await succeed("mknod", [place(home), "c", "0", "0"]);
+
+  write("etc/cloud/cloud.cfg.d/99-lab.cfg", stringify(settings));
+  const metadata = { "instance-id": String(id), "local-hostname": name, "public-keys": seed.keys };
+  write("var/lib/cloud/seed/nocloud/meta-data", JSON.stringify(metadata), 0o600);
+  write("var/lib/cloud/seed/nocloud/user-data", seed.userData, 0o600);
+}

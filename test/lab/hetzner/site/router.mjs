@@ -1,0 +1,92 @@
+// A private network: a namespace that routes between its members and has no link to anything else.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { inCgroup } from "../../cgroups.mjs";
+import { capture } from "../../command.mjs";
+import { inNetworkOf, ip } from "../../network.mjs";
+import { gatewayOf } from "../api/ranges.mjs";
+
+const hold = "echo 1 >/proc/sys/net/ipv4/ip_forward && ip link set lo up && echo ready && exec cat";
+
+export class Router {
+  #network;
+  #holder;
+  #ports = new Map();
+  #routes = [];
+  #lastPort = 0;
+  #queue = Promise.resolve();
+
+  /** `network` is the API's own record, so its routes are always the present ones. */
+  constructor(network) {
+    this.#network = network;
+  }
+
+  async start() {
+    const [program, ...args] = [...inCgroup("hetzner"), "unshare", "--net", "sh", "-c", hold];
+    this.#holder = spawn(program, args, { stdio: ["pipe", "pipe", "inherit"] });
+    await once(this.#holder.stdout, "data", { signal: AbortSignal.timeout(20_000) });
+    await this.#ip([`route add unreachable ${this.#network.ip_range}`]);
+  }
+
+  stop() {
+    this.#holder.kill("SIGKILL");
+  }
+
+  /** Gives the namespace of `pid` an interface, set up as Hetzner's DHCP does it. */
+  plugIn(pid, name, link) {
+    return this.#inTurn(async () => {
+      const port = `port${++this.#lastPort}`;
+      const gateway = gatewayOf(this.#network);
+      this.#ports.set(link.ip, port);
+      await this.#ip([
+        `link add ${port} mtu 1450 type veth peer name ${name} mtu 1450 address ${link.mac_address} netns ${pid}`,
+        `address add ${gateway}/32 dev ${port}`,
+        `link set ${port} up`,
+        ...[link.ip, ...link.alias_ips].map((address) => `route replace ${address}/32 dev ${port}`),
+      ]);
+      await ip(
+        [
+          `link set ${name} up`,
+          `address add ${link.ip}/32 dev ${name}`,
+          `route replace ${gateway}/32 dev ${name} scope link`,
+          `route replace ${this.#network.ip_range} via ${gateway} dev ${name}`,
+        ],
+        inNetworkOf(pid),
+      );
+      await this.#route();
+    });
+  }
+
+  unplug(link) {
+    return this.#inTurn(async () => {
+      if (!this.#ports.has(link.ip)) return;
+      await this.#tryIp(`link delete ${this.#ports.get(link.ip)}`);
+      this.#ports.delete(link.ip);
+    });
+  }
+
+  followRoutes = () => this.#inTurn(() => this.#route());
+
+  async #route() {
+    const wanted = this.#network.routes
+      .filter(({ gateway }) => this.#ports.has(gateway))
+      .map(({ destination, gateway }) => `${destination} via ${gateway} dev ${this.#ports.get(gateway)} onlink`);
+    for (const route of this.#routes) if (!wanted.includes(route)) await this.#tryIp(`route delete ${route}`);
+    for (const route of wanted) if (!this.#routes.includes(route)) await this.#tryIp(`route replace ${route}`);
+    this.#routes = wanted;
+  }
+
+  #inTurn(work) {
+    const done = this.#queue.then(() => this.#holder.killed || work());
+    this.#queue = done.catch(() => {});
+    return done;
+  }
+
+  #ip = (commands) => ip(commands, inNetworkOf(this.#holder.pid));
+
+  /** For what a member's end may have undone already. */
+  #tryIp(command) {
+    const [program, ...args] = inNetworkOf(this.#holder.pid);
+    return capture(program, [...args, "ip", ...command.split(" ")]);
+  }
+}
