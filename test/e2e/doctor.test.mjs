@@ -1,0 +1,100 @@
+import assert from "node:assert/strict";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, before, test } from "node:test";
+import { connectLab } from "../lab/index.mjs";
+import { installByHand } from "../lab/by-hand.mjs";
+import { askSudoPassword, authorize, boot, newKey, occupyPort, verdicts } from "./cases.mjs";
+import { disk, on } from "./hosts.mjs";
+import { repository, run, succeeded } from "./project.mjs";
+
+const lab = await connectLab();
+const folder = mkdtempSync(join(tmpdir(), "doctor-"));
+const hosts = await boot(lab, ["sound", "busy", "sudo", "offline", "inner", "member"]);
+const key = await newKey(folder, "key");
+const disks = () =>
+  Promise.all(
+    Object.values(hosts)
+      .filter((host) => host !== hosts.member)
+      .map(disk),
+  );
+let pristine;
+
+const doctor = (args, env) =>
+  run(["node", join(repository, "dist/cli/main.js"), "doctor", "--mirror", lab.mirror, ...args], {
+    env,
+    timeout: 60_000,
+  });
+const diagnosticsOf = ({ stdout }) => JSON.parse(stdout).diagnostics;
+
+before(async () => {
+  await Promise.all([
+    occupyPort(hosts.busy, 6443),
+    askSudoPassword(hosts.sudo, "correct horse"),
+    authorize(hosts.inner, key.public),
+    on(hosts.offline, "rm /usr/bin/curl /usr/bin/wget"),
+    installByHand(hosts.member, "server", { "cluster-init": true }),
+  ]);
+  await on(hosts.member, "systemctl start k3s", { timeout: 120_000 });
+  pristine = await disks();
+});
+
+after(async () => {
+  rmSync(folder, { recursive: true });
+  await lab.removeHosts();
+});
+
+test("doctor prints a table by host and each finding, and exits 1 when something blocks", async () => {
+  const { status, stdout } = await doctor(["pi@sound", "pi@busy:22", "pi@sudo", "root@offline"]);
+  assert.equal(status, 1);
+  assert.deepEqual(stdout.split("\n").slice(0, 5), [
+    "HOST          RESULT   FINDINGS",
+    "pi@sound      ok",
+    "pi@busy:22    blocked  host/port-busy",
+    "pi@sudo       blocked  host/sudo",
+    "root@offline  warning  host/no-route",
+  ]);
+  assert.match(stdout, /error: host\/port-busy {2}pi@busy:22\n.*6443 \(nc\).*\n {2}Fix: /);
+});
+
+test("it exits 0 on a warning, and --json gives each finding's five fields", async () => {
+  const [{ observed, fix, ...rest }, ...more] = diagnosticsOf(
+    succeeded(await doctor(["--json", "pi@offline", `pi@[${hosts.sound.address6}]:22`])),
+  );
+  assert.deepEqual([rest, more], [{ code: "host/no-route", severity: "warning", where: { host: "pi@offline" } }, []]);
+  assert.match(observed, /Neither curl nor wget/);
+  assert.match(fix, /uploaded/);
+});
+
+test("the role, a waiver and the sudo password from the environment each clear their finding", async () => {
+  const args = ["--json", "--role", "agent", "--waive", "host/no-route", "pi@busy", "pi@offline", "pi@sudo"];
+  assert.deepEqual(diagnosticsOf(succeeded(await doctor(args, { KUBEWRIGHT_SUDO_PASSWORD: "correct horse" }))), []);
+});
+
+test("-i, -F and -J work as in ssh", async () => {
+  const config = join(folder, "config");
+  writeFileSync(config, `Host node\nHostName ${hosts.inner.address}\nUser pi\n`);
+  const args = ["--json", "-F", config, "-J", "ubuntu@sound", "node"];
+  assert.deepEqual(verdicts(diagnosticsOf(await doctor(args))), ["error ssh/auth-rejected"]);
+  assert.deepEqual(diagnosticsOf(succeeded(await doctor(["-i", key.path, ...args]))), []);
+  assert.match(await hosts.inner.sshdLog(), new RegExp(`Accepted publickey for pi from ${hosts.sound.address} `));
+});
+
+test("a server that was installed by hand belongs to another cluster, whether or not root can be had", async () => {
+  await on(hosts.member, "rm /etc/sudoers.d/ubuntu");
+  assert.deepEqual(verdicts(diagnosticsOf(await doctor(["--json", "pi@member"]))), ["error cluster/foreign"]);
+  assert.deepEqual(verdicts(diagnosticsOf(await doctor(["--json", "ubuntu@member"]))), [
+    "error host/sudo",
+    "error cluster/foreign",
+  ]);
+});
+
+test("a version that the mirror lacks blocks", async () => {
+  const result = await doctor(["--json", "--version", "v1.34.99+k3s1", "pi@sound"]);
+  assert.deepEqual([result.status, verdicts(diagnosticsOf(result))], [1, ["error release/unavailable"]]);
+});
+
+test("none of this changed a host", async () => {
+  assert.deepEqual(await disks(), pristine);
+});
