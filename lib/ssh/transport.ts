@@ -9,6 +9,10 @@ import type { Hop } from "./route";
 /** SSH_OPEN_ADMINISTRATIVELY_PROHIBITED, RFC 4254. */
 const PROHIBITED = 1;
 
+/** What an inner ssh says when waiting will not help. */
+const TURNED_AWAY =
+  /permission denied|host key verification|too many authentication|administratively prohibited|unable to negotiate|or service not known|bad configuration/i;
+
 /** Opens the byte stream to a hop, and gives up when the signal says so. No stream keeps the process alive. */
 export type Transport = (signal: AbortSignal) => Promise<Duplex>;
 
@@ -115,8 +119,8 @@ export const overCommand =
     child.stderr.on("data", (chunk: Buffer) => (complaint = (complaint + chunk.toString()).slice(-300)));
     child.on("error", (thrown) => fail(`could not start (${errnoOf(thrown)})`, "permanent"));
     child.on("close", (status) => {
-      // 126 and 127 are the shell's own: no such program. The texts are those of an inner ssh that was turned away.
-      const hopeless = status === 126 || status === 127 || /permission denied|host key verification/i.test(complaint);
+      // 126 and 127 are the shell's own: no such program.
+      const hopeless = status === 126 || status === 127 || TURNED_AWAY.test(complaint);
       setImmediate(() => fail(`ended with status ${status ?? "unknown"}`, hopeless ? "permanent" : "booting"));
     });
     child.unref();

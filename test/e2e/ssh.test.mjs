@@ -32,18 +32,28 @@ const [key, stranger, locked, rsa, p521, authority, certified, ...crowd] = await
   newKey(dotSsh, "certified"),
   ...Array.from({ length: 9 }, (_, index) => newKey(dotSsh, `crowd-${index}`)),
 ]);
-const generated = generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey.export({ type: "pkcs8", format: "pem" });
+const generated = generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey.export({
+  type: "pkcs8",
+  format: "pem",
+});
 const labKey = { user: "pi", privateKey: lab.keyFile };
 const hostKey = (host, type) => on(host, `cut -d' ' -f1,2 /etc/ssh/ssh_host_${type}_key.pub`);
-const fingerprint = async (text) => succeeded(await run(["ssh-keygen", "-lf", "-"], { input: text })).stdout.split(" ")[1];
-const each = async (look) => Object.fromEntries(await Promise.all(Object.values(hosts).map(async (host) => [host.name, await look(host)])));
+const fingerprint = async (text) =>
+  succeeded(await run(["ssh-keygen", "-lf", "-"], { input: text })).stdout.split(" ")[1];
+const each = async (look) =>
+  Object.fromEntries(await Promise.all(Object.values(hosts).map(async (host) => [host.name, await look(host)])));
 
 let agent, faulty, healthy, pristine, afterFaulty, dialled, logs, rebuiltKey;
 
 function preview(cases) {
-  const pools = Object.entries(cases).map(([name, machine]) => [name, machine.machines ? machine : { machines: [machine] }]);
+  const pools = Object.entries(cases).map(([name, machine]) => [
+    name,
+    machine.machines ? machine : { machines: [machine] },
+  ]);
   const server = { host: hosts.server.address, ...labKey };
-  return project.declare({ version: VERSION, mirror: lab.mirror, machines: [server] }, Object.fromEntries(pools)).preview();
+  return project
+    .declare({ version: VERSION, mirror: lab.mirror, machines: [server] }, Object.fromEntries(pools))
+    .preview();
 }
 
 async function prepare() {
@@ -76,12 +86,15 @@ async function prepare() {
     block("Host pi-2", `HostName ${hosts.alias.address}`),
     block("Host jump", "HostName bastion"),
     block("Host jumped", "ProxyJump jump"),
-    block("Host piped", `ProxyCommand ssh -F none -o BatchMode=yes -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -i ${key.path} -W %h:%p pi@bastion`),
+    block(
+      "Host piped",
+      `ProxyCommand ssh -F none -o BatchMode=yes -o IdentityAgent=none -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -i ${key.path} -W %h:%p pi@bastion`,
+    ),
     block("Host choosy", "IdentitiesOnly yes"),
   ];
   writeFileSync(join(dotSsh, "config"), blocks.join("\n"), { mode: 0o600 });
   writeFileSync(join(dotSsh, "more.conf"), block("Match originalhost incl*"), { mode: 0o600 });
-  writeFileSync(join(dotSsh, "known_hosts"), `known ${await hostKey(hosts.known, "ecdsa")}\n`);
+  writeFileSync(join(dotSsh, "known_hosts"), `known ${await hostKey(hosts.known, "ecdsa")}\nsix ${stranger.public}\n`);
   succeeded(await run(["ssh-keygen", "-Hf", join(dotSsh, "known_hosts")]));
 
   agent = launch(["ssh-agent", "-D", "-a", socket]);
@@ -104,6 +117,7 @@ before(async () => {
     public: { host: "public", user: "pi", privateKey: key.public },
     bastion: { host: "inner", user: "pi", privateKey: generated, proxy: { host: "bastion", user: "root" } },
     rebuilt: { host: "rebuilt", ...labKey, hostKey: stranger.public },
+    "known-hosts": { host: "six", ...labKey },
     refused: { host: "refusing", port: 2222, ...labKey },
     "timed-out": { timeouts: { connect: 2 }, machines: [{ host: "silent", port: 2222, ...labKey }] },
     nameless: { host: "no-such-host", ...labKey },
@@ -131,7 +145,12 @@ before(async () => {
       ssh: { user: "pi", port: 22, privateKey: stranger.path },
       machines: [{ host: "overrides", user: "ubuntu", port: "2222", privateKey: readFileSync(lab.keyFile, "utf8") }],
     },
-    bastion: { host: "inner", user: "pi", privateKey: generated, proxy: { host: "bastion", user: "ubuntu", port: 2200 } },
+    bastion: {
+      host: "inner",
+      user: "pi",
+      privateKey: generated,
+      proxy: { host: "bastion", user: "ubuntu", port: 2200 },
+    },
     rebuilt: { host: "rebuilt", ...labKey, hostKey: rebuiltKey },
     password: { host: "password", user: "pi", password: "right-one", agentSocketPath: "none" },
     usual: {
@@ -162,7 +181,7 @@ async function works(pool, name, how = /Accepted publickey for pi/) {
 }
 
 test("the faulty preview fails, and has changed no host", () => {
-  assert.match(failed(faulty).output, /Preflight found 13 errors\. Nothing was changed/);
+  assert.match(failed(faulty).output, /Preflight found 14 errors\. Nothing was changed/);
   assert.deepEqual(afterFaulty, pristine);
 });
 
@@ -172,17 +191,34 @@ test("the preview of the healthy twins passes, with one warning", () => {
 
 test("an address that is refused points to the Host block that has it, and the alias works", async () => {
   const offered = /Offered: ~\/\.ssh\/stranger \(SHA256:\S+, given as privateKey\)/;
-  says(inPool(faulty, "alias"), "error ssh/auth-rejected", /refused user "root"\. It accepts: publickey, password/, offered, /"Host pi-2" for this address, with User pi and IdentityFile/);
+  says(
+    inPool(faulty, "alias"),
+    "error ssh/auth-rejected",
+    /refused user "root"\. It accepts: publickey, password/,
+    offered,
+    /"Host pi-2" for this address, with User pi and IdentityFile/,
+  );
   await works("alias", "alias");
 });
 
 test("a mistyped address is named with the likely one, before any dial", async () => {
-  says(inPool(faulty, "typo"), "error address/outlier", /192\.169\.178\./, /was not dialled/, new RegExp(`Did you mean ${hosts.typo.address}\\?`));
+  says(
+    inPool(faulty, "typo"),
+    "error address/outlier",
+    /192\.169\.178\./,
+    /was not dialled/,
+    new RegExp(`Did you mean ${hosts.typo.address}\\?`),
+  );
   await works("typo", "typo");
 });
 
 test("with no key and no agent it lists where it looked, and dials nothing", async () => {
-  says(inPool(faulty, "keyless"), "error ssh/no-identity", /SSH_AUTH_SOCK \(not set\)/, /~\/\.ssh\/id_ed25519 \(does not exist\)/);
+  says(
+    inPool(faulty, "keyless"),
+    "error ssh/no-identity",
+    /SSH_AUTH_SOCK \(not set\)/,
+    /~\/\.ssh\/id_ed25519 \(does not exist\)/,
+  );
   assert.equal(dialled.keyless, 0);
   await works("keyless", "keyless");
 });
@@ -194,7 +230,8 @@ test("an agent that is not there is named, and a key that is only in the agent a
 });
 
 test("an RSA key works against a current sshd", () => works("algorithms", "rsa", /Accepted publickey .* RSA /));
-test("an RSA key works against an sshd that takes only ssh-rsa", () => works("algorithms", "old-rsa", /Accepted publickey .* RSA /));
+test("an RSA key works against an sshd that takes only ssh-rsa", () =>
+  works("algorithms", "old-rsa", /Accepted publickey .* RSA /));
 test("an ECDSA P-521 key works", () => works("algorithms", "p521", /Accepted publickey .* ECDSA /));
 
 test("a passphrase for a key that has none is a warning, and the key is used", async () => {
@@ -215,11 +252,17 @@ test("a public key in place of the private one is called that", async () => {
 
 test('the port may be "22"', () => works("fields", "refusing"));
 test("the agent's socket may be env:SSH_AUTH_SOCK", () => works("usual", "crowded"));
-test("one machine overrides its pool's user, port and key", () => works("overrides", "overrides", /Accepted publickey for ubuntu/));
+test("one machine overrides its pool's user, port and key", () =>
+  works("overrides", "overrides", /Accepted publickey for ubuntu/));
 test("an IPv6 address works", () => works("fields", "six", /Accepted publickey for pi from fd6b:/));
 
 test("a bastion's refusal names the hop, and a key that is in no agent is used on the bastion too", async () => {
-  says(inPool(faulty, "bastion"), "error ssh/auth-rejected", /Bastion bastion.*refused user "root"/, /the machine's key/);
+  says(
+    inPool(faulty, "bastion"),
+    "error ssh/auth-rejected",
+    /Bastion bastion.*refused user "root"/,
+    /the machine's key/,
+  );
   assert.equal(dialled.inner, 0);
   await works("bastion", "inner", new RegExp(`Accepted publickey for pi from ${hosts.bastion.address} `));
   assert.match(await hosts.bastion.sshdLog(), /Accepted publickey for ubuntu .* ECDSA /);
@@ -252,13 +295,20 @@ test("a refused key, a wrong password and a wrong host key are each tried once",
   await works("password", "password", /Accepted password/);
 });
 
-test("as in ssh, a certificate beside the key works", () => works("usual", "certified", /Accepted publickey .* ED25519-CERT /));
+test("as in ssh, a certificate beside the key works", () =>
+  works("usual", "certified", /Accepted publickey .* ED25519-CERT /));
 test("as in ssh, a PKCS#8 key works", () => works("usual", "pkcs8", /Accepted publickey .* ECDSA /));
 test("a PuTTY key works", () => works("usual", "putty"));
 test("as in ssh, Include and Match work", () => works("config", "included"));
-test("as in ssh, ProxyJump works", () => works("config", "jumped", new RegExp(`Accepted publickey for pi from ${hosts.bastion.address} `)));
-test("as in ssh, ProxyCommand works", () => works("config", "piped", new RegExp(`Accepted publickey for pi from ${hosts.bastion.address} `)));
-test("as in ssh, a hashed known_hosts entry of another key type works", () => works("usual", "known"));
+test("as in ssh, ProxyJump works", () =>
+  works("config", "jumped", new RegExp(`Accepted publickey for pi from ${hosts.bastion.address} `)));
+test("as in ssh, ProxyCommand works", () =>
+  works("config", "piped", new RegExp(`Accepted publickey for pi from ${hosts.bastion.address} `)));
+
+test("as in ssh, a hashed known_hosts entry is enforced, and one of another key type works", async () => {
+  says(inPool(faulty, "known-hosts"), "error ssh/host-key-changed", /known_hosts line 2/);
+  await works("usual", "known");
+});
 
 test("under IdentitiesOnly, a crowded agent does not use up the server's one try", async () => {
   await works("config", "choosy");
@@ -267,5 +317,8 @@ test("under IdentitiesOnly, a crowded agent does not use up the server's one try
 
 test("the right key is found in an agent with more keys than MaxAuthTries", async () => {
   await works("usual", "crowded");
-  assert.match((await hosts.crowded.sshdLog()) + (await hosts.windows.sshdLog()), /maximum authentication attempts exceeded/);
+  assert.match(
+    (await hosts.crowded.sshdLog()) + (await hosts.windows.sshdLog()),
+    /maximum authentication attempts exceeded/,
+  );
 });

@@ -75,6 +75,22 @@ test("a ProxyJump chain uses each hop's own key, and a ProxyCommand carries a co
   );
 });
 
+test("a ProxyCommand whose own ssh fails for good is not waited for", async () => {
+  const [strict, closed] = [
+    await startSshd({ authorized: [other.public], config: ["MaxAuthTries 1"] }),
+    await startSshd({ config: ["AllowTcpForwarding no"] }),
+  ];
+  const inner = `ssh -F none -i ${clientKey.path} -o BatchMode=yes -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o IdentityAgent=none`;
+  for (const [bastion, said] of [
+    [strict, /Too many authentication failures/],
+    [closed, /administratively prohibited/],
+  ] as const) {
+    write(home(".ssh/config"), `ProxyCommand ${inner} -p ${bastion.port} -W %h:%p 127.0.0.1`);
+    await failure("ssh/unreachable", connect(local(await freePort()), { bootWaitMs: 5000 }), said);
+    assert.equal(bastion.count(/Connection from/), 1);
+  }
+});
+
 test("a failure behind a bastion says what the bastion saw", async () => {
   const [open, closed] = [await startSshd(), await startSshd({ config: ["AllowTcpForwarding no"] })];
   const target = local(await freePort());
