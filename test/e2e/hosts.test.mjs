@@ -10,7 +10,7 @@ const lab = await connectLab();
 const project = await Project.create();
 const base = { version: VERSION, mirror: lab.mirror, ssh: { user: "pi" } };
 const each = (look, hosts) => Promise.all(Object.values(hosts).map(look));
-const pool = (...hosts) => ({ machines: machines(hosts) });
+const pool = (...hosts) => ({ machines: machines(...hosts) });
 const about = (result, host) => findings(result).filter(({ place }) => place.endsWith(` ${host}`));
 const LEAVE_CONFIG =
   "mkdir -p /etc/rancher/k3s /var/lib/rancher/k3s/server/cred; echo 'token: old' >/etc/rancher/k3s/config.yaml";
