@@ -37,6 +37,10 @@ function hasChanged({ before, access, wanted, configKnown }: Entry, { cluster }:
   );
 }
 
+/** The last run found it at the same place. */
+const isKnown = ({ before, access }: Entry): boolean =>
+  before !== undefined && before.host === access?.host && before.access.port === access.port;
+
 async function routeOf(entry: Entry): Promise<Examined> {
   if (entry.access === undefined) return { entry, diagnostics: [] };
   try {
@@ -63,9 +67,13 @@ export async function examine(
       : checkOutlier(route.hostname, addresses).map((diagnostic) => within(entry.where, diagnostic));
   const pins = Object.fromEntries(request.before?.nodes.flatMap(({ survey }) => Object.entries(survey.pins)) ?? []);
 
+  const booting = (entry: Entry): boolean => !request.preview && !isKnown(entry) && request.mayBeBooting(entry.index);
+
   // A new server's address is not known before its own probe. What the program says of it is the best guess.
   const serverAddress = (server: Examined): string[] => {
     const { entry, route } = server;
+    // Its silence would say nothing about the path to it.
+    if (booting(entry)) return [];
     const guess = entry.wanted.privateAddress ?? entry.before?.survey.address ?? route?.hostname;
     const trusted = guess !== undefined && isIp(guess) && route !== undefined && outlier(server).length === 0;
     return trusted && checkOutlier(guess, addresses).length === 0 ? [guess] : [];
@@ -85,8 +93,6 @@ export async function examine(
         return { ...examined, diagnostics: [within(where, deferred("a static preview dials no machine."))] };
       }
 
-      const known = before?.host === access.host && before.access.port === access.port;
-      const booting = !request.preview && !known && request.mayBeBooting(entry.index);
       const port = cluster.traits?.joinPort;
       run.progress("checking the machines");
       const probed = await probe(run, {
@@ -99,7 +105,7 @@ export async function examine(
         connect: {
           pins,
           timeoutMs: timeouts.connect * 1000,
-          bootWaitMs: booting ? timeouts.boot * 1000 : undefined,
+          bootWaitMs: booting(entry) ? timeouts.boot * 1000 : undefined,
           progress: run.progress,
         },
       });
@@ -107,7 +113,7 @@ export async function examine(
       if (probed.facts === undefined) {
         const unreachable = probed.diagnostics.every(({ code }) => code === "ssh/unreachable");
         // A dead node must not block the update that replaces it.
-        if (unreachable && known) {
+        if (unreachable && before && isKnown(entry)) {
           const diagnostics = probed.diagnostics.map((found): Diagnostic => ({ ...found, severity: "warning" }));
           return { ...examined, survey: before.survey, diagnostics };
         }
