@@ -189,7 +189,8 @@ export const k3s: Distribution = {
   clusterKeys: CLUSTER_DEFAULTS,
 
   ports: (role, config) => [
-    Number(lastOf(config, "lb-server-port") ?? 6444),
+    // A server's own API server listens one above the public port. An agent has its load balancer there.
+    role === "server" ? apiPort(config) + 1 : Number(lastOf(config, "lb-server-port") ?? 6444),
     10248,
     10250,
     ...(role === "server"

@@ -154,7 +154,12 @@ for (const local of ["0.0.0.0:6443", "*:6443", ":::6443", "[::]:6443"]) {
     /6443 \(haproxy\)/,
   );
 }
-finds("it does not block an agent", check(listening("*:6443"), { role: "agent" }), []);
+finds(
+  "the port above the API's is needed too",
+  check(listening("127.0.0.1:8444"), { config: { "https-listen-port": 8443 } }),
+  ["error host/port-busy"],
+);
+finds("a listener on 6443 does not block an agent", check(listening("*:6443"), { role: "agent" }), []);
 finds("nor a server with another API port", check(listening("*:6443"), { config: { "https-listen-port": 8443 } }), []);
 
 finds(
