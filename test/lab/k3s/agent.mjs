@@ -1,7 +1,7 @@
 import { notifyReady } from "./children.mjs";
 import { persist, repeat } from "./http.mjs";
 import { nodeIdentity } from "./identity.mjs";
-import { startKubelet } from "./kubelet.mjs";
+import { startKubelet, uninitializedTaint } from "./kubelet.mjs";
 import { LoadBalancer } from "./load-balancer.mjs";
 import { error, fatal, info } from "./log.mjs";
 import { configuredToken, trustServer } from "./token.mjs";
@@ -12,6 +12,18 @@ const explanations = {
     "Node password rejected, duplicate hostname or contents of '/etc/rancher/node/password' may not match server " +
     "node-passwd entry, try enabling a unique node name with the --with-node-id flag",
 };
+
+/** Upstream's network policy controller waits for this, and the agent reports ready only after it has started. */
+async function untainted(api, name) {
+  let said = false;
+  await persist(async () => {
+    const { spec } = await api.get(`/api/v1/nodes/${name}`);
+    if (!spec.taints?.some(({ key }) => key === uninitializedTaint.key)) return;
+    if (!said) info(`Network policy controller waiting for removal of ${uninitializedTaint.key} taint`);
+    said = true;
+    throw new Error("still tainted");
+  }, 500);
+}
 
 /** A wrong token, CA hash or node password never ends an agent: it stays `activating` and tries again. */
 export async function runAgent(config, version) {
@@ -48,7 +60,8 @@ export async function runAgent(config, version) {
     () => balancer.failOver(),
   );
 
-  await startKubelet({ config, critical, identity, version, credentials: { ca, ...certificate }, port });
+  const api = await startKubelet({ config, critical, identity, version, credentials: { ca, ...certificate }, port });
+  if (critical["disable-cloud-controller"] && !critical["disable-network-policy"]) await untainted(api, identity.name);
   info("k3s agent is up and running");
   notifyReady();
 }

@@ -31,6 +31,7 @@ export function startApiServer({ config, critical, certificates: { path }, ident
     "tls-cert-file": path("serving-kube-apiserver.crt"),
     "tls-private-key-file": path("serving-kube-apiserver.key"),
     "client-ca-file": path("client-ca.crt"),
+    "kubelet-preferred-address-types": "InternalIP,ExternalIP,Hostname",
     "anonymous-auth": false,
     "authorization-mode": "Node,RBAC",
     "enable-admission-plugins": "NodeRestriction",

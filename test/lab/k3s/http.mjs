@@ -22,7 +22,7 @@ export async function send(url, { method = "GET", body, headers, timeout = 5000,
   } catch (error) {
     throw new Error(`${method[0]}${method.slice(1).toLowerCase()} "${url}": ${inGoWords(error)}`);
   }
-  if (response.headers["content-type"]?.includes("json")) content = JSON.parse(content);
+  if (content && response.headers["content-type"]?.includes("json")) content = JSON.parse(content);
   const status = response.statusCode;
   if (status < 300) return content;
   throw Object.assign(new Error(`${url}: ${status} ${STATUS_CODES[status]}`), {

@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { isIP } from "node:net";
 import { hostname, networkInterfaces } from "node:os";
 import { splitCommas } from "./config.mjs";
-import { readOrCreate } from "./files.mjs";
+import { read, readOrCreate } from "./files.mjs";
 
 function addresses(config, key) {
   const list = splitCommas(config[key]);
@@ -11,7 +11,13 @@ function addresses(config, key) {
   return list;
 }
 
-function interfaceAddress(name = "eth0") {
+function defaultInterface() {
+  const name = read("/proc/net/route").match(/^(\S+)\t00000000\t/m)?.[1];
+  if (!name) throw new Error('no default routes found in "/proc/net/route" or "/proc/net/ipv6_route"');
+  return name;
+}
+
+function interfaceAddress(name = defaultInterface()) {
   const address = networkInterfaces()[name]?.find(({ family }) => family === "IPv4")?.address;
   if (!address) throw new Error(`unable to find interface ${name}: no such network interface`);
   return address;
@@ -21,6 +27,7 @@ function interfaceAddress(name = "eth0") {
 export function nodeIdentity(config) {
   const id = config["with-node-id"] && readOrCreate("/etc/rancher/node/id", () => randomBytes(4).toString("hex"));
   const given = addresses(config, "node-ip");
+  if (config["flannel-iface"]) interfaceAddress(config["flannel-iface"]);
   return {
     name: (config["node-name"] || hostname()).toLowerCase() + (id ? `-${id}` : ""),
     internal: given.length > 0 ? given : [interfaceAddress(config["flannel-iface"])],

@@ -1,5 +1,6 @@
 // What the kubelet would be started with, refused where the kubelet refuses it.
 import { spawnSync } from "node:child_process";
+import { isIP } from "node:net";
 import { commandLine, toolPath } from "./children.mjs";
 import { splitCommas } from "./config.mjs";
 import { fatal } from "./log.mjs";
@@ -36,7 +37,7 @@ function refuseReservedLabels(labels) {
   );
 }
 
-export function kubeletSettings(config, critical) {
+export function kubeletSettings(config, critical, identity) {
   const given = {
     ...(config["node-label"].length > 0 && { "node-labels": config["node-label"] }),
     ...(config["node-taint"].length > 0 && { "register-with-taints": config["node-taint"] }),
@@ -48,6 +49,10 @@ export function kubeletSettings(config, critical) {
 
   const labels = Object.fromEntries(list("node-labels").map((label) => label.split("=")));
   refuseReservedLabels(labels);
+  const ownController = !critical["disable-cloud-controller"];
+  // Without its own cloud controller, k3s passes one address, or none if the node has both families.
+  const dualStack = new Set(identity.internal.map(isIP)).size > 1;
+  const passed = ownController ? identity.internal : identity.internal.slice(0, dualStack ? 0 : 1);
   return {
     labels,
     taints: list("register-with-taints").map((taint) => {
@@ -55,7 +60,9 @@ export function kubeletSettings(config, critical) {
       return { key, value, effect: taint.split(":")[1] };
     }),
     // k3s's own cloud controller is an external one too; without it k3s does not pass the flag.
-    external: (flag("cloud-provider") ?? (critical["disable-cloud-controller"] ? "" : "external")) === "external",
+    external: (flag("cloud-provider") ?? (ownController ? "external" : "")) === "external",
+    ownController,
+    nodeIPs: flag("node-ip") ? list("node-ip") : passed,
     providerID: flag("provider-id"),
     maxPods: flag("max-pods") ?? "110",
     port: Number(flag("port") ?? 10250),

@@ -1,13 +1,14 @@
 // Stands in for the kubelet: a Node, its lease and its status, under the API server's real node authorization.
 import { existsSync, readdirSync } from "node:fs";
-import { createServer } from "node:net";
+import { createServer } from "node:https";
 import { availableParallelism, release, totalmem } from "node:os";
+import { serveLogs } from "./container-logs.mjs";
 import { read, write } from "./files.mjs";
 import { listen, persist, repeat } from "./http.mjs";
 import { kubeletSettings } from "./kubelet-settings.mjs";
 import { Kubernetes } from "./kubernetes.mjs";
 import { kubeletError } from "./log.mjs";
-import { runPods } from "./pods.mjs";
+import { Pods } from "./pods.mjs";
 
 export const uninitializedTaint = {
   key: "node.cloudprovider.kubernetes.io/uninitialized",
@@ -42,12 +43,15 @@ function conditions(networkIsReady) {
 
 function describeMachine(identity, settings, version) {
   const capacity = { cpu: String(availableParallelism()), memory: `${totalmem() / 1024}Ki`, pods: settings.maxPods };
+  const internal = settings.ownController || settings.nodeIPs.length === 0 ? identity.internal : settings.nodeIPs;
+  // node-external-ip reaches the Node only through k3s's own cloud controller.
+  const external = settings.ownController ? identity.external : [];
   return {
     capacity,
     allocatable: capacity,
     addresses: [
-      ...identity.internal.map((address) => ({ type: "InternalIP", address })),
-      ...identity.external.map((address) => ({ type: "ExternalIP", address })),
+      ...internal.map((address) => ({ type: "InternalIP", address })),
+      ...external.map((address) => ({ type: "ExternalIP", address })),
       { type: "Hostname", address: identity.name },
     ],
     nodeInfo: {
@@ -72,16 +76,20 @@ async function register(api, name, settings, status) {
     ...settings.labels,
   };
   const taints = [...settings.taints, ...(settings.external ? [uninitializedTaint] : [])];
+  const provided = settings.external && settings.nodeIPs.length > 0;
+  const annotations = provided ? { "alpha.kubernetes.io/provided-node-ip": settings.nodeIPs.join(",") } : {};
   try {
     await api.create("/api/v1/nodes", {
-      metadata: { name, labels },
+      metadata: { name, labels, annotations },
       spec: { taints, providerID: settings.providerID },
       status,
     });
   } catch (error) {
     if (error.status !== 409) throw error;
-    await api.patch(`/api/v1/nodes/${name}`, { metadata: { labels } });
-    const addresses = [...status.addresses, { $patch: "replace" }];
+    await api.patch(`/api/v1/nodes/${name}`, { metadata: { labels, annotations } });
+    // What another cloud controller has set stays.
+    const theirs = settings.external && !settings.ownController;
+    const addresses = theirs ? undefined : [...status.addresses, { $patch: "replace" }];
     await api.patch(`/api/v1/nodes/${name}/status`, { status: { ...status, addresses } });
   }
 }
@@ -102,16 +110,20 @@ async function renewLease(api, { metadata: { name, uid } }) {
   });
 }
 
-/** Returns once the Node exists. Like the real one, it does not register again if the Node is then deleted. */
+/**
+ * Returns its client of the API once the Node exists. Like the real one, it does not register again if the Node is
+ * then deleted.
+ */
 export async function startKubelet({ config, critical, identity, version, credentials, port }) {
   const folder = `${config["data-dir"]}/agent`;
   write(`${folder}/server-ca.crt`, credentials.ca);
   write(`${folder}/client-kubelet.crt`, credentials.cert);
   write(`${folder}/client-kubelet.key`, credentials.key);
 
-  const settings = kubeletSettings(config, critical);
-  const placeholder = createServer((socket) => socket.destroy());
-  await listen(placeholder, settings.port, "0.0.0.0").catch((error) => {
+  const settings = kubeletSettings(config, critical, identity);
+  const pods = new Pods();
+  const listener = createServer(credentials, (request, response) => serveLogs(pods.findContainer, request, response));
+  await listen(listener, settings.port, "0.0.0.0").catch((error) => {
     complain("Failed to listen and serve")(error);
     process.exit(1);
   });
@@ -136,5 +148,6 @@ export async function startKubelet({ config, critical, identity, version, creden
     await api.patch(`${path}/status`, { status: { conditions: conditions(networkIsReady()) } });
   }
   repeat(5000, heartbeat, complain("Error updating node status, will retry"));
-  runPods(api, identity, networkIsReady);
+  pods.run({ api, port, ca: credentials.ca }, identity, networkIsReady);
+  return api;
 }

@@ -5,14 +5,21 @@ import { persist, send } from "./http.mjs";
 export class Kubernetes {
   #origin;
   #agent;
+  #headers;
 
-  constructor(port, tls) {
+  constructor(port, tls, token) {
+    this.#headers = token ? { authorization: `Bearer ${token}` } : {};
     this.#origin = `https://127.0.0.1:${port}`;
     this.#agent = new Agent({ ...tls, keepAlive: true });
   }
 
   #send(method, path, body, type = "application/json") {
-    return send(this.#origin + path, { method, body, headers: { "content-type": type }, agent: this.#agent });
+    return send(this.#origin + path, {
+      method,
+      body,
+      headers: { ...this.#headers, "content-type": type },
+      agent: this.#agent,
+    });
   }
 
   get = (path) => this.#send("GET", path);
@@ -40,7 +47,9 @@ export class Kubernetes {
     };
     const watch = () => {
       const url = `${this.#origin}${path}${path.includes("?") ? "&" : "?"}watch=1&timeoutSeconds=20`;
-      get(url, { agent: this.#agent, signal: AbortSignal.timeout(25_000) }, (response) => response.on("data", wake))
+      get(url, { agent: this.#agent, headers: this.#headers, signal: AbortSignal.timeout(25_000) }, (response) =>
+        response.on("data", wake),
+      )
         .on("error", () => {})
         .on("close", () => sleep(500).then(watch));
     };
