@@ -58,6 +58,9 @@ function addRoute(network, { destination, gateway }) {
     throw invalid("gateway", "must be an address of the network, and not its first");
   }
   const isDefault = destination === "0.0.0.0/0";
+  if (!isDefault && !privateRanges.some((range) => contains(range, destination))) {
+    throw invalid("destination", "must be a private range or 0.0.0.0/0");
+  }
   const clashes =
     network.routes.some((to) =>
       isDefault

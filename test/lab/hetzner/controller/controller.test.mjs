@@ -97,10 +97,7 @@ test("a wrong token ends the controller", async () => {
 });
 
 test("without the network, nodes with private addresses keep the taint and the agent is not ready", async () => {
-  await kubectl(
-    "patch secret hcloud --patch-file /dev/stdin",
-    JSON.stringify({ stringData: { token: project.readOnlyToken } }),
-  );
+  await kubectl(`patch secret hcloud --patch '{"stringData":{"token":"${project.readOnlyToken}"}}'`);
   await kubectl("rollout restart deployment/controller");
   await shows(logs, /error syncing 'one': .* that matches ip: 10\.0\.0\.2, requeuing/);
   assert.equal((await kubectl("get nodes -o jsonpath={..taints}")).match(/uninitialized/g).length, 2);
