@@ -37,7 +37,8 @@ export function checkChange(facts: Facts, wanted: Wanted, before: Node | undefin
     refuse(`The server joined with the address ${before.survey.address}, and cannot move to ${address}.`, REJOIN);
   }
   for (const key of Object.keys(distribution.clusterKeys).filter(changed)) {
-    refuse(`"${key}" cannot change on a live cluster.`, NEW_CLUSTER);
+    const through = key === "disable-cloud-controller" ? " It follows from `cloudControllerManager`." : "";
+    refuse(`"${key}" cannot change on a live cluster.${through}`, NEW_CLUSTER);
   }
   return [...found, ...(claim.version && wanted.version ? checkSkew(claim.version, wanted.version) : [])];
 }

@@ -2,11 +2,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { error } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
-import type { Entry } from "../distributions/distribution";
+import type { ClusterTraits, Entry } from "../distributions/distribution";
 import { piped } from "../host/shell";
 import { httpsUrl } from "../spec/address";
 import type { Node, Role } from "../spec/node";
-import { Kubectl } from "./kubectl";
+import { isPassing, Kubectl } from "./kubectl";
 import { decoration, isReady, type NodeObject, nodeObject } from "./node-object";
 import { NodeWatch } from "./node-watch";
 import { type Run, whereOf } from "./run";
@@ -26,6 +26,14 @@ export class ClusterApi {
     private readonly run: Run,
     readonly servers: readonly Node[],
   ) {}
+
+  get traits(): Pick<ClusterTraits, "hasNetwork" | "hasOwnController"> {
+    const all = this.servers.map(({ distribution, config }) => distributions[distribution].traits(config));
+    return {
+      hasNetwork: all.every((one) => one.hasNetwork),
+      hasOwnController: all.every((one) => one.hasOwnController),
+    };
+  }
 
   kubectl(): Promise<Kubectl> {
     return (this.found ??= Kubectl.find(this.run, this.servers));
@@ -63,9 +71,9 @@ export class ClusterApi {
       const outcome = await kubectl.remote.attempt(step);
       if (outcome.ok) return;
       // The kubelet and the controllers write to a new Node several times in its first seconds.
-      if (!outcome.stderr.includes("Conflict") || attempt === PATCH_ATTEMPTS)
+      if (!(outcome.stderr.includes("Conflict") || isPassing(outcome.stderr)) || attempt === PATCH_ATTEMPTS)
         throw kubectl.remote.failure(step, outcome);
-      await sleep(attempt * 100);
+      await sleep(attempt ** 2 * 100);
       current = (await this.node(name)) ?? current;
     }
   }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { parse, stringify } from "yaml";
 import { z } from "zod";
 import { error, warning } from "../diagnostics/diagnostic";
@@ -6,7 +7,7 @@ import { RECORD_DIR } from "../host/layout";
 import type { Outcome } from "../host/remote";
 import { sh } from "../host/shell";
 import { httpsUrl } from "../spec/address";
-import type { Cluster } from "../spec/cluster";
+import type { Endpoint } from "../spec/cluster";
 import type { ClusterApi } from "./api";
 import type { Kubectl } from "./kubectl";
 import type { Run } from "./run";
@@ -22,7 +23,8 @@ const adminConfig = z.object({
 
 const UNTRUSTED = /x509:|tls: failed to verify|Unauthorized|must be logged in|provide credentials|Forbidden/;
 
-type Endpoint = NonNullable<Cluster["endpoint"]>;
+/** A load balancer takes a few health checks to notice a server that has just come up. */
+const SECONDS_FOR_HEALTH_CHECKS = 60;
 
 /** Reads the admin's kubeconfig from a server, points it at the endpoint, and logs in with the very text it returns. */
 export async function fetchKubeconfig(run: Run, api: ClusterApi, name: string, endpoint: Endpoint): Promise<string> {
@@ -59,7 +61,12 @@ export async function fetchKubeconfig(run: Run, api: ClusterApi, name: string, e
     { lineWidth: 0, version: "1.1", aliasDuplicateObjects: false },
   );
 
-  const direct = await logIn(kubectl, kubeconfig, []);
+  const patience = Date.now() + (endpoint.kind === "load-balancer" ? SECONDS_FOR_HEALTH_CHECKS * 1000 : 0);
+  let direct = await logIn(kubectl, kubeconfig, []);
+  while (!direct.ok && !UNTRUSTED.test(direct.stderr) && Date.now() < patience) {
+    await sleep(1000);
+    direct = await logIn(kubectl, kubeconfig, []);
+  }
   if (direct.ok) return kubeconfig;
   if (UNTRUSTED.test(direct.stderr)) throw untrusted(kubectl, endpoint.url, direct);
 
@@ -68,7 +75,7 @@ export async function fetchKubeconfig(run: Run, api: ClusterApi, name: string, e
   const url = httpsUrl(named.survey.address, distribution.traits(named.config).apiPort);
   const indirect = await logIn(kubectl, kubeconfig, [`--server=${url}`, `--tls-server-name=${host}`]);
   if (!indirect.ok && UNTRUSTED.test(indirect.stderr)) throw untrusted(kubectl, `${url}, asked for ${host},`, indirect);
-  if (endpoint.given || !indirect.ok) {
+  if (endpoint.kind !== "server" || !indirect.ok) {
     const verified = indirect.ok ? ` The servers' certificate does cover ${host}.` : "";
     const observed = `${server.survey.nodeName} cannot reach ${endpoint.url}.${verified}\n${remote.redactor.tail(direct.stderr, 2)}`;
     const fix =

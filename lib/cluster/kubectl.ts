@@ -1,11 +1,19 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { z } from "zod";
 import { DiagnosticError, error } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import { RECORD_DIR } from "../host/layout";
-import type { Remote, Step } from "../host/remote";
+import type { Remote } from "../host/remote";
 import { piped, type Script, sh } from "../host/shell";
 import { componentOf, type Node, type Role } from "../spec/node";
 import { diagnosticsOf, reach, type Run } from "./run";
+
+const ATTEMPTS = 6;
+
+export const isPassing = (stderr: string): boolean =>
+  /Unable to connect|was refused|etcdserver:|ServiceUnavailable|TooManyRequests|currently unable|Timeout|apiserver not ready|EOF/.test(
+    stderr,
+  );
 
 /** The API, through the distribution's own kubectl on one server. */
 export class Kubectl {
@@ -39,10 +47,16 @@ export class Kubectl {
     return readyCommand(this.server);
   }
 
-  run(name: string, words: string[], options: Partial<Step> & { input?: unknown } = {}): Promise<string> {
+  /** Runs a repeatable command. etcd elects a leader whenever a server comes or goes, and requests fail meanwhile. */
+  async run(name: string, words: string[], input?: unknown): Promise<string> {
     const command = this.command(...words);
-    const script = options.input === undefined ? command : piped(JSON.stringify(options.input), command);
-    return this.remote.run({ ...options, name, script });
+    const step = { name, script: input === undefined ? command : piped(JSON.stringify(input), command) };
+    for (let attempt = 1; ; attempt += 1) {
+      const outcome = await this.remote.attempt(step);
+      if (outcome.ok) return outcome.stdout;
+      if (attempt === ATTEMPTS || !isPassing(outcome.stderr)) throw this.remote.failure(step, outcome);
+      await sleep(attempt * 1000);
+    }
   }
 
   /** Runs a command that prints one JSON object, or nothing. */

@@ -30,7 +30,7 @@ export async function applyObjects(run: Run, kubectl: Kubectl, objects: readonly
   }
   const apply = async (some: readonly Manifest[]): Promise<void> => {
     const words = ["apply", "--server-side", "--force-conflicts", "--field-manager=kubewright", "-f", "-"];
-    if (some.length > 0) await kubectl.run("apply the manifests", words, { input: listOf(some) });
+    if (some.length > 0) await kubectl.run("apply the manifests", words, listOf(some));
   };
   run.progress(`applying ${objects.length} objects`);
   await apply(objects.filter(comesFirst));

@@ -3,8 +3,6 @@ import { parseTaint, type Taint, taintId } from "../spec/kubernetes";
 import { type Node, ownerOf } from "../spec/node";
 import { parseJson } from "./kubectl";
 
-export const UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized";
-
 const OWNER = "kubewright/owner";
 const MACHINE = "kubewright/machine";
 /** The labels and taints that we set, so that we can remove ours and leave those of others. */

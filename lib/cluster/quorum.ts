@@ -108,13 +108,17 @@ export async function convergeServers(run: Run, servers: Servers): Promise<void>
   for (const { wanted, problems } of seen)
     if (wanted) problems.forEach((found) => run.report({ ...found, severity: "warning" }));
 
-  const serving = new Map(seen.filter((server) => server.serving).map(({ id, node }) => [id, node]));
-  for (const [id, node] of serving) servers.members.set(id, node);
-  const api = (without?: string): ClusterApi =>
-    new ClusterApi(
+  const serving = new Set(seen.filter((server) => server.serving).map(({ id }) => id));
+  for (const { id, node } of seen) if (serving.has(id)) servers.members.set(id, node);
+  // A server that is about to leave is asked only where no other can be.
+  const api = (without?: string): ClusterApi => {
+    const others = seen.filter(({ id }) => serving.has(id) && id !== without);
+    const staying = others.filter(({ wanted }) => wanted);
+    return new ClusterApi(
       run,
-      [...serving].flatMap(([id, node]) => (id === without ? [] : [node])),
+      (staying.length > 0 ? staying : others).map(({ node }) => node),
     );
+  };
   const touched = new Set<string>();
 
   const bringUp = async (step: Step, { id, node }: Seen): Promise<void> => {
@@ -126,7 +130,7 @@ export async function convergeServers(run: Run, servers: Servers): Promise<void>
           : undefined;
     await start(run, node, entry, servers.token);
     servers.members.set(id, node);
-    serving.set(id, node);
+    serving.add(id);
     touched.add(id);
     const own = new ClusterApi(run, [node]);
     await register(run, own, node);

@@ -1,21 +1,15 @@
 import { DiagnosticError, error, info, warning } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
-import { distributions } from "../distributions";
+import { type Controller, UNINITIALIZED } from "../spec/controller";
 import { componentOf, type Node } from "../spec/node";
 import type { ClusterApi } from "./api";
-import { hasTaint, isReady, type NodeObject, readyCondition, UNINITIALIZED } from "./node-object";
+import { Initialization } from "./initialization";
+import { hasTaint, isReady, type NodeObject, readyCondition } from "./node-object";
 import { allOf, diagnosticsOf, reach, type Run, whereOf } from "./run";
 import { notReady } from "./start";
 
-/** Where the user brings the CNI, no node can be Ready before they have. */
-export const canBeReady = ({ servers }: ClusterApi): boolean =>
-  servers.every(({ distribution, config }) => distributions[distribution].traits(config).hasNetwork);
-
 // After an upgrade the old kubelet's Ready stands until the new one reports.
 const runsWanted = (object: NodeObject, node: Node): boolean => object.status.nodeInfo?.kubeletVersion === node.version;
-
-const isUsable = (object: NodeObject, node: Node): boolean =>
-  runsWanted(object, node) && isReady(object) && !hasTaint(object, UNINITIALIZED);
 
 function whyNot(object: NodeObject | undefined, node: Node): string {
   if (object === undefined) return "it has not registered with the cluster.";
@@ -26,14 +20,7 @@ function whyNot(object: NodeObject | undefined, node: Node): string {
 
 async function explain(run: Run, node: Node, object: NodeObject | undefined): Promise<DiagnosticError> {
   const { nodeName } = node.survey;
-  const after = `after ${node.timeouts.ready} s`;
-  if (object && isReady(object) && hasTaint(object, UNINITIALIZED)) {
-    const observed = `Node ${nodeName} still has the taint ${UNINITIALIZED} ${after}, so pods stay Pending.`;
-    const fix =
-      "Its kubelet waits for a cloud controller. Deploy one through `manifests`, or stop asking for cloud-provider=external.";
-    return new DiagnosticError(error("node/uninitialized", observed, fix, whereOf(node)));
-  }
-  const what = `${after}, ${run.fleet.redactor.clean(whyNot(object, node))}`;
+  const what = `after ${node.timeouts.ready} s, ${run.fleet.redactor.clean(whyNot(object, node))}`;
   try {
     return await notReady(await reach(run, node), node, what);
   } catch (thrown) {
@@ -64,14 +51,20 @@ export async function register(run: Run, api: ClusterApi, node: Node): Promise<v
 
 /** Waits for a restarted node, so that a rolling change stops at the first one that does not come back. */
 export async function awaitReturn(run: Run, api: ClusterApi, node: Node): Promise<void> {
-  if (!canBeReady(api)) return;
+  if (!api.traits.hasNetwork) return;
   run.progress(`${node.survey.nodeName}: waiting for the node to be Ready again`);
   await awaitNode(run, api, node, isReady);
 }
 
 /** Ends when each node is Ready and free of the uninitialized taint, or says why not. */
-export async function awaitUsable(run: Run, api: ClusterApi, nodes: readonly Node[]): Promise<void> {
-  const registeredOnly = !canBeReady(api);
+export async function awaitUsable(
+  run: Run,
+  api: ClusterApi,
+  nodes: readonly Node[],
+  controller: Controller | undefined,
+): Promise<void> {
+  const { hasNetwork } = api.traits;
+  const initialization = controller === "self-managed" ? undefined : new Initialization(run, api, controller);
   const waiting = new Set(nodes.map(({ survey }) => survey.nodeName));
   const say = (): void => {
     const names = [...waiting].slice(0, 5);
@@ -81,20 +74,26 @@ export async function awaitUsable(run: Run, api: ClusterApi, nodes: readonly Nod
   say();
   await allOf(
     nodes.map(async (node) => {
-      await awaitNode(run, api, node, (object) => (registeredOnly ? runsWanted(object, node) : isUsable(object, node)));
+      // The taint is there from the registration on, and may be why the node is not Ready.
+      const registered = await awaitNode(run, api, node, (object) => runsWanted(object, node));
+      if (hasTaint(registered, UNINITIALIZED)) await initialization?.of(node);
+      if (hasNetwork && initialization && !isReady(registered)) await awaitNode(run, api, node, isReady);
       waiting.delete(node.survey.nodeName);
       say();
     }),
   );
-  if (registeredOnly && nodes[0]) {
-    const observed = "The nodes have registered. They cannot be Ready without a CNI, so that was not waited for.";
-    run.report(info("node/registered-only", observed, "Install your CNI.", { resource: componentOf(nodes[0]) }));
+  const missing = [...(hasNetwork ? [] : ["CNI"]), ...(initialization ? [] : ["cloud controller"])];
+  if (missing.length > 0 && nodes[0]) {
+    const observed = `The nodes have registered. They are not usable without your ${listed(missing)}, so that was not waited for.`;
+    run.report(
+      info("node/registered-only", observed, `Install your ${listed(missing)}.`, { resource: componentOf(nodes[0]) }),
+    );
   }
 }
 
 /** Warns of nodes that joined in an earlier run and are down now. They must not block the run that replaces them. */
 export async function reportUnusable(run: Run, api: ClusterApi, nodes: readonly Node[]): Promise<void> {
-  if (nodes.length === 0 || !canBeReady(api)) return;
+  if (nodes.length === 0 || !api.traits.hasNetwork) return;
   const objects = await api.nodes();
   for (const node of nodes) {
     const object = objects.find(({ metadata }) => metadata.name === node.survey.nodeName);

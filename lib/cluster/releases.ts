@@ -3,10 +3,11 @@ import { type FileHandle, open, unlink } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { Readable } from "node:stream";
-import { type Diagnostic, DiagnosticError, error, messageOf } from "../diagnostics/diagnostic";
+import { type Diagnostic, DiagnosticError, error } from "../diagnostics/diagnostic";
 import type { Distribution } from "../distributions/distribution";
 import type { Artifact } from "../host/stage";
 import { VERSION } from "../spec/version";
+import { bodyOf, causeOf, textOf } from "./http";
 
 const MAX_TEXT_BYTES = 1 << 20;
 const MAX_ARTIFACT_BYTES = 4 * 2 ** 30;
@@ -29,26 +30,20 @@ async function asking<T>(url: string, fix: string, work: () => Promise<T>): Prom
     return await work();
   } catch (thrown) {
     if (thrown instanceof DiagnosticError) throw thrown;
-    const cause = messageOf(thrown instanceof Error && thrown.cause instanceof Error ? thrown.cause : thrown);
-    throw new DiagnosticError(error("release/unavailable", `This computer could not fetch ${url}: ${cause}.`, fix));
+
+    throw new DiagnosticError(
+      error("release/unavailable", `This computer could not fetch ${url}: ${causeOf(thrown)}.`, fix),
+    );
   }
 }
 
-async function* bodyOf(response: Response, limit: number): AsyncGenerator<Uint8Array> {
-  if (!response.ok || response.body === null) throw new Error(`HTTP ${response.status}`);
-  const body: AsyncIterable<Uint8Array> = response.body;
-  let size = 0;
-  for await (const chunk of body) {
-    if ((size += chunk.length) > limit) throw new Error(`it is larger than ${limit / 2 ** 20} MiB`);
-    yield chunk;
-  }
+function accepted(response: Response): Response {
+  if (!response.ok) throw new Error(`HTTP ${response.status}`);
+  return response;
 }
 
-async function textOf(response: Response): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  for await (const chunk of bodyOf(response, MAX_TEXT_BYTES)) chunks.push(chunk);
-  return new TextDecoder().decode(Buffer.concat(chunks));
-}
+const get = async (url: string, seconds: number): Promise<Response> =>
+  accepted(await fetch(url, { signal: AbortSignal.timeout(seconds * 1000) }));
 
 async function* chunksOf(file: FileHandle): AsyncGenerator<Buffer> {
   for (let position = 0; ;) {
@@ -76,7 +71,7 @@ export class Releases {
     const url = distribution.channelUrl(channel, mirror);
     return asking(url, "Set an exact `version`, or check `channel` and `mirror`.", async () => {
       const response = await fetch(url, { redirect: "manual", signal: AbortSignal.timeout(seconds * 1000) });
-      const answer = response.headers.get("location") ?? (await textOf(response));
+      const answer = response.headers.get("location") ?? (await textOf(accepted(response), MAX_TEXT_BYTES));
       const version = decodeURIComponent(answer.trim().split("/").at(-1) ?? "");
       if (!VERSION.test(version)) throw new Error("the answer names no version");
       return version;
@@ -85,8 +80,7 @@ export class Releases {
 
   checksums(url: string, seconds: number): Promise<string> {
     const text =
-      this.texts.get(url) ??
-      asking(url, MIRROR_FIX, async () => textOf(await fetch(url, { signal: AbortSignal.timeout(seconds * 1000) })));
+      this.texts.get(url) ?? asking(url, MIRROR_FIX, async () => textOf(await get(url, seconds), MAX_TEXT_BYTES));
     this.texts.set(url, text);
     return text;
   }
@@ -108,10 +102,7 @@ export class Releases {
       await unlink(path);
       try {
         const hash = createHash("sha256");
-        for await (const chunk of bodyOf(
-          await fetch(url, { signal: AbortSignal.timeout(seconds * 1000) }),
-          MAX_ARTIFACT_BYTES,
-        )) {
+        for await (const chunk of bodyOf(await get(url, seconds), MAX_ARTIFACT_BYTES)) {
           hash.update(chunk);
           await file.appendFile(chunk);
         }

@@ -49,7 +49,8 @@ export async function start(run: Run, node: Node, entry: Entry | undefined, toke
   run.fleet.redactor.add(token, token && distribution.agentToken(token));
   const remote = await reach(run, node);
 
-  const hopeless = new AbortController();
+  const following = new AbortController();
+  let sign: "hopeless" | "registered" | undefined;
   const waiting = `${node.survey.nodeName}: waiting for ${unit} to start`;
   run.progress(waiting);
   const step = {
@@ -64,17 +65,20 @@ export async function start(run: Run, node: Node, entry: Entry | undefined, toke
     }),
     // It may first wait as long again for the step of a run that was killed.
     seconds: 2 * seconds + 60,
-    signal: hopeless.signal,
+    signal: following.signal,
     onLine: (line: string): void => {
       if (!line.startsWith("log ")) return;
-      if (distribution.hopeless.test(line)) hopeless.abort();
+      if (distribution.hopeless.test(line)) sign = "hopeless";
+      // Readiness takes it from here, since only the controller can say why it is slow.
+      if (node.role === "agent" && distribution.awaitsController.test(line)) sign = "registered";
+      if (sign) following.abort();
       // The distribution's own lines say what it waits for. Those of etcd and Kubernetes only fill the screen.
       if (/\blevel=\w+ msg=/.test(line)) run.progress(waiting, messageOf(remote.redactor.clean(line)).slice(0, 120));
     },
   };
   const outcome = await remote.attempt(step);
-  if (outcome.ok) return;
-  if (hopeless.signal.aborted) throw await notReady(remote, node, `${unit} is refused by the cluster.`);
+  if (outcome.ok || sign === "registered") return;
+  if (sign === "hopeless") throw await notReady(remote, node, `${unit} is refused by the cluster.`);
   if (outcome.status === EXITED_STATUS) throw await notReady(remote, node, `${unit} exits each time it starts.`);
   if (outcome.status === SLOW_STATUS)
     throw await notReady(remote, node, `${unit} did not finish starting within ${seconds} s.`);

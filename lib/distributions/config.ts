@@ -19,6 +19,12 @@ export function flagOf(config: Config, key: string, flag: string): string | unde
   return given.findLast((argument) => argument.startsWith(`${flag}=`))?.slice(flag.length + 1);
 }
 
+/** Adds to a list, under the key's plain spelling. */
+export function appended(config: Config, key: string, ...values: string[]): Config {
+  const { [`${key}+`]: merged, ...rest } = config;
+  return { ...rest, [key]: [...new Set([...valuesOf(config, key), ...values])] };
+}
+
 const SECRET_KEY = /token|secret-key|access-key|password|datastore-endpoint|vpn-auth$/;
 
 export const secretValuesOf = (config: Config): string[] =>

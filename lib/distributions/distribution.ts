@@ -22,6 +22,8 @@ export interface ClusterTraits {
   readonly serviceCidrs: readonly string[];
   /** False where the user brings the CNI. */
   readonly hasNetwork: boolean;
+  /** False where the distribution's own cloud controller is off. */
+  readonly hasOwnController: boolean;
   readonly modules: readonly string[];
 }
 
@@ -38,6 +40,8 @@ export interface Distribution {
   /** `token` is the cluster's, and only a server gets it. */
   config(node: Node, token: string | undefined): Config;
   joinConfig(node: Node, entry: Entry): Config;
+  /** Adds what makes a node wait for an external cloud controller, and keeps the built-in one out of its way. */
+  withExternalController(config: Config, role: Role): Config;
   traits(config: Config): ClusterTraits;
   /** Keys of `config` that the user may not set, and what to do instead. */
   readonly reservedKeys: Readonly<Record<string, string>>;
@@ -61,4 +65,6 @@ export interface Distribution {
   readonly etcdRemoval: { readonly request: string; readonly done: string };
   /** Journal lines that the service repeats for ever without exiting. */
   readonly hopeless: RegExp;
+  /** The line of a service that has registered, and will not report ready before a cloud controller has seen its node. */
+  readonly awaitsController: RegExp;
 }

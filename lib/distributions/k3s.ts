@@ -2,7 +2,7 @@ import { createHmac } from "node:crypto";
 import type { Layout } from "../host/layout";
 import type { Architecture, Node, Role } from "../spec/node";
 import type { Config } from "../spec/pool";
-import { isOn, itemsOf, lastOf, valuesOf } from "./config";
+import { appended, flagOf, isOn, itemsOf, lastOf } from "./config";
 import type { Distribution } from "./distribution";
 
 const BINARY = "/usr/local/bin/k3s";
@@ -17,6 +17,7 @@ const CLUSTER_DEFAULTS = {
   "cluster-domain": "cluster.local",
   "flannel-backend": "vxlan",
   "https-listen-port": "6443",
+  "disable-cloud-controller": "false",
 };
 
 // The 32-bit Arm binary is "armhf", while its checksums and images are "arm".
@@ -113,8 +114,13 @@ WantedBy=multi-user.target
 
 function config(node: Node, token: string | undefined): Config {
   const { survey } = node;
-  const { "tls-san+": appended, ...given } = node.config;
-  const names = [...valuesOf(node.config, "tls-san"), ...node.certificateNames, survey.reachedAt ?? survey.address];
+  const external = flagOf(node.config, "kubelet-arg", "cloud-provider") === "external";
+  let given =
+    external && survey.providerId
+      ? appended(node.config, "kubelet-arg", `provider-id=${survey.providerId}`)
+      : node.config;
+  if (token !== undefined)
+    given = appended(given, "tls-san", ...node.certificateNames, survey.reachedAt ?? survey.address);
   return {
     ...(node.privateAddress === undefined ? {} : { "node-ip": node.privateAddress }),
     // Flannel uses the default route's interface, whatever node-ip says.
@@ -122,7 +128,7 @@ function config(node: Node, token: string | undefined): Config {
     ...(survey.selinux ? { selinux: true } : {}),
     ...given,
     "node-name": survey.nodeName,
-    ...(token === undefined ? {} : { token, "agent-token": agentToken(token), "tls-san": [...new Set(names)].sort() }),
+    ...(token === undefined ? {} : { token, "agent-token": agentToken(token) }),
   };
 }
 
@@ -154,6 +160,13 @@ export const k3s: Distribution = {
     // Taints given here hold from the node's first moment. Later changes go through the API.
     ...(node.taints.length === 0 ? {} : { "node-taint+": node.taints }),
   }),
+  // Switching the built-in controller off also drops the kubelet's flag, and servicelb is part of that controller.
+  withExternalController(config, role) {
+    const waiting = appended(config, "kubelet-arg", "cloud-provider=external");
+    return role === "agent"
+      ? waiting
+      : { ...appended(waiting, "disable", "servicelb"), "disable-cloud-controller": true };
+  },
   traits(config) {
     const backend = lastOf(config, "flannel-backend") ?? CLUSTER_DEFAULTS["flannel-backend"];
     const ranges = (key: "cluster-cidr" | "service-cidr"): string[] =>
@@ -165,6 +178,7 @@ export const k3s: Distribution = {
       podCidrs: ranges("cluster-cidr"),
       serviceCidrs: ranges("service-cidr"),
       hasNetwork: backend !== "none",
+      hasOwnController: !isOn(config, "disable-cloud-controller"),
       modules: ["overlay", "br_netfilter", ...tunnel],
     };
   },
@@ -207,4 +221,5 @@ export const k3s: Distribution = {
   nodePasswordSecret: (nodeName) => `${nodeName}.node-password.k3s`,
   etcdRemoval: { request: "etcd.k3s.cattle.io/remove", done: "etcd.k3s.cattle.io/removed-node-name" },
   hopeless: /Node password rejected|token CA hash does not match/,
+  awaitsController: /Network policy controller waiting for removal of \S+uninitialized taint/,
 };

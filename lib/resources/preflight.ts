@@ -1,13 +1,14 @@
-import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { runGate } from "../cluster/gate";
 import type { Admitted } from "../cluster/gate/request";
 import { isError } from "../diagnostics/diagnostic";
-import { counted } from "../diagnostics/format";
 import { cluster } from "../spec/cluster";
+import { controllerPods } from "../spec/controller";
 import { componentOf, role } from "../spec/node";
+import { gateLifecycle, refused } from "./gate";
+import { loadInspector } from "./inspectors";
 import type { Provider } from "./lifecycle";
-import { operate, type Props, readState } from "./operation";
+import { operate, readState } from "./operation";
 import { clusterEntry } from "./registry";
 import { gateSecrets, gateSpec, joined, nodeSecretList, nodeSpecs, plain, split } from "./state";
 
@@ -20,6 +21,20 @@ const request = z.object({
     computedHosts: z.union([z.literal("all"), z.array(z.number())]),
   }),
   args: z.unknown(),
+  controller: z
+    .union([
+      z.literal("self-managed"),
+      z.object({
+        args: z.unknown(),
+        pods: controllerPods,
+        oldestMinor: z.number(),
+        inspector: z.string(),
+        subject: z.unknown(),
+        loginErrors: z.number(),
+      }),
+    ])
+    .optional(),
+  source: z.object({ network: z.string().optional(), loadBalancer: z.string().optional() }).optional(),
   controlPlane: z
     .object({ cluster, ssh: z.unknown().optional(), specs: nodeSpecs, secrets: nodeSecretList })
     .optional(),
@@ -31,16 +46,15 @@ const admitted = z.object({ spec: gateSpec, secrets: gateSecrets }).transform(({
   nodes: joined(spec.nodes, secrets.nodes),
 }));
 
-const REFUSED = "Nothing was changed.";
-
 /**
  * The gate of a pool. All of its work is in `check`, the one call that Pulumi makes at preview too. What `check`
  * returns becomes the resource's inputs: the next run's `check` gets them back, and a preview passes them on as outputs.
  */
 export const preflight: Provider = {
+  ...gateLifecycle,
   check: (olds, news) =>
     operate([olds, news], async (run) => {
-      const { spec, args, controlPlane: given } = readState(request, news);
+      const { spec, args, controller, source, controlPlane: given } = readState(request, news);
       const { computedHosts } = spec;
       const controlPlane = given && {
         cluster: given.cluster,
@@ -51,6 +65,12 @@ export const preflight: Provider = {
         ...spec,
         args,
         controlPlane,
+        source,
+        // Where the cloud's gate has found fault with the credentials, a lookup would only repeat it.
+        controller:
+          typeof controller === "object" && controller.loginErrors === 0
+            ? { ...controller, lookup: { inspector: loadInspector(controller.inspector), subject: controller.subject } }
+            : controller,
         before: olds.spec === undefined ? undefined : readState(admitted, olds),
         others: controlPlane ? [...clusterEntry(controlPlane.cluster.id).members.values()].flat() : [],
         mayBeBooting: (index) => computedHosts === "all" || computedHosts.includes(index),
@@ -62,8 +82,7 @@ export const preflight: Provider = {
       for (const found of verdict.diagnostics) run.report(found);
       // The engine stops at the first check that fails. A preview goes on to the other pools, and is failed by a Refusal.
       const errors = verdict.diagnostics.filter(isError).length;
-      if (errors > 0 && !spec.preview)
-        return { failures: [{ property: "", reason: `${counted(errors, "error")}. This pool was not changed.` }] };
+      if (errors > 0 && !spec.preview) return refused(errors, "This pool was not changed.");
 
       const halves = verdict.nodes.map(split);
       const inputs = {
@@ -74,20 +93,4 @@ export const preflight: Provider = {
       };
       return { inputs: plain(inputs) };
     }),
-  diff: (_id, olds, news) => Promise.resolve({ changes: !isDeepStrictEqual(contentOf(olds), contentOf(news)) }),
-  create: (news) => Promise.resolve({ id: "preflight", outs: news }),
-  update: (_id, _olds, news) => Promise.resolve({ outs: news }),
-  read: (id, props) => Promise.resolve({ id, props }),
-  delete: () => Promise.resolve(),
-};
-
-const contentOf = ({ spec, secrets }: Props): unknown => [spec, secrets];
-
-/** Exists only in a preview that found errors, and fails it once every pool has had its say. */
-export const refusal: Provider = {
-  check: (_olds, news) =>
-    Promise.resolve({
-      failures: [{ property: "", reason: `Preflight found ${counted(Number(news.errors), "error")}. ${REFUSED}` }],
-    }),
-  create: () => Promise.reject(new Error(REFUSED)),
 };

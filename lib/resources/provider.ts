@@ -1,8 +1,12 @@
 import { agent } from "./agent";
+import { cloudCredentials } from "./cloud-credentials";
+import { firstContact } from "./first-contact";
+import { refusal } from "./gate";
 import { host } from "./host";
+import { keys } from "./keys";
 import { type Provider, providerFor } from "./lifecycle";
 import { manifests } from "./manifests";
-import { preflight, refusal } from "./preflight";
+import { preflight } from "./preflight";
 import { quorum } from "./quorum";
 import { readiness } from "./readiness";
 import type { Kind } from "./stub";
@@ -10,6 +14,9 @@ import type { Kind } from "./stub";
 const providers: Readonly<Record<Kind, Provider>> = {
   Preflight: preflight,
   Refusal: refusal,
+  CloudCredentials: cloudCredentials,
+  Keys: providerFor(keys),
+  FirstContact: providerFor(firstContact),
   Host: providerFor(host),
   Quorum: providerFor(quorum),
   Agent: providerFor(agent),

@@ -3,6 +3,8 @@ import { fetchKubeconfig } from "../cluster/kubeconfig";
 import { awaitUsable, reportUnusable } from "../cluster/readiness";
 import { installationOf } from "../cluster/start";
 import { revisionOf } from "../host/service";
+import { endpoint } from "../spec/cluster";
+import { controller } from "../spec/controller";
 import type { Node } from "../spec/node";
 import type { Handler } from "./lifecycle";
 import { clusterEntry } from "./registry";
@@ -12,12 +14,11 @@ const inputs = z
   .object({
     spec: z.object({
       clusterId: z.string(),
+      controller: controller.optional(),
       nodes: nodeSpecs,
       /** A pool keeps the servers too. It is deleted before its agents, and so tells them where the API is in a destroy. */
       servers: nodeSpecs.optional(),
-      kubeconfig: z
-        .object({ name: z.string(), endpoint: z.object({ url: z.string(), given: z.boolean() }) })
-        .optional(),
+      kubeconfig: z.object({ name: z.string(), endpoint }).optional(),
     }),
     secrets: z.object({ nodes: nodeSecretList, servers: nodeSecretList.optional() }),
     /** The result of each resource that starts nodes. A new one means that there is something to wait for. */
@@ -26,7 +27,14 @@ const inputs = z
   .transform(({ spec, secrets, after }) => {
     const nodes = joined(spec.nodes, secrets.nodes);
     const servers = spec.servers ? joined(spec.servers, secrets.servers ?? []) : nodes;
-    return { clusterId: spec.clusterId, kubeconfig: spec.kubeconfig, nodes, servers, after };
+    return {
+      clusterId: spec.clusterId,
+      controller: spec.controller,
+      kubeconfig: spec.kubeconfig,
+      nodes,
+      servers,
+      after,
+    };
   });
 type Inputs = z.infer<typeof inputs>;
 
@@ -54,6 +62,7 @@ export const readiness: Handler<Inputs> = {
       run,
       api,
       now.nodes.filter((node) => !isOld(node)),
+      now.controller,
     );
     await reportUnusable(run, api, now.nodes.filter(isOld));
     if (now.kubeconfig) {

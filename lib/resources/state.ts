@@ -21,6 +21,8 @@ export function joined(specs: readonly NodeSpec[], secrets: readonly NodeSecrets
 
 export const wholeNode = z.object({ ...nodeSpec.shape, ...nodeSecrets.shape });
 
+export const keyPair = z.object({ privateKey: z.string(), publicKey: z.string() });
+
 export const gateSpec = z.object({
   cluster,
   ids: z.array(z.string()),

@@ -2,7 +2,17 @@ import * as pulumi from "@pulumi/pulumi";
 
 export const FORMAT = 1;
 
-export type Kind = "Preflight" | "Refusal" | "Host" | "Quorum" | "Agent" | "Manifests" | "Readiness";
+export type Kind =
+  | "Preflight"
+  | "Refusal"
+  | "Host"
+  | "Quorum"
+  | "Agent"
+  | "Manifests"
+  | "Readiness"
+  | "CloudCredentials"
+  | "Keys"
+  | "FirstContact";
 
 /**
  * The whole of what state holds of our code. It is the form that `pulumi.dynamic.Resource` serializes a provider to,

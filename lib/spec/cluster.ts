@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { codes } from "../diagnostics/codes";
+import { controller, scheduling } from "./controller";
 import { distributionName, timeouts } from "./pool";
 
 export const traits = z.object({
@@ -8,8 +9,13 @@ export const traits = z.object({
   podCidrs: z.array(z.string()).readonly(),
   serviceCidrs: z.array(z.string()).readonly(),
   hasNetwork: z.boolean(),
+  hasOwnController: z.boolean(),
   modules: z.array(z.string()).readonly(),
 });
+
+/** The API's URL, and what it leads to: something of the user's, a cloud's load balancer, or one server. */
+export const endpoint = z.object({ url: z.string(), kind: z.enum(["given", "load-balancer", "server"]) });
+export type Endpoint = z.infer<typeof endpoint>;
 
 /** What the control plane's gate settles for the whole cluster. At preview, what is not known yet is absent. */
 export const cluster = z.object({
@@ -20,8 +26,10 @@ export const cluster = z.object({
   /** The channel that `version` was resolved from. */
   channel: z.string().optional(),
   mirror: z.string().optional(),
-  /** The API's URL, and whether the user chose it. */
-  endpoint: z.object({ url: z.string(), given: z.boolean() }).optional(),
+  endpoint: endpoint.optional(),
+  controller: controller.optional(),
+  /** Where a controller that we deploy runs. */
+  scheduling: scheduling.optional(),
   traits: traits.optional(),
   /** What the pools inherit. */
   timeouts,

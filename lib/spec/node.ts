@@ -20,6 +20,8 @@ export const survey = z.object({
   /** The address at which the other nodes find it. */
   address: z.string(),
   interface: z.string().optional(),
+  /** How its cloud names it. */
+  providerId: z.string().optional(),
   architecture,
   /** The machine has no route to the mirror, so artifacts are uploaded. */
   offline: z.boolean(),

@@ -56,6 +56,7 @@ export const machine = z.strictObject({
   host: hostName,
   name: nodeName.optional(),
   privateAddress: z.string().trim().refine(isIp, "This is an IPv4 or IPv6 address.").optional(),
+  providerId: z.string().regex(/^\S+$/, "A provider id reads like hcloud://1234.").optional(),
   labels: labels.optional(),
   taints: taints.optional(),
   config: config.optional(),

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
 import { connections, disk, on } from "./hosts.mjs";
@@ -52,7 +52,7 @@ test("inputs that are unknown at preview are reported as deferred, and nothing i
       component,
     );
   assert.match(result.output, /Host home\/brain create/);
-  assert.match(result.output, /kubeconfig *: (output<string>|\[unknown\])/);
+  assert.match(result.output, /nodes *: (output<string>|\[unknown\])/);
   assert.deepEqual(await Promise.all(hosts.map(connections)), [0, 0, 0]);
 });
 
@@ -86,7 +86,7 @@ test("the channel was asked once, and the next preview shows no change", async (
 test("a node's connection logs in as it is, and only its key is secret", async () => {
   const { connection } = await project.outputs();
   const key = `${project.folder}/key`;
-  succeeded(await run(["install", "-m600", "/dev/stdin", key], { input: connection.privateKey }));
+  writeFileSync(key, connection.privateKey, { mode: 0o600 });
   const options = [
     "-F",
     "none",

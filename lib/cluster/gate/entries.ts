@@ -22,6 +22,9 @@ export interface Entry {
   readonly wanted: Wanted;
   readonly labels: Readonly<Record<string, string>>;
   readonly taints: readonly string[];
+  readonly providerId?: string;
+  /** Whether its labels and taints are known. */
+  readonly schedulable: boolean;
   readonly complete: boolean;
   readonly configKnown: boolean;
   /** The same entry in the last run. */
@@ -48,7 +51,7 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
 
   return (settings.machines ?? []).map((given, index) => {
     const { value, unknown, unusable, problems } = salvage(machine, given);
-    const { host, name, privateAddress, labels, taints, config, ...ssh } = value;
+    const { host, name, privateAddress, providerId, labels, taints, config, ...ssh } = value;
     const configProblems = checkConfig(config ?? {}, distribution, "node");
     const where = { property: `machines[${index}]`, host };
     const found = [...problems, ...configProblems];
@@ -83,11 +86,14 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
       );
     }
 
-    const needed = ["host", "name", "privateAddress", ...Object.keys(sshFields)];
+    const needed = ["host", "name", "privateAddress", "providerId", ...Object.keys(sshFields)];
     const dialable = first === undefined && !needed.some((field) => unusable.includes(field));
     const configKnown = settled.configKnown && !unusable.includes("config") && configProblems.length === 0;
+    const merged = { ...settings.config, ...(configProblems.length === 0 ? config : {}) };
     return {
       index,
+      providerId,
+      schedulable: configKnown && settled.schedulable && !unusable.includes("labels") && !unusable.includes("taints"),
       where,
       id,
       access: dialable && settled.ssh && host !== undefined ? { ...mergeSsh(settled.ssh, ssh), host } : undefined,
@@ -97,7 +103,7 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
         clusterId: cluster.id,
         version: cluster.version,
         traits: cluster.traits,
-        config: { ...settings.config, ...(configProblems.length === 0 ? config : {}) },
+        config: cluster.controller ? distribution.withExternalController(merged, request.role) : merged,
         name,
         privateAddress,
       },

@@ -25,8 +25,8 @@ export interface Examined {
 }
 
 /** Labels, taints and timeouts are no reason to look at a machine again, nor is a value that is not known yet. */
-function hasChanged({ before, access, wanted, configKnown }: Entry, { cluster }: Settled): boolean {
-  if (before === undefined) return true;
+function hasChanged({ before, access, wanted, configKnown, providerId }: Entry, { cluster }: Settled): boolean {
+  if (before === undefined || (providerId ?? before.survey.providerId) !== before.survey.providerId) return true;
   return (
     !isDeepStrictEqual(
       [before.access, before.name, before.privateAddress],
@@ -38,8 +38,11 @@ function hasChanged({ before, access, wanted, configKnown }: Entry, { cluster }:
 }
 
 /** The last run found it at the same place. */
-const isKnown = ({ before, access }: Entry): boolean =>
-  before !== undefined && before.host === access?.host && before.access.port === access.port;
+const isKnown = ({ before, access, providerId }: Entry): boolean =>
+  before !== undefined &&
+  before.host === access?.host &&
+  before.access.port === access.port &&
+  (providerId ?? before.survey.providerId) === before.survey.providerId;
 
 async function routeOf(entry: Entry): Promise<Examined> {
   if (entry.access === undefined) return { entry, diagnostics: [] };
@@ -123,9 +126,14 @@ export async function examine(
       }
       const sameMachine = request.before?.nodes.find(({ survey }) => survey.machineId === probed.survey?.machineId);
       const changes = checkChange(probed.facts, wanted, entry.configKnown ? sameMachine : undefined);
+      const survey = probed.survey && {
+        ...probed.survey,
+        providerId: entry.providerId ?? sameMachine?.survey.providerId,
+      };
       return {
         ...examined,
         ...probed,
+        survey,
         diagnostics: [...probed.diagnostics, ...changes.map((found) => within(where, found))],
       };
     }),

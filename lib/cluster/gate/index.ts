@@ -6,6 +6,7 @@ import { httpsUrl } from "../../spec/address";
 import type { Cluster } from "../../spec/cluster";
 import { componentOf, type Node } from "../../spec/node";
 import { diagnosticsOf, reach, type Run } from "../run";
+import { checkCloud, matchNodes } from "./cloud";
 import { readEntries } from "./entries";
 import { examine, type Examined } from "./examine";
 import type { GateRequest, Verdict } from "./request";
@@ -18,7 +19,8 @@ export async function runGate(run: Run, request: GateRequest): Promise<Verdict> 
   const settled = await settle(run, request);
   const entries = readEntries(request, settled);
   const newToken = before?.token !== undefined && settled.token !== undefined && before.token !== settled.token;
-  const examined = await examine(run, request, settled, entries, newToken);
+  const examined = await matchNodes(request, await examine(run, request, settled, entries, newToken));
+  const { scheduling, diagnostics: cloudFindings } = checkCloud(request, settled, entries);
 
   const nodes = examined.flatMap((one) => nodeOf(request, settled, one) ?? []).sort((a, b) => (a.id < b.id ? -1 : 1));
   const members = examined.flatMap((one) => (one.entry.id === undefined ? [] : [memberOf(resource, one)]));
@@ -30,6 +32,7 @@ export async function runGate(run: Run, request: GateRequest): Promise<Verdict> 
 
   const findings = [
     ...settled.diagnostics,
+    ...cloudFindings,
     ...(role === "server" && !request.standalone ? checkServerCount(entries.length) : []),
     ...(newToken && live ? [tokenChanged()] : []),
     ...examined.flatMap((one) => [
@@ -57,7 +60,8 @@ export async function runGate(run: Run, request: GateRequest): Promise<Verdict> 
     ...(identified ? [] : (before?.nodes.map(({ id }) => id) ?? [])),
   ];
   return {
-    cluster: role === "server" ? withEndpoint(settled.cluster, before?.cluster, nodes) : settled.cluster,
+    cluster:
+      role === "server" ? withEndpoint({ ...settled.cluster, scheduling }, before?.cluster, nodes) : settled.cluster,
     token: settled.token,
     nodes,
     ids: [...new Set(ids)].sort(),
@@ -153,5 +157,5 @@ function withEndpoint(cluster: Cluster, before: Cluster | undefined, servers: re
   if (cluster.endpoint !== undefined || port === undefined) return cluster;
   const urls = servers.map(({ survey }) => httpsUrl(survey.reachedAt ?? survey.address, port));
   const url = urls.find((candidate) => candidate === before?.endpoint?.url) ?? urls[0];
-  return url === undefined ? cluster : { ...cluster, endpoint: { url, given: false } };
+  return url === undefined ? cluster : { ...cluster, endpoint: { url, kind: "server" } };
 }

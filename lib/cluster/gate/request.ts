@@ -1,7 +1,9 @@
 import type { Member } from "../../checks/across";
 import type { Diagnostic } from "../../diagnostics/diagnostic";
 import type { Cluster } from "../../spec/cluster";
+import type { ControllerPods } from "../../spec/controller";
 import type { Node, Role } from "../../spec/node";
+import type { CloudInspector } from "../inspector";
 
 /** What a gate hands on, and remembers for the next run. */
 export interface Admitted {
@@ -17,6 +19,19 @@ export interface GateRequest {
   readonly preview: boolean;
   /** The machines are only some of a cluster's, so their number says nothing, and one host may have several ports. */
   readonly standalone?: boolean;
+  /** Dials nothing, whatever `preflight` says. */
+  readonly offline?: boolean;
+  /** The control plane's `cloudControllerManager`. */
+  readonly controller?:
+    | "self-managed"
+    | {
+        readonly args: unknown;
+        readonly pods: ControllerPods;
+        readonly oldestMinor: number;
+        readonly lookup?: { readonly inspector: CloudInspector; readonly subject: unknown };
+      };
+  /** What is known of the cloud that makes this pool's machines. The load balancer's address may be unknown. */
+  readonly source?: { readonly network?: string; readonly loadBalancer?: string };
   /** The component's arguments as the user wrote them, unknown values included. */
   readonly args: unknown;
   /** What the last run admitted. */

@@ -6,7 +6,7 @@ import { distributions } from "../../distributions";
 import { mergeSsh, type SshSettings, sshSettings } from "../../spec/access";
 import { httpsUrl, parseEndpoint } from "../../spec/address";
 import type { Cluster } from "../../spec/cluster";
-import { salvage, type Salvaged } from "../../spec/parse";
+import { salvage, type Salvaged, UNKNOWN } from "../../spec/parse";
 import {
   controlPlaneArgs,
   type ControlPlaneSettings,
@@ -30,6 +30,8 @@ export interface Settled {
   /** Whether all that goes into the nodes is known and valid. */
   readonly complete: boolean;
   readonly configKnown: boolean;
+  /** Whether the labels and taints are known. */
+  readonly schedulable: boolean;
   readonly diagnostics: readonly Diagnostic[];
 }
 
@@ -51,7 +53,10 @@ export async function settle(run: Run, request: GateRequest): Promise<Settled> {
 
   const inherited = controlPlane?.cluster;
   const preflight = {
-    mode: usable("preflight") ? (value.preflight?.mode ?? inherited?.preflight.mode ?? "full") : "static",
+    mode:
+      usable("preflight") && !request.offline
+        ? (value.preflight?.mode ?? inherited?.preflight.mode ?? "full")
+        : "static",
     waive: [...new Set([...(inherited?.preflight.waive ?? []), ...(value.preflight?.waive ?? [])])].sort(),
   };
   const givenTimeouts = { ...inherited?.timeouts, ...value.timeouts };
@@ -60,10 +65,16 @@ export async function settle(run: Run, request: GateRequest): Promise<Settled> {
   const inheritedSsh = salvage(sshSettings, controlPlane?.ssh ?? {});
   const sshUsable = usable("ssh") && inheritedSsh.unusable.length === 0;
 
+  const balancer = request.source?.loadBalancer;
+  const balancers = balancer === undefined || balancer === UNKNOWN ? [] : [balancer];
+
   let cluster = inherited;
   if (cluster === undefined) {
-    const traits = usable("config") ? distributions[name].traits(value.config ?? {}) : undefined;
-    const endpoint = value.endpoint === undefined ? undefined : parseEndpoint(value.endpoint);
+    const { controller } = request;
+    const given = value.config ?? {};
+    const config = controller ? distributions[name].withExternalController(given, "server") : given;
+    const traits = usable("config") ? distributions[name].traits(config) : undefined;
+    const endpoint = parseEndpoint(value.endpoint ?? balancers[0] ?? "");
     const mayDial = !request.preview || preflight.mode === "full";
     const base = {
       id: request.before?.cluster.id ?? randomBytes(8).toString("hex"),
@@ -78,8 +89,13 @@ export async function settle(run: Run, request: GateRequest): Promise<Settled> {
       ...base,
       ...release.pinned,
       mirror: value.mirror,
-      endpoint: endpoint && traits && { url: httpsUrl(endpoint.host, endpoint.port ?? traits.apiPort), given: true },
+      endpoint: endpoint &&
+        traits && {
+          url: httpsUrl(endpoint.host, endpoint.port ?? traits.apiPort),
+          kind: value.endpoint === undefined ? "load-balancer" : "given",
+        },
       traits,
+      controller: typeof controller === "object" ? controller.pods : controller,
       timeouts: givenTimeouts,
       preflight,
     };
@@ -96,9 +112,15 @@ export async function settle(run: Run, request: GateRequest): Promise<Settled> {
     ssh: sshUsable ? mergeSsh(inheritedSsh.value, value.ssh ?? {}) : undefined,
     preflight,
     timeouts,
-    certificateNames: [...new Set([...(endpointHost ? [endpointHost] : []), ...(value.tlsSans ?? [])])].sort(),
-    complete: cluster.version !== undefined && usable("labels", "taints", "config", "timeouts", "endpoint", "tlsSans"),
+    certificateNames: [
+      ...new Set([...(endpointHost ? [endpointHost] : []), ...balancers, ...(value.tlsSans ?? [])]),
+    ].sort(),
+    complete:
+      cluster.version !== undefined &&
+      balancer !== UNKNOWN &&
+      usable("labels", "taints", "config", "timeouts", "endpoint", "tlsSans"),
     configKnown: usable("config"),
+    schedulable: usable("labels", "taints"),
     diagnostics,
   };
 }

@@ -1,0 +1,104 @@
+import { type Diagnostic, error } from "../diagnostics/diagnostic";
+import { listed } from "../diagnostics/format";
+import { flagOf, itemsOf, lastOf } from "../distributions/config";
+import { type Scheduling, type Toleration, UNINITIALIZED } from "../spec/controller";
+import { parseTaint, type Taint } from "../spec/kubernetes";
+import type { Config } from "../spec/pool";
+
+const SERVER_LABEL = "node-role.kubernetes.io/control-plane";
+
+/** Each way of asking for an external controller, in a cluster that has none. */
+export function checkNoController(config: Config, taints: readonly string[]): Diagnostic[] {
+  const waits = (taint: string): boolean => parseTaint(taint)?.key === UNINITIALIZED;
+  const asked = [
+    { how: flagOf(config, "kubelet-arg", "cloud-provider") === "external", property: 'config["kubelet-arg"]' },
+    { how: lastOf(config, "cloud-provider-name") !== undefined, property: 'config["cloud-provider-name"]' },
+    { how: itemsOf(config, "node-taint").some(waits), property: 'config["node-taint"]' },
+    { how: taints.some(waits), property: "taints" },
+  ];
+  return asked
+    .filter(({ how }) => how)
+    .map(({ property }) =>
+      error(
+        "cloud/no-controller",
+        `This asks for an external cloud controller, and the program deploys none. Until one runs, a node has the taint ${UNINITIALIZED}, and pods stay Pending, CoreDNS too.`,
+        'Pass a CloudControllerManager to the ControlPlane, or remove this setting. If you deploy one yourself, set cloudControllerManager: "self-managed".',
+        { property },
+      ),
+    );
+}
+
+export interface Server {
+  readonly name: string;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly taints: readonly string[];
+  readonly config: Config;
+}
+
+const taintsOf = ({ taints, config }: Server): Taint[] =>
+  [...taints, ...itemsOf(config, "node-taint")].flatMap((text) => parseTaint(text) ?? []);
+
+/** By default the controller runs on a server, whatever taints the servers have. */
+export function schedulingFor(given: Partial<Scheduling>, servers: readonly Server[]): Scheduling {
+  const keys = [
+    ...new Set(["CriticalAddonsOnly", SERVER_LABEL, UNINITIALIZED, ...servers.flatMap(taintsOf).map(({ key }) => key)]),
+  ];
+  return {
+    nodeSelector: given.nodeSelector ?? { [SERVER_LABEL]: "true" },
+    // It must run before there is a pod network, yet still leave a server that has died.
+    tolerations: given.tolerations ?? [
+      ...keys.sort().map((key): Toleration => ({ key, operator: "Exists" })),
+      { key: "node.kubernetes.io/not-ready", operator: "Exists" },
+    ],
+  };
+}
+
+const tolerates = (toleration: Toleration, taint: Taint): boolean =>
+  (toleration.effect ?? taint.effect) === taint.effect &&
+  (toleration.operator === "Exists"
+    ? (toleration.key || taint.key) === taint.key
+    : toleration.key === taint.key && (toleration.value ?? "") === (taint.value ?? ""));
+
+/** Plays the scheduler for the moment when every server is new, and so has none of the labels that the controller sets. */
+export function checkScheduling(
+  { nodeSelector, tolerations }: Scheduling,
+  servers: readonly Server[],
+  hasNetwork: boolean,
+): Diagnostic[] {
+  const born: Taint[] = [
+    { key: UNINITIALIZED, value: "true", effect: "NoSchedule" },
+    ...(hasNetwork ? [] : [{ key: "node.kubernetes.io/not-ready", effect: "NoSchedule" }]),
+  ];
+  const obstacles = servers.map((server) => {
+    const labels: Record<string, string | undefined> = {
+      [SERVER_LABEL]: "true",
+      "node-role.kubernetes.io/etcd": "true",
+      "kubernetes.io/os": "linux",
+      // These are not known before the machine is, so they are given the benefit of the doubt.
+      "kubernetes.io/arch": nodeSelector["kubernetes.io/arch"],
+      "kubernetes.io/hostname": server.name || nodeSelector["kubernetes.io/hostname"],
+      ...Object.fromEntries(
+        itemsOf(server.config, "node-label").map((label) => [label.split("=")[0] ?? "", label.split("=")[1] ?? ""]),
+      ),
+      ...server.labels,
+    };
+    const lacking = Object.entries(nodeSelector).filter(([key, value]) => labels[key] !== value);
+    const repelling = [...born, ...taintsOf(server)].filter(
+      (taint) => taint.effect !== "PreferNoSchedule" && !tolerations.some((toleration) => tolerates(toleration, taint)),
+    );
+    return [
+      ...lacking.map(([key, value]) => `lacks the label ${key}=${JSON.stringify(value)}`),
+      ...repelling.map(({ key, effect }) => `has the taint ${key}:${effect}`),
+    ];
+  });
+  if (servers.length === 0 || obstacles.some((found) => found.length === 0)) return [];
+  const lines = servers.map(({ name }, index) => `${name || `machines[${index}]`} ${listed(obstacles[index] ?? [])}.`);
+  return [
+    error(
+      "cloud/controller-unschedulable",
+      `The controller could run on no server, so no node would lose its taint.\n${lines.join("\n")}`,
+      "Add those tolerations and correct `nodeSelector`, or leave both out: the defaults fit the servers.",
+      { property: "cloudControllerManager" },
+    ),
+  ];
+}

@@ -1,0 +1,70 @@
+import { error, type Where } from "../diagnostics/diagnostic";
+import {
+  awaitAddress,
+  awaitCloudInit,
+  CLOUD_INIT_STATUS,
+  NO_INTERFACE_STATUS,
+  replaceHostKey,
+} from "../host/first-contact";
+import type { Access } from "../spec/access";
+import type { Timeouts } from "../spec/pool";
+import type { KeyPair } from "../ssh/key-pair";
+import type { Run } from "./run";
+
+export interface NewVm {
+  /** Its `hostKey` is the one that went into the user data. */
+  readonly access: Access;
+  readonly lastingKey: KeyPair;
+  readonly privateAddress?: string;
+  readonly where: Where;
+  readonly timeouts: Pick<Timeouts, "connect" | "boot">;
+}
+
+/** Waits for a new VM to finish booting, over a connection that is verified from the first byte. */
+export async function makeContact(
+  run: Run,
+  { access, lastingKey, privateAddress, where, timeouts }: NewVm,
+): Promise<void> {
+  run.progress("waiting for SSH");
+  // An earlier run may have replaced the key already.
+  const remote = await run.fleet.reach({ ...access, hostKey: `${access.hostKey}\n${lastingKey.publicKey}` }, where, {
+    pins: {},
+    timeoutMs: timeouts.connect * 1000,
+    bootWaitMs: timeouts.boot * 1000,
+    progress: (detail) => run.progress("waiting for SSH", detail),
+  });
+  remote.redactor.add(lastingKey.privateKey);
+  await remote.run({
+    name: "replace the host key",
+    script: replaceHostKey(lastingKey.privateKey, lastingKey.publicKey),
+  });
+
+  const waits = [
+    {
+      what: "cloud-init",
+      script: awaitCloudInit,
+      status: CLOUD_INIT_STATUS,
+      failure: "cloud-init ended with an error.",
+    },
+    ...(privateAddress === undefined
+      ? []
+      : [
+          {
+            what: "the private interface",
+            script: awaitAddress(privateAddress, timeouts.boot),
+            status: NO_INTERFACE_STATUS,
+            failure: `No interface got the private address ${privateAddress} within ${timeouts.boot} s.`,
+          },
+        ]),
+  ];
+  for (const { what, script, status, failure } of waits) {
+    run.progress(`waiting for ${what}`);
+    const step = { name: `wait for ${what}`, script, seconds: timeouts.boot + 10 };
+    const outcome = await remote.attempt(step);
+    if (outcome.ok) continue;
+    if (outcome.status !== status) throw remote.failure(step, outcome);
+    const fix =
+      "Correct the image or the user data. A VM reads those only once, so then raise its `generation` to get a new one.";
+    throw remote.fail(error("cloud/boot-failed", `${failure}\n${remote.redactor.tail(outcome.stdout)}`, fix));
+  }
+}

@@ -1,0 +1,114 @@
+import { checkNoController, checkScheduling, schedulingFor } from "../../checks/controller";
+import { type Diagnostic, error, within } from "../../diagnostics/diagnostic";
+import { overlap } from "../../spec/address";
+import { controllerArgs, type Scheduling } from "../../spec/controller";
+import { holdsUnknown, salvage } from "../../spec/parse";
+import { minorOf } from "../../spec/version";
+import { diagnosticsOf } from "../run";
+import type { Entry } from "./entries";
+import type { Examined } from "./examine";
+import type { GateRequest } from "./request";
+import { deferred, type Settled } from "./settle";
+
+/** The rules about a cloud and its controller that need neither a machine nor an API. */
+export function checkCloud(
+  request: GateRequest,
+  settled: Settled,
+  entries: readonly Entry[],
+): { scheduling?: Scheduling; diagnostics: Diagnostic[] } {
+  const { cluster, settings } = settled;
+  const diagnostics: Diagnostic[] = [];
+  if (cluster.controller === undefined) {
+    const inPool = checkNoController(settings.config ?? {}, settings.taints ?? []);
+    const inMachine = ({ wanted, taints, where }: Entry): Diagnostic[] =>
+      checkNoController(wanted.config, taints).map((found) => within(where, found));
+    diagnostics.push(...(inPool.length > 0 ? inPool : entries.flatMap(inMachine)));
+  }
+  const { network } = request.source ?? {};
+  for (const range of [...(cluster.traits?.podCidrs ?? []), ...(cluster.traits?.serviceCidrs ?? [])]) {
+    if (network === undefined || !overlap(range, network)) continue;
+    const fix = 'Give the network another range, or set "cluster-cidr" and "service-cidr".';
+    diagnostics.push(
+      error("network/cidr-overlap", `The cluster's range ${range} overlaps the cloud's network ${network}.`, fix, {
+        property: "machines",
+      }),
+    );
+  }
+  if (request.role !== "server" || typeof request.controller !== "object") return { diagnostics };
+
+  const { value, unknown, unusable, problems } = salvage(controllerArgs, request.controller.args);
+  const { oldestMinor } = request.controller;
+  const own = [
+    ...problems,
+    ...(unknown.length > 0 ? [deferred("the controller's arguments cannot be known before `pulumi up`.")] : []),
+  ];
+  if (
+    cluster.version !== undefined &&
+    minorOf(cluster.version) < oldestMinor &&
+    !value.version &&
+    !unusable.includes("version")
+  ) {
+    const fix = `Use v1.${oldestMinor} or later, or choose the controller's \`version\` yourself.`;
+    own.push(
+      error("release/skew", `No controller that works with the cloud's present API supports ${cluster.version}.`, fix),
+    );
+  }
+  diagnostics.push(...own.map((found) => within({ property: "cloudControllerManager" }, found)));
+  if (unusable.length > 0 || settings.machines === undefined || !entries.every(({ schedulable }) => schedulable))
+    return { diagnostics };
+
+  const servers = entries.map(({ wanted, labels, taints }) => ({
+    name: wanted.name ?? "",
+    labels,
+    taints,
+    config: wanted.config,
+  }));
+  const scheduling = schedulingFor(value, servers);
+  return {
+    scheduling,
+    diagnostics: [...diagnostics, ...checkScheduling(scheduling, servers, cluster.traits?.hasNetwork ?? true)],
+  };
+}
+
+/** Asks the cloud about each machine that was probed, and notes the provider id under which it was found. */
+export async function matchNodes({ controller }: GateRequest, examined: readonly Examined[]): Promise<Examined[]> {
+  const probed = examined.flatMap((one) =>
+    one.facts && one.survey ? [{ one, facts: one.facts, survey: one.survey }] : [],
+  );
+  if (typeof controller !== "object" || controller.lookup === undefined || probed.length === 0) return [...examined];
+  const { inspector, subject } = controller.lookup;
+  const adding = (one: Examined, ...found: Diagnostic[]): Examined => ({
+    ...one,
+    diagnostics: [...one.diagnostics, ...found.map((diagnostic) => within(one.entry.where, diagnostic))],
+  });
+  const replaced = new Map<Examined, Examined>();
+
+  if (holdsUnknown(subject)) {
+    const why = deferred("the controller's token or network cannot be known before `pulumi up`.");
+    for (const { one } of probed) replaced.set(one, { ...adding(one, why), survey: undefined });
+    return examined.map((one) => replaced.get(one) ?? one);
+  }
+  const queries = probed.map(({ one, facts, survey }) => ({
+    name: survey.nodeName,
+    address: survey.address,
+    knownAs: [one.route?.hostname ?? "", ...facts.addresses.map(({ address }) => address)],
+    providerId: one.entry.providerId,
+  }));
+  try {
+    const matches = await inspector.find(subject, queries);
+    probed.forEach(({ one, survey }, index) => {
+      const match = matches[index];
+      if (match)
+        replaced.set(
+          one,
+          "problem" in match
+            ? adding(one, match.problem)
+            : { ...one, survey: { ...survey, providerId: match.providerId } },
+        );
+    });
+  } catch (thrown) {
+    // It is one cause, however many machines it leaves unmatched.
+    for (const { one } of probed.slice(0, 1)) replaced.set(one, adding(one, ...diagnosticsOf(thrown)));
+  }
+  return examined.map((one) => replaced.get(one) ?? one);
+}

@@ -1,0 +1,52 @@
+import { z } from "zod";
+import { deferred } from "../cluster/gate/settle";
+import { codes } from "../diagnostics/codes";
+import { isError, within } from "../diagnostics/diagnostic";
+import { holdsUnknown } from "../spec/parse";
+import { preflight } from "../spec/pool";
+import { gateLifecycle, refused } from "./gate";
+import { loadInspector } from "./inspectors";
+import type { Provider } from "./lifecycle";
+import { operate, readState } from "./operation";
+
+const diagnostic = z.object({
+  code: z.enum(codes),
+  severity: z.enum(["error", "warning", "info"]),
+  where: z.object({ resource: z.string().optional(), host: z.string().optional(), property: z.string().optional() }),
+  observed: z.string(),
+  fix: z.string(),
+});
+
+const request = z.object({
+  spec: z.object({ resource: z.string(), inspector: z.string(), preview: z.boolean(), watched: z.boolean() }),
+  subject: z.unknown(),
+  preflight: z.unknown().optional(),
+  /** What is wrong with the pools, as far as that is known before their VMs exist. */
+  findings: z.array(diagnostic),
+});
+
+/** The gate of a cloud. Pulumi calls `check` on every run, and a token can die while the program stays the same. */
+export const cloudCredentials: Provider = {
+  ...gateLifecycle,
+  check: (olds, news) =>
+    operate([olds, news], async (run) => {
+      const { spec, subject, findings, preflight: given } = readState(request, news);
+      const { mode, waive = [] } = preflight.safeParse(given).data ?? {};
+      const mayDial = !spec.preview || (mode !== "static" && !holdsUnknown(given));
+      run.progress("checking the credentials");
+      const own = [
+        ...(await loadInspector(spec.inspector).check(subject, mayDial)),
+        ...(mayDial ? [] : [deferred("a static preview does not log in to the cloud.")]),
+      ];
+      const found = [
+        ...own
+          .map((one) => within({ resource: spec.resource }, one))
+          .filter(({ code }) => !waive.some((waived) => waived === code)),
+        ...findings,
+      ];
+      for (const one of found) run.report(one);
+      const errors = found.filter(isError).length;
+      if (errors > 0 && !(spec.preview && spec.watched)) return refused(errors, "Nothing was made in the cloud.");
+      return { inputs: { format: news.format, self: news.self, spec: { errors }, secrets: {} } };
+    }),
+};

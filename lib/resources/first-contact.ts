@@ -1,0 +1,31 @@
+import { z } from "zod";
+import { makeContact } from "../cluster/first-contact";
+import { access } from "../spec/access";
+import { DEFAULT_TIMEOUTS, timeouts } from "../spec/pool";
+import type { Handler } from "./lifecycle";
+import { keyPair } from "./state";
+
+const inputs = z.object({
+  spec: z.object({
+    name: z.string(),
+    providerId: z.string(),
+    privateAddress: z.string().optional(),
+    timeouts: timeouts.catch({}),
+  }),
+  secrets: z.object({ access, lastingKey: keyPair }),
+});
+
+/** Meets a new VM. It is done once for each VM, so only another VM calls for it again. */
+export const firstContact: Handler<z.infer<typeof inputs>> = {
+  inputs,
+  significant: ({ spec }) => ({ providerId: spec.providerId }),
+  converge: (run, { inputs: { spec, secrets } }) =>
+    makeContact(run, {
+      ...secrets,
+      privateAddress: spec.privateAddress,
+      where: { resource: `VM ${JSON.stringify(spec.name)}`, host: secrets.access.host },
+      timeouts: { ...DEFAULT_TIMEOUTS, ...spec.timeouts },
+    }),
+  drift: () => Promise.resolve(undefined),
+  remove: () => Promise.resolve(),
+};
