@@ -14,3 +14,16 @@ export type { ClusterNode, HopConnection, NodeConnection } from "./components/no
 export { WorkerPool, type WorkerPoolArgs } from "./components/worker-pool";
 export { type Code, codes } from "./diagnostics/codes";
 export type { Diagnostic, Severity, Where } from "./diagnostics/diagnostic";
+export {
+  Cloud,
+  type CloudMachine,
+  type CloudMachines,
+  type ControllerContext,
+  MachineSource,
+  type SourceContext,
+} from "./components/cloud";
+export { CloudControllerManager, type CloudControllerManagerArgs } from "./components/cloud-controller-manager";
+export { credentialsGate } from "./components/cloud-gate";
+export { type BootingVm, generatedKey, type SshKeyPair, verifiedVm } from "./components/vm";
+export type { CloudInspector, NodeMatch, NodeQuery } from "./cluster/inspector";
+export type { ControllerPods, Scheduling, Toleration } from "./spec/controller";

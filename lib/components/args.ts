@@ -1,5 +1,6 @@
 import type { CustomResourceOptions, Input } from "@pulumi/pulumi";
 import type { Code } from "../diagnostics/codes";
+import type { MachineSource } from "./cloud";
 
 /** How to log in. The names are those of `@pulumi/command`'s `ConnectionArgs`. */
 export interface LoginArgs {
@@ -83,6 +84,11 @@ export interface MachineArgs extends SshArgs, NodeArgs {
    * @default that of the interface with the default route
    */
   privateAddress?: Input<string>;
+  /**
+   * How a cloud controller knows it, such as `hcloud://1234`.
+   * @default what the `CloudControllerManager`'s cloud finds by its addresses
+   */
+  providerId?: Input<string>;
 }
 
 export interface PreflightArgs {
@@ -131,8 +137,8 @@ export interface TimeoutArgs {
 export type Transform = (args: Record<string, Input<unknown>>, opts: CustomResourceOptions, name: string) => void;
 
 export interface PoolArgs<Children extends string> extends NodeArgs {
-  /** Their order means nothing. */
-  machines: Input<Input<MachineArgs>[]>;
+  /** A list, whose order means nothing, or a cloud's `machines(…)`. */
+  machines: Input<Input<MachineArgs>[]> | MachineSource;
   ssh?: Input<SshArgs>;
   /** @default the control plane's, else "full" */
   preflight?: Input<"full" | "static" | PreflightArgs>;

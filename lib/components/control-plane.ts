@@ -1,10 +1,16 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import type { ChildArgs } from "../resources/stub";
+import type { Cluster } from "../spec/cluster";
+import { componentOf } from "../spec/node";
 import { isRecord } from "../spec/parse";
+import { minorOf } from "../spec/version";
 import type { PoolArgs } from "./args";
+import { CloudControllerManager } from "./cloud-controller-manager";
 import { Family } from "./family";
 import type { ClusterNode } from "./node";
 import { Pool } from "./pool";
+import { refuseArgument } from "./refuse";
 
 export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests"> {
   distribution: pulumi.Input<"k3s">;
@@ -37,6 +43,12 @@ export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests"> {
    * @default generated, and kept in state as a secret
    */
   token?: pulumi.Input<string>;
+  /**
+   * Makes every kubelet wait for this controller, and deploys it. With `"self-managed"` they wait for one that you
+   * deploy. It cannot be added to, or taken from, a live cluster.
+   * @default the distribution's own, which knows no cloud
+   */
+  cloudControllerManager?: CloudControllerManager | "self-managed";
   /** Kubernetes objects to apply once the API is up. One that is taken out of the list is deleted. */
   manifests?: pulumi.Input<pulumi.Input<object>[]>;
 }
@@ -45,6 +57,7 @@ export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests"> {
 export interface Joinable {
   readonly family: Family;
   readonly quorum: pulumi.Resource;
+  readonly manifests: readonly pulumi.Resource[];
   readonly forGate: ChildArgs;
   readonly servers: ReturnType<Pool["allNodes"]>;
 }
@@ -66,8 +79,16 @@ export class ControlPlane extends pulumi.ComponentResource {
 
   constructor(name: string, args: ControlPlaneArgs, opts?: pulumi.ComponentResourceOptions) {
     super("kubewright:index:ControlPlane", name, {}, opts);
-    const { transform, ...given } = args;
-    const family = new Family(name, this);
+    const { transform, cloudControllerManager: controller, ...given } = args;
+    if (controller !== undefined && controller !== "self-managed" && !(controller instanceof CloudControllerManager)) {
+      refuseArgument(
+        this,
+        componentOf({ role: "server", pool: name }),
+        "cloudControllerManager",
+        'a CloudControllerManager or "self-managed"',
+      );
+    }
+    const family = new Family(name, this, controller, args.preflight, args.timeouts);
     const pool = new Pool({
       name,
       role: "server",
@@ -89,40 +110,43 @@ export class ControlPlane extends pulumi.ComponentResource {
       { spec: { servers: servers.specs }, secrets: { token, servers: servers.secrets } },
       hosts,
     );
-    const manifests =
-      args.manifests === undefined
+    const apply = (id: string | undefined, objects: pulumi.Input<unknown>): pulumi.Resource =>
+      pool.child(
+        "Manifests",
+        id,
+        { spec: { clusterId, servers: servers.specs }, secrets: { objects, servers: servers.secrets } },
+        quorum,
+      );
+    const manifests = [
+      ...(args.manifests === undefined
         ? []
         : [
-            pool.child(
-              "Manifests",
+            apply(
               undefined,
-              {
-                spec: { clusterId, servers: servers.specs },
-                secrets: {
-                  objects: pulumi.output(args.manifests).apply((objects) => objects ?? []),
-                  servers: servers.secrets,
-                },
-              },
-              quorum,
+              pulumi.output(args.manifests).apply((objects) => objects ?? []),
             ),
-          ];
+          ]),
+      ...(typeof controller === "object" ? [apply("cloud-controller", controllerObjects(controller, cluster))] : []),
+    ];
     const readiness = pool.child(
       "Readiness",
       undefined,
       {
         spec: {
           clusterId,
+          controller: cluster.apply((settled) => settled?.controller),
           nodes: servers.specs,
           kubeconfig: { name, endpoint: cluster.apply((settled) => settled?.endpoint) },
         },
         secrets: { nodes: servers.secrets },
         after: { "*": quorum.result },
       },
-      manifests,
+      [quorum, ...manifests],
     );
     joinables.set(this, {
       family,
       quorum,
+      manifests,
       servers,
       forGate: {
         cluster,
@@ -146,4 +170,23 @@ export class ControlPlane extends pulumi.ComponentResource {
     this.nodes = pool.nodes(readiness);
     this.registerOutputs({ endpoint: this.endpoint, version: this.version });
   }
+}
+
+/** A preview has none until it knows the cluster's version and its servers' taints. */
+function controllerObjects(
+  { cloud, settings }: CloudControllerManager,
+  settled: pulumi.Output<Cluster | undefined>,
+): pulumi.Output<unknown> {
+  return pulumi.all([settled, settings.version, settings.csi, nextTurn()]).apply(([cluster, version, csi]) => {
+    if (cluster?.version === undefined || cluster.scheduling === undefined || cluster.traits === undefined)
+      return "deferred";
+    const { scheduling, traits } = cluster;
+    return cloud.controllerObjects({
+      minor: minorOf(cluster.version),
+      podCidrs: traits.podCidrs,
+      scheduling,
+      version,
+      csi: csi ?? false,
+    });
+  });
 }

@@ -1,17 +1,43 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
+import type { PoolSketch } from "../cluster/gate/foresee";
 import { Child } from "../resources/stub";
+import { isRecord, UNKNOWN } from "../spec/parse";
+import type { TimeoutArgs } from "./args";
+import type { Cloud } from "./cloud";
+import type { CloudControllerManager } from "./cloud-controller-manager";
+import { type Applicant, type CloudGate, openGate } from "./cloud-gate";
+
+/** A value as it is known without waiting for any resource. */
+function asPlain(value: unknown): unknown {
+  if (pulumi.Output.isInstance(value) || value instanceof Promise || pulumi.Resource.isInstance(value)) return UNKNOWN;
+  if (Array.isArray(value)) return value.map(asPlain);
+  return isRecord(value)
+    ? Object.fromEntries(Object.entries(value).map(([key, field]) => [key, asPlain(field)]))
+    : value;
+}
 
 /** A control plane and its pools, as far as the program has declared them. */
 export class Family {
   private readonly hosts: string[] = [];
-  private readonly errorCounts: pulumi.Output<number>[] = [];
+  private readonly sketches: PoolSketch[] = [];
+  private readonly errorCounts = new Set<pulumi.Output<number>>();
+  private readonly applicant: Applicant;
   private refused = false;
 
   constructor(
-    private readonly name: string,
+    readonly name: string,
     private readonly controlPlane: pulumi.Resource,
-  ) {}
+    readonly controller: CloudControllerManager | "self-managed" | undefined,
+    preflight: unknown,
+    readonly timeouts: pulumi.Input<TimeoutArgs> | undefined,
+  ) {
+    this.applicant = {
+      preflight,
+      controller: typeof controller === "object" ? { csi: controller.settings.csi ?? false } : undefined,
+      findings: async () => (await import("../cluster/gate/foresee.js")).foresee(this.sketches),
+    };
+  }
 
   /** Adds a pool's hosts, and gives those of all pools once the program has had its turn to declare them. */
   async namedHosts(hosts: readonly string[]): Promise<string[]> {
@@ -20,13 +46,31 @@ export class Family {
     return this.hosts;
   }
 
+  /** A pool's gate waits for its VMs. What it could say without them is said by the cloud's gate, before they are made. */
+  sketch(pool: PoolSketch): void {
+    const { controller } = pool;
+    this.sketches.push({
+      ...pool,
+      args: asPlain(pool.args),
+      controller: typeof controller === "object" ? { ...controller, args: asPlain(controller.args) } : controller,
+    });
+  }
+
+  /** The gate that this cluster has to pass before it uses a cloud. */
+  gateOf(cloud: Cloud): CloudGate {
+    const gate = openGate(cloud);
+    gate.applicants.add(this.applicant);
+    if (!this.errorCounts.has(gate.errors)) this.watch(gate.errors);
+    return gate;
+  }
+
   /** Fails a preview in which this gate found errors, but only after every other gate has reported its own. */
   watch(errors: pulumi.Output<number>): void {
-    this.errorCounts.push(errors);
+    this.errorCounts.add(errors);
     errors.apply((count) => {
       if (count === 0 || this.refused) return;
       this.refused = true;
-      const total = pulumi.all(this.errorCounts).apply((counts) => counts.reduce((sum, one) => sum + one, 0));
+      const total = pulumi.all([...this.errorCounts]).apply((counts) => counts.reduce((sum, one) => sum + one, 0));
       new Child("Refusal", this.name, { errors: total }, { parent: this.controlPlane });
     });
   }

@@ -1,9 +1,12 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
+import type { PoolSketch } from "../cluster/gate/foresee";
 import { gateSecrets, type GateSecrets, gateSpec, type GateSpec, joined } from "../resources/state";
 import { Child, type ChildArgs, type Kind } from "../resources/stub";
 import type { Role } from "../spec/node";
 import { isRecord } from "../spec/parse";
-import type { Transform } from "./args";
+import type { PoolArgs, Transform } from "./args";
+import { MachineSource } from "./cloud";
 import type { Family } from "./family";
 import { type ClusterNode, describeNode } from "./node";
 
@@ -13,7 +16,7 @@ export interface PoolOptions {
   readonly component: pulumi.ComponentResource;
   readonly family: Family;
   /** The user's arguments. They are checked in the gate, where Outputs have their values. */
-  readonly args: { readonly machines?: unknown };
+  readonly args: Pick<PoolArgs<never>, "machines" | "config" | "timeouts">;
   readonly transform: Partial<Record<string, Transform>> | undefined;
   readonly dependsOn: pulumi.ResourceOptions["dependsOn"];
   readonly controlPlane?: ChildArgs;
@@ -33,11 +36,13 @@ export class Pool {
   /** What the gate admitted. Under mocks there is no gate, and so nothing. */
   readonly spec: pulumi.Output<GateSpec | undefined>;
   readonly secrets: pulumi.Output<GateSecrets | undefined>;
+  private readonly vms = new Map<string, readonly pulumi.Resource[]>();
   private readonly plainIds: readonly string[];
   private readonly byId: pulumi.Output<Map<string, number>>;
 
   constructor(private readonly options: PoolOptions) {
-    const { name, role, family, args, controlPlane, dependsOn } = options;
+    const { name, role, family, controlPlane, dependsOn } = options;
+    const { args, source } = this.withMachines();
     const machines: unknown[] | undefined = Array.isArray(args.machines) ? args.machines : undefined;
     const hosts = machines?.map((machine) => plainText(machine, "host"));
     this.plainIds = [...new Set(machines?.flatMap((machine) => plainId(machine) ?? []))];
@@ -49,11 +54,52 @@ export class Pool {
       namedHosts: family.namedHosts(hosts?.flatMap((host) => host ?? []) ?? []),
       computedHosts: hosts?.flatMap((host, index) => (host === undefined ? [index] : [])) ?? "all",
     };
-    const gate = this.child("Preflight", undefined, { spec, args, controlPlane }, dependsOn);
+    const controller = this.controller();
+    family.sketch({ pool: name, role, args, controller, source: source && { network: source.network } });
+    const gate = this.child("Preflight", undefined, { spec, args, controlPlane, controller, source }, dependsOn);
     this.spec = gate.spec.apply((value) => gateSpec.safeParse(value).data);
     this.secrets = gate.secrets.apply((value) => gateSecrets.safeParse(value).data);
     this.byId = this.spec.apply((admitted) => new Map(admitted?.nodes.map(({ id }, index) => [id, index])));
     family.watch(this.spec.apply((admitted) => admitted?.errors ?? 0));
+  }
+
+  /** Has a cloud create the machines, where `machines` is a cloud's. */
+  private withMachines(): {
+    args: PoolOptions["args"];
+    source?: { network?: string; loadBalancer?: pulumi.Input<string> };
+  } {
+    const { name, role, family, component, args } = this.options;
+    const source = args.machines;
+    if (!(source instanceof MachineSource)) return { args };
+    const { machines, loadBalancer } = source.create({
+      pool: name,
+      role,
+      controlPlane: family.name,
+      parent: component,
+      gate: family.gateOf(source.cloud).resource,
+      apiPort: pulumi.output(args.config).apply((config) => Number(config?.["https-listen-port"] ?? 6443)),
+      timeouts: pulumi.all([family.timeouts, args.timeouts]).apply(([inherited, own]) => ({ ...inherited, ...own })),
+    });
+    for (const machine of machines) this.vms.set(machine.args.name, machine.dependsOn);
+    return {
+      args: { ...args, machines: machines.map((machine) => machine.args) },
+      source: { network: source.network, loadBalancer },
+    };
+  }
+
+  /** What the gate needs to know of the cluster's controller. It waits for the cloud's gate through `loginErrors`. */
+  private controller(): (PoolSketch["controller"] & object & ChildArgs) | "self-managed" | undefined {
+    const { family } = this.options;
+    if (typeof family.controller !== "object") return family.controller;
+    const { cloud, settings } = family.controller;
+    return {
+      args: settings,
+      pods: cloud.controllerPods,
+      oldestMinor: cloud.oldestMinor,
+      inspector: cloud.inspector,
+      subject: nextTurn().then(() => cloud.findSubject()),
+      loginErrors: family.gateOf(cloud).errors,
+    };
   }
 
   /** Children are named by their component, and by their machine where they have one. These names never change. */
@@ -95,8 +141,13 @@ export class Pool {
     });
   }
 
+  /** What a cloud made for one machine. Depending on it directly is what has a node leave before its VM goes. */
+  vmOf(id: string): pulumi.Resource[] {
+    return [...(this.vms.get(id) ?? [])];
+  }
+
   host(id: string): Child {
-    return this.child("Host", id, this.nodeArgs(id), undefined);
+    return this.child("Host", id, this.nodeArgs(id), this.vmOf(id));
   }
 
   nodes(readiness: Child): pulumi.Output<ClusterNode[]> {

@@ -1,11 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
-import { error } from "../diagnostics/diagnostic";
-import { format } from "../diagnostics/format";
 import { componentOf } from "../spec/node";
 import type { PoolArgs } from "./args";
 import { type ControlPlane, joinables } from "./control-plane";
 import type { ClusterNode } from "./node";
 import { Pool } from "./pool";
+import { refuseArgument } from "./refuse";
 
 export interface WorkerPoolArgs extends PoolArgs<"agent"> {
   /** The pool takes its version, mirror, `ssh`, `preflight` and `timeouts`, but not its labels, taints or `config`. */
@@ -21,16 +20,9 @@ export class WorkerPool extends pulumi.ComponentResource {
     super("kubewright:index:WorkerPool", name, {}, opts);
     const { transform, controlPlane, ...given } = args;
     const joinable = joinables.get(controlPlane);
-    if (joinable === undefined) {
-      const where = { resource: componentOf({ role: "agent", pool: name }), property: "controlPlane" };
-      const fix = "Pass the ControlPlane itself, made with the same copy of pulumi-kubewright.";
-      throw new pulumi.ResourceError(
-        format(error("spec/invalid", "This is not a ControlPlane.", fix, where)),
-        this,
-        true,
-      );
-    }
-    const { family, quorum, servers, forGate } = joinable;
+    if (joinable === undefined)
+      refuseArgument(this, componentOf({ role: "agent", pool: name }), "controlPlane", "a ControlPlane");
+    const { family, quorum, manifests, servers, forGate } = joinable;
     const pool = new Pool({
       name,
       role: "agent",
@@ -42,7 +34,9 @@ export class WorkerPool extends pulumi.ComponentResource {
       controlPlane: forGate,
     });
 
-    const agents = pool.eachMachine((id) => pool.child("Agent", id, pool.nodeArgs(id), [pool.host(id), quorum]));
+    const agents = pool.eachMachine((id) =>
+      pool.child("Agent", id, pool.nodeArgs(id), [pool.host(id), ...pool.vmOf(id), quorum]),
+    );
     const workers = pool.allNodes();
     const readiness = pool.child(
       "Readiness",
@@ -50,6 +44,7 @@ export class WorkerPool extends pulumi.ComponentResource {
       {
         spec: {
           clusterId: pool.spec.apply((admitted) => admitted?.cluster.id),
+          controller: pool.spec.apply((admitted) => admitted?.cluster.controller),
           nodes: workers.specs,
           servers: servers.specs,
         },
@@ -58,7 +53,7 @@ export class WorkerPool extends pulumi.ComponentResource {
           pulumi.all(Object.fromEntries([...made].map(([id, agent]) => [id, agent.result]))),
         ),
       },
-      agents.apply((made) => [quorum, ...made.values()]),
+      agents.apply((made) => [quorum, ...manifests, ...made.values()]),
     );
 
     this.nodes = pool.nodes(readiness);

@@ -1,0 +1,112 @@
+import type { Provider } from "@pulumi/hcloud";
+import * as pulumi from "@pulumi/pulumi";
+import { Cloud, type ControllerContext, type MachineSource, type SourceContext } from "../../components/cloud";
+import type { HetznerCloudArgs, HetznerMachinesArgs } from "./args";
+import { type Bastion, bastionName, createBastion } from "./bastion";
+import { CONTROLLER, OLDEST_MINOR, renderController } from "./controller";
+import { renderCsi } from "./csi";
+import { HetznerMachines, type Order } from "./machines";
+import { Project } from "./project";
+import { NAMESPACE, renderSecret } from "./secret";
+import { DEFAULT_BASTION_TYPE, DEFAULT_ENDPOINT } from "./spec";
+
+/** A token from a file or a pipe often ends in a line break. An Output of undefined is an empty token, not a fallback. */
+const tidy = (token: pulumi.Input<string | undefined>): pulumi.Output<string> =>
+  pulumi.secret(pulumi.output(token).apply((text) => String(text ?? "").trim()));
+
+/** A Hetzner Cloud project. Its one token makes the VMs, passes the checks and goes to the controller. */
+export class HetznerCloud extends Cloud {
+  readonly inspector = "pulumi-kubewright/hetzner/inspector";
+  readonly controllerPods = { namespace: NAMESPACE, selector: `app=${CONTROLLER}` };
+  readonly oldestMinor = OLDEST_MINOR;
+
+  private readonly project: Project;
+  private readonly orders: Order[] = [];
+  private readonly own: { token: pulumi.Output<string>; origin: string; property: string };
+  private readonly controller: { secret: pulumi.Output<object>; origin: string; property: string };
+  private readonly endpoint: pulumi.Output<string>;
+  private madeBastion?: Bastion;
+
+  constructor(name: string, args: HetznerCloudArgs, opts?: pulumi.ComponentResourceOptions) {
+    super("kubewright:hetzner:HetznerCloud", name, opts);
+    const config = new pulumi.Config("hcloud");
+    const sources = {
+      "`token`": args.token,
+      "hcloud:token": config.getSecret("token"),
+      HCLOUD_TOKEN: process.env.HCLOUD_TOKEN,
+    };
+    const [origin, given] = Object.entries(sources).find(([, value]) => value !== undefined) ?? [
+      Object.keys(sources).join(", or "),
+    ];
+    const token = tidy(given);
+    this.endpoint = pulumi
+      .output(args.endpoint)
+      .apply((url) => url ?? config.get("endpoint") ?? (process.env.HCLOUD_ENDPOINT || DEFAULT_ENDPOINT));
+    this.own = { token, origin, property: "token" };
+
+    const separate = args.controllerToken !== undefined;
+    this.controller = {
+      secret: pulumi
+        .all([separate ? tidy(args.controllerToken) : token, this.endpoint])
+        .apply((login) => renderSecret(...login)),
+      ...(separate ? { origin: "`controllerToken`", property: "controllerToken" } : { origin, property: "token" }),
+    };
+    this.project = new Project(this, args, { token, endpoint: this.endpoint });
+    this.registerOutputs({});
+  }
+
+  /** VMs for the `machines` of a `ControlPlane` or a `WorkerPool`. These arguments may not depend on the cluster. */
+  machines(args: HetznerMachinesArgs): MachineSource {
+    return new HetznerMachines(
+      { project: this.project, order: (order) => this.orders.push(order), bastion: (context) => this.bastion(context) },
+      args,
+    );
+  }
+
+  /** The explicit provider, for resources of your own in the same project. */
+  get provider(): Provider {
+    return this.project.provider;
+  }
+
+  /** The private network's id, for servers of your own. It is known once the network has its subnet. */
+  get networkId(): pulumi.Output<number> {
+    const { id, dependsOn } = this.project.network;
+    return pulumi.all(dependsOn.map((subnet) => subnet.id)).apply(() => id);
+  }
+
+  checkSubject(controller: { readonly csi: pulumi.Input<boolean> } | undefined): object {
+    const { token, controllerToken, transform, ...args } = this.project.args;
+    return {
+      args: { ...args, endpoint: this.endpoint },
+      own: this.own,
+      controller: controller && { ...this.controller, csi: controller.csi },
+      owner: this.project.owner,
+      sharedName: this.project.nameOf(this.name),
+      orders: [...this.orders],
+    };
+  }
+
+  findSubject(): object {
+    return { ...this.controller, networkId: this.project.networkInUse };
+  }
+
+  controllerObjects(context: ControllerContext): pulumi.Output<object[]> {
+    const { location, serviceLoadBalancers } = this.project.args;
+    return pulumi
+      .all([this.controller.secret, this.project.networkInUse, location, serviceLoadBalancers])
+      .apply(([secret, networkId, where, balanced]) => [
+        secret,
+        ...renderController(context, { secret, networkId, loadBalancerLocation: balanced ? where : undefined }),
+        ...(context.csi ? renderCsi(context, secret) : []),
+      ]);
+  }
+
+  private bastion(context: SourceContext): Bastion {
+    if (this.madeBastion === undefined) {
+      const { type = DEFAULT_BASTION_TYPE, image } = this.project.args.bastion ?? {};
+      this.orders.push({ property: "bastion", names: [bastionName(this.project)], args: { count: 1, type, image } });
+      this.madeBastion = createBastion(this.project, context);
+    }
+    return this.madeBastion;
+  }
+}

@@ -1,0 +1,147 @@
+import { type Diagnostic, error, info, type Where, within } from "../../diagnostics/diagnostic";
+import { listed } from "../../diagnostics/format";
+import type { HetznerApi } from "./api";
+import { image, location, type Location, type Server, serverType, type ServerType } from "./models";
+import { type CloudSettings, DEFAULT_IMAGE, type MachinesSettings, OWNER_LABEL, zoneOf } from "./spec";
+
+/** The VMs of one pool. */
+export interface Wanted {
+  readonly where: Where;
+  readonly names: readonly string[];
+  readonly settings: MachinesSettings;
+}
+
+const unavailable = (property: string, observed: string, fix: string): Diagnostic =>
+  error("cloud/unavailable", observed, fix, { property });
+const namesOf = (items: readonly { name: string }[]): string => listed(items.map(({ name }) => name));
+
+/** Do type, image and location exist and fit together? Only VMs that are still to be made are held to it. */
+export async function checkFit(
+  api: HetznerApi,
+  cloud: CloudSettings,
+  pools: readonly Wanted[],
+  servers: readonly Server[],
+  owner: string,
+): Promise<Diagnostic[]> {
+  const home = cloud.location;
+  if (home === undefined) return [];
+  const existing = new Map(servers.map((server) => [server.name, server]));
+  const anyNew = pools.some(({ names }) => names.some((name) => !existing.has(name)));
+  const [locations, types] = await Promise.all([
+    api.list("locations", location),
+    anyNew ? api.list("server_types", serverType) : [],
+  ]);
+  const zone = cloud.networkZone ?? zoneOf(home);
+  const found = checkLocation(home, zone, locations, "location");
+  const homeIsSound = found.length === 0;
+
+  for (const { where, names, settings } of pools) {
+    const placeOf = (index: number): string => settings.locations?.[index % settings.locations.length] ?? home;
+    const own = checkExisting(
+      names.flatMap((name, index) =>
+        [existing.get(name) ?? []].flat().map((server) => ({ server, place: placeOf(index) })),
+      ),
+      settings,
+      owner,
+    );
+    const places = [...new Set(names.flatMap((name, index) => (existing.has(name) ? [] : [placeOf(index)])))];
+    const misplaced = places
+      .filter((place) => place !== home && homeIsSound)
+      .flatMap((place) => checkLocation(place, zone, locations, "locations"));
+    const real = places.filter((place) => locations.some(({ name }) => name === place));
+    if (places.length > 0) own.push(...misplaced, ...(await checkType(api, settings, real, types)));
+    found.push(...own.map((one) => within(where, one)));
+  }
+  return found;
+}
+
+function checkLocation(name: string, zone: string, locations: readonly Location[], property: string): Diagnostic[] {
+  const actual = locations.find((one) => one.name === name)?.network_zone;
+  if (actual === undefined)
+    return [unavailable(property, `There is no location "${name}".`, `Use one of ${namesOf(locations)}.`)];
+  if (actual === zone) return [];
+  const fix =
+    property === "location"
+      ? `Set networkZone: "${actual}".`
+      : `Use ${namesOf(locations.filter((one) => one.network_zone === zone))}.`;
+  return [
+    unavailable(property, `${name} is in the network zone ${actual}, and the private network is in ${zone}.`, fix),
+  ];
+}
+
+const offers = (type: ServerType, place: string): boolean =>
+  type.locations.some(
+    ({ name, available, deprecation }) =>
+      name === place && available !== false && !(deprecation && Date.parse(deprecation.unavailable_after) < Date.now()),
+  );
+
+async function checkType(
+  api: HetznerApi,
+  settings: MachinesSettings,
+  places: readonly string[],
+  types: readonly ServerType[],
+): Promise<Diagnostic[]> {
+  const type = types.find(({ name }) => name === settings.type);
+  const instead = `In ${listed(places)} you can have ${namesOf(types.filter((one) => places.every((place) => offers(one, place)))) || "none"}.`;
+  if (type === undefined) return [unavailable("type", `There is no server type "${settings.type}".`, instead)];
+  const lacking = places.filter((place) => !offers(type, place));
+  const found =
+    lacking.length === 0 ? [] : [unavailable("type", `${type.name} cannot be ordered in ${listed(lacking)}.`, instead)];
+
+  const name = settings.image ?? DEFAULT_IMAGE;
+  const candidates = /^\d+$/.test(name)
+    ? [(await api.get("image", Number(name), image)) ?? []].flat()
+    : await api.list("images", image, { name, include_deprecated: "true" });
+  const match = candidates.find(({ architecture }) => architecture === type.architecture);
+  const fix = "Use another image. `hcloud image list` shows them.";
+  if (candidates.length === 0) found.push(unavailable("image", `There is no image "${name}".`, fix));
+  else if (match === undefined)
+    found.push(
+      unavailable(
+        "image",
+        `Image ${name} is for ${candidates[0]?.architecture}, and ${type.name} is ${type.architecture}.`,
+        fix,
+      ),
+    );
+  else if (match.disk_size > type.disk)
+    found.push(
+      unavailable("image", `Image ${name} needs ${match.disk_size} GB, and ${type.name} has ${type.disk} GB.`, fix),
+    );
+  else if (match.deprecated)
+    found.push(unavailable("image", `Image ${name} is deprecated, and the provider refuses it.`, fix));
+  return found;
+}
+
+function checkExisting(
+  vms: readonly { server: Server; place: string }[],
+  settings: MachinesSettings,
+  owner: string,
+): Diagnostic[] {
+  const foreign = vms.map(({ server }) => server).filter(({ labels }) => labels[OWNER_LABEL] !== owner);
+  if (foreign.length > 0) {
+    const observed = `The project has ${namesOf(foreign)} already, which this stack did not make. Names are unique in a project.`;
+    return [
+      error(
+        "cloud/name-taken",
+        observed,
+        "Set the cloud's `namePrefix`. If this stack was renamed and they are its own, waive this code once.",
+      ),
+    ];
+  }
+  const wantedImage = settings.image ?? DEFAULT_IMAGE;
+  const outdated = vms.filter(
+    ({ server, place }) =>
+      server.server_type.name !== settings.type ||
+      server.location.name !== place ||
+      (server.image !== null && ![server.image.name, String(server.image.id)].includes(wantedImage)),
+  );
+  if (outdated.length === 0) return [];
+  const observed = `These have another type, image or location than the program asks for, and are left running: ${namesOf(outdated.map(({ server }) => server))}.`;
+  return [
+    info(
+      "cloud/vm-outdated",
+      observed,
+      "Raise `generation` to replace them. Each new VM joins before the old one leaves.",
+    ),
+  ];
+}

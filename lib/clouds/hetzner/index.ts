@@ -1,0 +1,2 @@
+export type { HetznerCloudArgs, HetznerMachinesArgs, HetznerResource } from "./args";
+export { HetznerCloud } from "./cloud";

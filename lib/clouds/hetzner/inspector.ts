@@ -1,0 +1,145 @@
+import { z } from "zod";
+import { deferred } from "../../cluster/gate/settle";
+import type { CloudInspector } from "../../cluster/inspector";
+import { diagnosticsOf } from "../../cluster/run";
+import { type Diagnostic, error, within } from "../../diagnostics/diagnostic";
+import { listed } from "../../diagnostics/format";
+import { isNodeName } from "../../spec/kubernetes";
+import { holdsUnknown, salvage } from "../../spec/parse";
+import { HetznerApi } from "./api";
+import { checkFit, type Wanted } from "./fit";
+import { matchServer } from "./match";
+import { server } from "./models";
+import { checkReuse } from "./reuse";
+import { loginIn } from "./secret";
+import { cloudArgs, type CloudSettings, machinesArgs } from "./spec";
+import { checkControllerToken, checkWrite } from "./tokens";
+
+const origin = { origin: z.string(), property: z.string() };
+
+const checkSubject = z.object({
+  args: z.unknown(),
+  own: z.object({ token: z.string(), ...origin }),
+  controller: z.object({ secret: z.unknown(), csi: z.unknown(), ...origin }).optional(),
+  owner: z.string(),
+  sharedName: z.string(),
+  orders: z.array(
+    z.object({
+      resource: z.string().optional(),
+      property: z.string(),
+      names: z.array(z.string()),
+      args: z.unknown(),
+      balancedByDefault: z.boolean().optional(),
+    }),
+  ),
+});
+type Subject = z.infer<typeof checkSubject>;
+
+const findSubject = z.object({ secret: z.unknown(), networkId: z.number().optional(), ...origin });
+
+const later = (what: string): Diagnostic => ({
+  ...deferred(`${what} cannot be known before \`pulumi up\`.`),
+  fix: "None is needed. They run during `pulumi up`, before the first VM is made.",
+});
+
+/** The rules that need no API. */
+function readOrders({ orders }: Subject, cloud: CloudSettings): { wanted: Wanted[]; found: Diagnostic[] } {
+  const found: Diagnostic[] = [];
+  const seen = new Set<string>();
+  const wanted = orders.flatMap(({ resource, property, names, args, balancedByDefault }) => {
+    const where = { ...(resource === undefined ? {} : { resource }), property };
+    const { value, unknown, unusable, problems } = salvage(machinesArgs, args);
+    const own = [...problems, ...(unknown.length > 0 ? [later(listed(unknown))] : [])];
+    const bad = names.find((name) => !isNodeName(name) || seen.has(name));
+    if (bad !== undefined) {
+      own.push(
+        error(
+          "spec/invalid",
+          `A VM would be named "${bad}", which is too long or is another pool's.`,
+          "Give the pool a short name of its own.",
+        ),
+      );
+    }
+    for (const name of names) seen.add(name);
+    if (balancedByDefault && cloud.allowApi !== undefined) {
+      const observed =
+        "`allowApi` cannot hold: Hetzner's firewalls do not apply to the load balancer that these servers would get.";
+      own.push(
+        error(
+          "spec/invalid",
+          observed,
+          'Set `loadBalancer` to "private" or "none", or to "public" to open the API to everybody.',
+          { property: "loadBalancer" },
+        ),
+      );
+    }
+    found.push(...own.map((one) => within(where, one)));
+    return ["type", "image", "locations"].some((field) => unusable.includes(field))
+      ? []
+      : [{ where, names, settings: value }];
+  });
+  return { wanted, found };
+}
+
+async function check(given: unknown, mayDial: boolean): Promise<Diagnostic[]> {
+  const subject = checkSubject.parse(given);
+  const { own, controller, owner, orders } = subject;
+  const { value: cloud, unknown, problems } = salvage(cloudArgs, subject.args);
+  const { wanted, found: ordered } = readOrders(subject, cloud);
+  const found = [...problems, ...ordered, ...(unknown.length > 0 ? [later(listed(unknown))] : [])];
+  if (!mayDial || cloud.endpoint === undefined) return found;
+
+  /** One failure ends its own line of checks, and no other. */
+  const collect = async (work: () => Promise<Diagnostic[]>): Promise<boolean> => {
+    try {
+      found.push(...(await work()));
+      return true;
+    } catch (thrown) {
+      found.push(...diagnosticsOf(thrown));
+      return false;
+    }
+  };
+  const api = holdsUnknown(own.token) ? undefined : new HetznerApi({ ...own, endpoint: cloud.endpoint });
+  if (api === undefined) found.push(within({ property: "token" }, later("the token")));
+  const loggedIn =
+    api !== undefined &&
+    (await collect(async () => {
+      const servers = await api.list("servers", server);
+      const makesVms = orders.some(({ names }) => names.length > 0);
+      return [
+        ...(makesVms ? await checkWrite(api, "error", "make and delete VMs") : []),
+        ...(await checkFit(api, cloud, wanted, servers, owner)),
+        ...(await checkReuse(api, cloud, makesVms ? subject : undefined)),
+      ];
+    }));
+
+  const separate = controller?.property !== own.property;
+  if (controller === undefined || (!separate && !loggedIn) || found.some(({ code }) => code === "cloud/unreachable"))
+    return found;
+  if (holdsUnknown(controller.secret))
+    return [...found, within({ property: controller.property }, later("the controller's token"))];
+  const needs = [
+    ...(controller.csi === true ? ["volumes"] : []),
+    ...(cloud.serviceLoadBalancers ? ["load balancers"] : []),
+  ];
+  const judged = !separate && found.some(({ code }) => code === "cloud/forbidden");
+  if (!judged)
+    await collect(() =>
+      checkControllerToken(
+        new HetznerApi(loginIn(controller.secret, controller)),
+        loggedIn && separate ? api : undefined,
+        needs,
+      ),
+    );
+  return found;
+}
+
+/** Runs in Pulumi's provider process, and does not load Hetzner's SDK. */
+export const inspector: CloudInspector = {
+  check,
+  async find(given, nodes) {
+    const subject = findSubject.parse(given);
+    const servers = await new HetznerApi(loginIn(subject.secret, subject)).list("servers", server);
+    return nodes.map((node) => matchServer(node, servers, subject.networkId, subject.origin));
+  },
+};

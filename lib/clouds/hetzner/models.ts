@@ -1,0 +1,45 @@
+import { z } from "zod";
+
+// As much of the API's objects as we read.
+
+const named = { id: z.number(), name: z.string() };
+const deprecation = z.object({ unavailable_after: z.string() }).nullish();
+
+export const identified = z.object({ id: z.number() });
+export const location = z.object({ ...named, network_zone: z.string() });
+export const sshKey = z.object({ ...named, public_key: z.string(), labels: z.record(z.string(), z.string()) });
+export const network = z.object({
+  ...named,
+  ip_range: z.string(),
+  labels: z.record(z.string(), z.string()),
+  subnets: z.array(z.object({ network_zone: z.string() })),
+});
+
+export const serverType = z.object({
+  ...named,
+  architecture: z.string(),
+  disk: z.number(),
+  locations: z.array(z.object({ name: z.string(), available: z.boolean().optional(), deprecation })),
+});
+
+export const image = z.object({
+  id: z.number(),
+  name: z.string().nullable(),
+  architecture: z.string(),
+  disk_size: z.number(),
+  deprecated: z.string().nullish(),
+});
+
+export const server = z.object({
+  ...named,
+  labels: z.record(z.string(), z.string()),
+  server_type: z.object({ name: z.string() }),
+  image: z.object({ id: z.number(), name: z.string().nullable() }).nullable(),
+  location: z.object({ name: z.string() }),
+  public_net: z.object({ ipv4: z.object({ ip: z.string() }).nullable() }),
+  private_net: z.array(z.object({ network: z.number(), ip: z.string() })),
+});
+
+export type Server = z.infer<typeof server>;
+export type ServerType = z.infer<typeof serverType>;
+export type Location = z.infer<typeof location>;

@@ -1,0 +1,148 @@
+import * as pulumi from "@pulumi/pulumi";
+import type * as Hcloud from "@pulumi/hcloud";
+import type { LoginArgs } from "../../components/args";
+import type { Cloud } from "../../components/cloud";
+import { credentialsGate } from "../../components/cloud-gate";
+import { generatedKey } from "../../components/vm";
+import type { HetznerCloudArgs, HetznerResource } from "./args";
+import { hcloud } from "./sdk";
+import { DEFAULT_NETWORK, OWNER_LABEL, zoneOf } from "./spec";
+
+const EVERYBODY = ["0.0.0.0/0", "::/0"];
+
+/** Hetzner takes host names and label values of up to 63 letters, digits and dashes. */
+export const slug = (text: string): string =>
+  text
+    .toLowerCase()
+    .replace(/[^a-z0-9]+/g, "-")
+    .replace(/^-|-$/g, "");
+
+/** The SDK gives ids out as strings, and takes them in as numbers. */
+export const numeric = (id: pulumi.Input<string | number>): pulumi.Output<number> => pulumi.output(id).apply(Number);
+
+export interface Network {
+  readonly id: pulumi.Output<number>;
+  /** A server can be attached only once the subnet is there. */
+  readonly dependsOn: pulumi.CustomResource[];
+}
+
+/** What all the pools of one cloud share. Each part is made when it is first asked for. */
+export class Project {
+  /** Says which stack a VM belongs to. */
+  readonly owner = slug(`${pulumi.getProject()}-${pulumi.getStack()}`.slice(-63));
+  private madeProvider?: Hcloud.Provider;
+  private madeNetwork?: Network;
+  private madeKey?: { readonly name: pulumi.Input<string>; readonly login: LoginArgs };
+
+  constructor(
+    readonly cloud: Cloud,
+    readonly args: HetznerCloudArgs,
+    private readonly login: { readonly token: pulumi.Output<string>; readonly endpoint: pulumi.Output<string> },
+  ) {}
+
+  /** The name that something has at Hetzner. */
+  nameOf(...parts: (string | number)[]): string {
+    return slug([this.args.namePrefix ?? "", ...parts].join("-"));
+  }
+
+  get labels(): Record<string, string> {
+    return { [OWNER_LABEL]: this.owner };
+  }
+
+  get provider(): Hcloud.Provider {
+    const opts = (): pulumi.ResourceOptions => ({ parent: this.cloud, dependsOn: credentialsGate(this.cloud) });
+    return (this.madeProvider ??= new hcloud.Provider(this.cloud.name, { ...this.login }, opts()));
+  }
+
+  /** Makes a resource with the explicit provider, behind the gate, and after the user's `transform`. */
+  make<Args extends object, Made>(
+    kind: HetznerResource,
+    type: new (name: string, args: Args, opts: pulumi.CustomResourceOptions) => Made,
+    name: string,
+    args: NoInfer<Args>,
+    options: pulumi.CustomResourceOptions = {},
+  ): Made {
+    const opts = pulumi.mergeOptions(
+      { parent: this.cloud, provider: this.provider, dependsOn: credentialsGate(this.cloud) },
+      options,
+    );
+    const adjusted: Args & Record<string, unknown> = { ...args, ...Object.fromEntries(Object.entries(args)) };
+    this.args.transform?.[kind]?.(adjusted, opts, name);
+    return new type(name, adjusted, opts);
+  }
+
+  /** The network's id, if the program names one or any machine is in ours. */
+  get networkInUse(): pulumi.Output<number> | undefined {
+    return this.args.network && "id" in this.args.network ? this.network.id : this.madeNetwork?.id;
+  }
+
+  get network(): Network {
+    return (this.madeNetwork ??= this.makeNetwork());
+  }
+
+  private makeNetwork(): Network {
+    const { network: given = { cidr: DEFAULT_NETWORK }, location, networkZone } = this.args;
+    if ("id" in given) return { id: numeric(given.id), dependsOn: [] };
+    const { name } = this.cloud;
+    const network = this.make("network", hcloud.Network, name, {
+      name: this.nameOf(name),
+      ipRange: given.cidr,
+      labels: this.labels,
+    });
+    const id = numeric(network.id);
+    const zone = networkZone ?? pulumi.output(location).apply(zoneOf);
+    const subnet = this.make("networkSubnet", hcloud.NetworkSubnet, name, {
+      networkId: id,
+      type: "cloud",
+      networkZone: zone,
+      ipRange: given.cidr,
+    });
+    return { id, dependsOn: [subnet] };
+  }
+
+  /** A server with no key of the project's would get a root password by email. */
+  get sshKey(): NonNullable<Project["madeKey"]> {
+    return (this.madeKey ??= this.makeKey());
+  }
+
+  private makeKey(): NonNullable<Project["madeKey"]> {
+    const { name: existing, privateKey, privateKeyPassword } = this.args.sshKey ?? {};
+    const login = { user: "root", port: 22, privateKey, privateKeyPassword };
+    if (existing !== undefined) return { name: existing, login };
+    const { name } = this.cloud;
+    const pair =
+      privateKey === undefined
+        ? generatedKey(name, { parent: this.cloud, dependsOn: credentialsGate(this.cloud) })
+        : { privateKey, publicKey: pulumi.unsecret(pulumi.all([privateKey, privateKeyPassword]).apply(publicHalf)) };
+    const key = this.make(
+      "sshKey",
+      hcloud.SshKey,
+      name,
+      { name: this.nameOf(name), publicKey: pair.publicKey, labels: this.labels },
+      { deleteBeforeReplace: true },
+    );
+    return { name: key.name, login: { ...login, privateKey: pair.privateKey } };
+  }
+
+  /** Whatever no rule lets in is dropped, etcd, the kubelet and the overlay among it. Private traffic is not filtered. */
+  firewall(name: string, apiPort: pulumi.Input<number> | undefined, parent: pulumi.Resource): pulumi.Output<number> {
+    const { firewallId, allowSsh, allowApi } = this.args;
+    if (firewallId !== undefined) return numeric(firewallId);
+    const rules = pulumi
+      .all([allowSsh, allowApi, apiPort])
+      .apply(([ssh = EVERYBODY, api = EVERYBODY, port]) => [
+        { description: "ping", direction: "in", protocol: "icmp", sourceIps: EVERYBODY },
+        { description: "SSH", direction: "in", protocol: "tcp", port: "22", sourceIps: ssh },
+        ...(port === undefined || api.length === 0
+          ? []
+          : [{ description: "Kubernetes API", direction: "in", protocol: "tcp", port: String(port), sourceIps: api }]),
+      ]);
+    return numeric(this.make("firewall", hcloud.Firewall, name, { name, rules, labels: this.labels }, { parent }).id);
+  }
+}
+
+/** A key that cannot be read has been reported by the gate. */
+async function publicHalf([privateKey, passphrase]: [string, string | undefined]): Promise<string> {
+  const half = await (await import("../../ssh/key-pair.js")).publicHalfOf(privateKey, passphrase);
+  return "publicKey" in half ? half.publicKey : "";
+}

@@ -1,0 +1,42 @@
+import { toYaml } from "../distributions/config";
+import type { KeyPair } from "../ssh/key-pair";
+
+const BOUNDARY = "==kubewright==";
+
+// In base64 no part can hold the boundary. cloud-init takes the type of a text/plain part from its first line.
+const part = (content: string): string =>
+  [
+    `--${BOUNDARY}`,
+    'Content-Type: text/plain; charset="utf-8"',
+    "Content-Transfer-Encoding: base64",
+    "",
+    ...(Buffer.from(content)
+      .toString("base64")
+      .match(/.{1,76}/g) ?? []),
+  ].join("\n");
+
+export interface UserData {
+  readonly hostKey: KeyPair;
+  /** A script that runs early in every boot. */
+  readonly atBoot?: string;
+  readonly theirs?: string;
+}
+
+/** Ours and the user's, as parts of one archive. A later cloud-config replaces only the keys it has, and ours has one. */
+export function renderUserData({ hostKey, atBoot, theirs }: UserData): string {
+  const keys = { ssh_keys: { ed25519_private: hostKey.privateKey, ed25519_public: hostKey.publicKey } };
+  const parts = [
+    ...(atBoot ? [`#cloud-boothook\n#!/bin/sh\n${atBoot}\n`] : []),
+    // A BOM would hide the first line from cloud-init, and a carriage return would break a script's.
+    ...(theirs ? [theirs.trimStart().replaceAll("\r\n", "\n")] : []),
+    `#cloud-config\n${toYaml(keys)}`,
+  ];
+  return [
+    `Content-Type: multipart/mixed; boundary="${BOUNDARY}"`,
+    "MIME-Version: 1.0",
+    "",
+    ...parts.map(part),
+    `--${BOUNDARY}--`,
+    "",
+  ].join("\n");
+}

@@ -1,0 +1,54 @@
+import { createHash } from "node:crypto";
+
+/** What may be done to which resources of one API group. */
+export const rule = (group: string, resources: string[], verbs: string[]): object => ({
+  apiGroups: [group],
+  resources,
+  verbs,
+});
+
+/** A service account with cluster-wide rights. */
+export function account(name: string, namespace: string, rules: object[]): object[] {
+  const apiVersion = "rbac.authorization.k8s.io/v1";
+  return [
+    { apiVersion: "v1", kind: "ServiceAccount", metadata: { name, namespace } },
+    { apiVersion, kind: "ClusterRole", metadata: { name }, rules },
+    {
+      apiVersion,
+      kind: "ClusterRoleBinding",
+      metadata: { name },
+      roleRef: { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name },
+      subjects: [{ kind: "ServiceAccount", name, namespace }],
+    },
+  ];
+}
+
+export interface Workload {
+  readonly kind: "Deployment" | "DaemonSet";
+  readonly name: string;
+  readonly namespace: string;
+  readonly pod: object;
+  /** The Secret that it reads at its start. A change to it restarts the pods. */
+  readonly reads?: object;
+}
+
+export function workload({ kind, name, namespace, pod, reads }: Workload): object {
+  const labels = { app: name };
+  const annotations = reads && {
+    "kubewright/secret": createHash("sha256").update(JSON.stringify(reads)).digest("hex"),
+  };
+  return {
+    apiVersion: "apps/v1",
+    kind,
+    metadata: { name, namespace },
+    spec: {
+      // On the host's network a second pod could not bind its ports beside the first.
+      ...(kind === "Deployment" ? { replicas: 1, revisionHistoryLimit: 2, strategy: { type: "Recreate" } } : {}),
+      selector: { matchLabels: labels },
+      template: { metadata: { labels, annotations }, spec: pod },
+    },
+  };
+}
+
+export const environment = (values: Readonly<Record<string, string | undefined>>): object[] =>
+  Object.entries(values).flatMap(([name, value]) => (value === undefined ? [] : [{ name, value }]));

@@ -1,0 +1,50 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { Toleration } from "../spec/controller";
+import { Cloud } from "./cloud";
+import { refuseArgument } from "./refuse";
+
+export interface CloudControllerManagerArgs {
+  /** The controller gets its credentials from here, and from nowhere else. */
+  cloud: Cloud;
+  /**
+   * The controller's release.
+   * @default the newest that this library knows to fit the cluster
+   */
+  version?: pulumi.Input<string>;
+  /**
+   * Adds the cloud's CSI driver, with a StorageClass.
+   * @default false
+   */
+  csi?: pulumi.Input<boolean>;
+  /**
+   * It has to match at least one server.
+   * @default the servers
+   */
+  nodeSelector?: pulumi.Input<Record<string, pulumi.Input<string>>>;
+  /**
+   * These replace the defaults.
+   * @default the uninitialized and not-ready taints, and every taint of the servers
+   */
+  tolerations?: pulumi.Input<pulumi.Input<Toleration>[]>;
+}
+
+/** A cloud's controller. It is deployed by the `ControlPlane` that it is handed to, whose kubelets then wait for it. */
+export class CloudControllerManager extends pulumi.ComponentResource {
+  readonly cloud: Cloud;
+  readonly settings: Readonly<Omit<CloudControllerManagerArgs, "cloud">>;
+
+  constructor(name: string, args: CloudControllerManagerArgs, opts?: pulumi.ComponentResourceOptions) {
+    super("kubewright:index:CloudControllerManager", name, {}, opts);
+    const { cloud, ...settings } = args;
+    if (!(cloud instanceof Cloud))
+      refuseArgument(
+        this,
+        `CloudControllerManager ${JSON.stringify(name)}`,
+        "cloud",
+        "a cloud, such as a HetznerCloud",
+      );
+    this.cloud = cloud;
+    this.settings = settings;
+    this.registerOutputs({});
+  }
+}

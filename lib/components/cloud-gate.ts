@@ -1,0 +1,69 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import * as pulumi from "@pulumi/pulumi";
+import type { Diagnostic } from "../diagnostics/diagnostic";
+import { Child } from "../resources/stub";
+import { isRecord } from "../spec/parse";
+import type { Cloud } from "./cloud";
+
+/** What one cluster asks of a cloud's gate. */
+export interface Applicant {
+  readonly preflight: unknown;
+  readonly controller: { readonly csi: pulumi.Input<boolean> } | undefined;
+  readonly findings: () => Promise<Diagnostic[]>;
+}
+
+/** The CloudCredentials resource for all that the program asks of one cloud in one go. */
+export class CloudGate {
+  readonly resource: pulumi.Resource;
+  readonly errors: pulumi.Output<number>;
+  readonly applicants = new Set<Applicant>();
+  open = true;
+
+  constructor(cloud: Cloud, name: string, title: string) {
+    // A bad worker pool has to stop the servers' VMs too, so the gate waits until the program has declared it.
+    const applicants = nextTurn().then(() => {
+      this.open = false;
+      return [...this.applicants];
+    });
+    const preview = pulumi.runtime.isDryRun();
+    const gate = new Child(
+      "CloudCredentials",
+      name,
+      {
+        spec: {
+          resource: title,
+          inspector: applicants.then(() => cloud.inspector),
+          preview,
+          watched: applicants.then((all) => all.length > 0),
+        },
+        subject: applicants.then((all) => cloud.checkSubject(all.find(({ controller }) => controller)?.controller)),
+        preflight: applicants.then((all) => all[0]?.preflight),
+        // At preview each pool's own gate runs, and reports these.
+        findings: applicants.then(async (all) =>
+          preview ? [] : (await Promise.all(all.map(({ findings }) => findings()))).flat(),
+        ),
+      },
+      { parent: cloud },
+    );
+    this.resource = gate;
+    this.errors = gate.spec.apply((spec) => (isRecord(spec) && typeof spec.errors === "number" ? spec.errors : 0));
+  }
+}
+
+const gates = new WeakMap<Cloud, CloudGate[]>();
+
+export function openGate(cloud: Cloud): CloudGate {
+  const earlier = gates.get(cloud) ?? [];
+  const last = earlier.at(-1);
+  if (last?.open) return last;
+  const gate = new CloudGate(
+    cloud,
+    last ? `${cloud.name}/${earlier.length + 1}` : cloud.name,
+    `${cloud.constructor.name} ${JSON.stringify(cloud.name)}`,
+  );
+  gates.set(cloud, [...earlier, gate]);
+  return gate;
+}
+
+/** The gate that a cloud's provider, and whatever else it makes for all pools, has to depend on. */
+export const credentialsGate = (cloud: Cloud): pulumi.Resource => openGate(cloud).resource;

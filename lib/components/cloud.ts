@@ -1,0 +1,77 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { ControllerPods, Scheduling } from "../spec/controller";
+import type { Role } from "../spec/node";
+import type { MachineArgs, TimeoutArgs } from "./args";
+
+/** What a cloud renders its controller for. */
+export interface ControllerContext {
+  /** The cluster's minor version, such as 34. */
+  readonly minor: number;
+  readonly podCidrs: readonly string[];
+  /** Goes into the controller's pod spec as it is. The gate has checked that a server fits it. */
+  readonly scheduling: Scheduling;
+  /** The user's choice, which replaces the cloud's. */
+  readonly version?: string;
+  readonly csi: boolean;
+}
+
+/** A cloud, and the only source of its credentials. docs/architecture.md shows how to add one. */
+export abstract class Cloud extends pulumi.ComponentResource {
+  constructor(
+    type: string,
+    readonly name: string,
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
+    super(type, name, {}, opts);
+  }
+
+  /** The module that exports this cloud's `CloudInspector` as `inspector`, named as the project would `require` it. */
+  abstract readonly inspector: string;
+  abstract readonly controllerPods: ControllerPods;
+  /** The oldest minor version of Kubernetes that it has a controller for. */
+  abstract readonly oldestMinor: number;
+
+  /**
+   * What the inspector's `check` gets. It is asked for after the program has declared its pools, and may not depend
+   * on anything that the cloud creates. `controller` is absent where the program deploys none.
+   */
+  abstract checkSubject(controller: { readonly csi: pulumi.Input<boolean> } | undefined): pulumi.Input<object>;
+  /** What the inspector's `find` gets. It too is asked for after the pools. */
+  abstract findSubject(): pulumi.Input<object>;
+  /** The Kubernetes objects of the controller, its Secret among them. */
+  abstract controllerObjects(context: ControllerContext): pulumi.Input<object[]>;
+}
+
+export interface SourceContext {
+  /** The name of the component that the machines are for. */
+  readonly pool: string;
+  readonly role: Role;
+  readonly controlPlane: string;
+  /** The parent for the VMs. */
+  readonly parent: pulumi.Resource;
+  /** Whatever the source creates has to depend on this. */
+  readonly gate: pulumi.Resource;
+  readonly apiPort: pulumi.Input<number>;
+  readonly timeouts: pulumi.Input<TimeoutArgs>;
+}
+
+export interface CloudMachine {
+  /** Its plain `name` is its identity. */
+  readonly args: MachineArgs & { readonly name: string };
+  /** Its node joins after these are ready, and leaves before they are deleted. */
+  readonly dependsOn: readonly pulumi.Resource[];
+}
+
+export interface CloudMachines {
+  readonly machines: readonly CloudMachine[];
+  /** The address of a load balancer for the API, where the source made one. */
+  readonly loadBalancer?: pulumi.Input<string>;
+}
+
+/** Machines that a cloud creates for the pool that is given them. */
+export abstract class MachineSource {
+  abstract readonly cloud: Cloud;
+  /** The range of the machines' private network, where the program says it in plain text. */
+  abstract readonly network: string | undefined;
+  abstract create(context: SourceContext): CloudMachines;
+}

@@ -1,0 +1,65 @@
+import * as pulumi from "@pulumi/pulumi";
+import { z } from "zod";
+import { keyPair } from "../resources/state";
+import { Child } from "../resources/stub";
+import type { LoginArgs, MachineArgs, ProxyArgs, TimeoutArgs } from "./args";
+import type { CloudMachine } from "./cloud";
+
+export interface SshKeyPair {
+  readonly privateKey: pulumi.Output<string>;
+  readonly publicKey: pulumi.Output<string>;
+}
+
+function pairIn(keys: Child, name: string): SshKeyPair {
+  const pair = keys.secretResult.apply((all) => z.record(z.string(), keyPair).safeParse(all).data?.[name]);
+  return {
+    privateKey: pulumi.secret(pair.apply((found) => found?.privateKey ?? "")),
+    publicKey: pulumi.unsecret(pair.apply((found) => found?.publicKey ?? "")),
+  };
+}
+
+/** An Ed25519 key that is made once and kept in state. */
+export const generatedKey = (name: string, opts: pulumi.CustomResourceOptions): SshKeyPair =>
+  pairIn(new Child("Keys", name, { spec: { names: ["login"] } }, opts), "login");
+
+/** A VM that has just been created. */
+export interface BootingVm extends Omit<LoginArgs, "hostKey"> {
+  readonly resource: pulumi.Resource;
+  readonly host: pulumi.Input<string>;
+  readonly providerId: pulumi.Input<string>;
+  readonly privateAddress?: pulumi.Input<string>;
+  readonly proxy?: ProxyArgs;
+}
+
+/**
+ * Makes a VM whose every connection is verified. `create` gives it `hostKey` through cloud-init's `ssh_keys`.
+ * The first contact replaces that key, and waits for cloud-init and the private interface.
+ */
+export function verifiedVm(
+  name: string,
+  options: {
+    readonly parent: pulumi.Resource;
+    readonly gate: pulumi.Resource;
+    readonly timeouts: pulumi.Input<TimeoutArgs>;
+  },
+  create: (hostKey: SshKeyPair) => BootingVm,
+): CloudMachine {
+  const { parent, gate, timeouts } = options;
+  // The lasting key is in state before it is on the VM, so a run that is killed cannot lock itself out.
+  const keys = new Child("Keys", name, { spec: { names: ["boot", "lasting"] } }, { parent, dependsOn: gate });
+  const [boot, lasting] = [pairIn(keys, "boot"), pairIn(keys, "lasting")];
+  const { resource, providerId, privateAddress, ...login } = create(boot);
+  const contact = new Child(
+    "FirstContact",
+    name,
+    {
+      spec: { name, providerId, privateAddress, timeouts },
+      secrets: { access: { ...login, hostKey: boot.publicKey }, lastingKey: lasting },
+    },
+    { parent, dependsOn: resource },
+  );
+  // A given host key wins over known_hosts, which may hold the last owner of a reused address.
+  const hostKey = pulumi.all([lasting.publicKey, contact.result]).apply(([key]) => key);
+  const args: MachineArgs & { name: string } = { ...login, name, providerId, privateAddress, hostKey };
+  return { args, dependsOn: [resource, contact] };
+}
