@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 
@@ -41,7 +41,8 @@ export function findings({ output }) {
   const heading = /^ *(?:(error|warning|info): )?([a-z]+\/[a-z-]+)(?: {2}(.*))?$/gm;
   const heads = [...summary.matchAll(heading)];
   return heads.map((head, index) => ({
-    severity: head[1] ?? (/^(preflight\/deferred|node\/registered-only)$/.test(head[2]) ? "info" : "error"),
+    severity:
+      head[1] ?? (/^(preflight\/deferred|node\/registered-only|cloud\/vm-outdated)$/.test(head[2]) ? "info" : "error"),
     code: head[2],
     place: head[3] ?? "",
     text: summary.slice(head.index, heads[index + 1]?.index),
@@ -66,7 +67,8 @@ export class Project {
   /** Everything that Pulumi has printed for this project. */
   transcript = "";
 
-  static async create() {
+  /** With `example`, the program is that folder's. */
+  static async create(example) {
     const project = new Project();
     const folder = (project.folder = mkdtempSync(join(tmpdir(), "e2e-")));
     mkdirSync(join(folder, "node_modules"));
@@ -77,6 +79,7 @@ export class Project {
       join(folder, "Pulumi.yaml"),
       `name: ${basename(folder)}\nruntime: { name: nodejs, options: { typescript: false } }\n`,
     );
+    if (example) for (const file of ["Pulumi.yaml", "index.ts"]) copyFileSync(join(example, file), join(folder, file));
     succeeded(await project.pulumi("stack", "init", "test"));
     return project;
   }

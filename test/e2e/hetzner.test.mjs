@@ -1,0 +1,169 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { after, test } from "node:test";
+import { connectLab } from "../lab/index.mjs";
+import { eventually, invocation, on } from "./hosts.mjs";
+import { findings, onlyError, Project, repository, run, succeeded } from "./project.mjs";
+
+const lab = await connectLab();
+const hetzner = await lab.hetzner();
+const cloud = await hetzner.newProject();
+const project = await Project.create(join(repository, "examples/hetzner"));
+// A stray token in the environment must not be the one that is used.
+project.env = { HCLOUD_ENDPOINT: hetzner.endpoint, HCLOUD_TOKEN: cloud.readOnlyToken };
+const configure = async (...flags) => succeeded(await project.pulumi("config", "set-all", ...flags));
+const NODES = ["general-1", "general-2", "general-3", "general-4", "gpu-1", "server-1", "server-2", "server-3"].map(
+  (name) => `prod-${name}`,
+);
+const invocations = () => Promise.all(NODES.map(async (name) => invocation(await cloud.host(name))));
+const changes = async (since) =>
+  (await cloud.requests()).slice(since).filter(({ method, status }) => method !== "GET" && status < 300);
+let kubectl;
+let token = await cloud.addToken({});
+
+after(async () => {
+  project.remove();
+  await cloud.remove();
+});
+
+test("the example comes up, and no node keeps the taint", async () => {
+  await configure("--secret", `token=${token}`, "--plaintext", `mirror=${lab.mirror}`, "--plaintext", "workers=4");
+  assert.deepEqual(findings(succeeded(await project.up())), []);
+  kubectl = await project.kubectl();
+  assert.deepEqual(await kubectl.ready(), NODES);
+  const nodes = await kubectl.nodes();
+  for (const server of await cloud.list("servers")) {
+    const { spec, status } = nodes[server.name];
+    assert.equal(spec.providerID, `hcloud://${server.id}`);
+    assert.equal(status.addresses.find(({ type }) => type === "InternalIP").address, server.private_net[0].ip);
+    const taints = (spec.taints ?? []).map(({ key }) => key).filter((key) => key !== "node.kubernetes.io/not-ready");
+    assert.deepEqual(taints, server.name === "prod-gpu-1" ? ["dedicated"] : []);
+  }
+});
+
+test("a pod with no toleration is scheduled", async () => {
+  await kubectl("run", "plain", "--image=pause");
+  await kubectl("wait", "--for=condition=PodScheduled", "pod/plain");
+  assert.notEqual(await kubectl("get", "pod", "plain", "-o", "jsonpath={.spec.nodeName}"), "prod-gpu-1");
+});
+
+test("the kubeconfig goes through the load balancer, and the servers are spread", async () => {
+  const [balancer] = await cloud.list("load_balancers");
+  assert.equal((await project.outputs()).endpoint, `https://${balancer.public_net.ipv4.ip}:6443`);
+  assert.deepEqual((await cloud.list("placement_groups")).map(({ servers }) => servers.length).sort(), [1, 3, 4]);
+});
+
+test("only SSH, and the API on servers, are open to the outside", async () => {
+  const open = async (name) => {
+    const { address } = await cloud.host(name);
+    const tries = [22, 2379, 2380, 6443, 10250].map(async (port) =>
+      (await run(["timeout", "2", "bash", "-c", `: </dev/tcp/${address}/${port}`])).status === 0 ? [port] : [],
+    );
+    return (await Promise.all(tries)).flat();
+  };
+  assert.deepEqual(await Promise.all([open("prod-server-1"), open("prod-general-1")]), [[22, 6443], [22]]);
+});
+
+test("a VM's host key is no longer the one that can be read in its user data", async () => {
+  const host = await cloud.host("prod-general-1");
+  const [booted] = (await on(host, "cat /var/lib/cloud/instance/cloud-config.txt")).match(/ssh-ed25519 \S+/);
+  const { stdout } = await run(["ssh-keyscan", host.address]);
+  assert.equal(stdout.match(/^[^#].*/gm).length, 1);
+  assert.match(stdout, /ssh-ed25519/);
+  assert.ok(!stdout.includes(booted));
+});
+
+test("the token is in no user data, no log and no plain-text state", async () => {
+  const onHost = await on(
+    await cloud.host("prod-server-1"),
+    "grep -rh '' /var/lib/cloud/instance/cloud-config.txt /etc/rancher; journalctl -o cat",
+  );
+  const state = await project.state();
+  for (const text of [await cloud.userData("prod-server-1"), onHost, project.transcript, state]) {
+    assert.ok(!text.includes(token) && !text.includes(btoa(token)));
+  }
+  assert.doesNotMatch(state, /PRIVATE KEY|multipart/);
+});
+
+test("a fifth worker is one VM and one node, and nothing else changes", async () => {
+  const [started, asked] = [await invocations(), (await cloud.requests()).length];
+  await configure("--plaintext", "workers=5");
+  assert.deepEqual(await project.plan(), [
+    ...[
+      "Agent general/prod-general-5",
+      "FirstContact prod-general-5",
+      "Host general/prod-general-5",
+      "Keys prod-general-5",
+      "Server prod-general-5",
+    ].map((made) => `create ${made}`),
+    "update Preflight general",
+    "update Readiness general",
+  ]);
+  succeeded(await project.up());
+  assert.deepEqual(
+    (await changes(asked))
+      .map(({ path }) => path.replace(/\d+(?=\/)/g, "N"))
+      .filter((path) => !path.includes("attach_to_network")),
+    ["/vN/servers"],
+  );
+  assert.ok((await kubectl.ready()).includes("prod-general-5"));
+  assert.deepEqual(await invocations(), started);
+});
+
+test("going back drains the node before its VM is deleted", async () => {
+  const leaving = async () => (await cloud.list("servers")).some(({ name }) => name === "prod-general-5");
+  await kubectl(
+    "run",
+    "held",
+    "--image=pause",
+    "--labels=app=held",
+    '--overrides={"spec":{"nodeName":"prod-general-5"}}',
+  );
+  await kubectl("wait", "--for=condition=Ready", "pod/held");
+  await kubectl("create", "pdb", "held", "--selector=app=held", "--min-available=1");
+  await configure("--plaintext", "workers=4");
+  const up = project.up();
+  await eventually("the cordon", async () => (await kubectl.nodes())["prod-general-5"].spec.unschedulable);
+  assert.ok(await leaving());
+  await kubectl("delete", "pdb", "held");
+  assert.deepEqual(findings(succeeded(await up)), []);
+  assert.ok(!(await leaving()));
+  assert.deepEqual(Object.keys(await kubectl.nodes()), NODES);
+});
+
+test("a token that has died fails the preview of an unchanged program", async () => {
+  await cloud.revoke(token);
+  assert.match(onlyError(await project.preview(), "cloud/auth-failed"), /refuses the token from `token`/);
+});
+
+test("a new token updates the Secret and restarts the controller, and touches no node", async () => {
+  const pods = () =>
+    kubectl(
+      "-n",
+      "kube-system",
+      "get",
+      "pods",
+      "-l",
+      "app=hcloud-cloud-controller-manager",
+      "--field-selector=status.phase=Running",
+      "-o",
+      "name",
+    );
+  const [started, asked, pod] = [await invocations(), (await cloud.requests()).length, await pods()];
+  token = await cloud.addToken({});
+  await configure("--secret", `token=${token}`);
+  succeeded(await project.up());
+  assert.equal(
+    atob(await kubectl("-n", "kube-system", "get", "secret", "hcloud", "-o", "jsonpath={.data.token}")),
+    token,
+  );
+  await eventually("another pod", async () => !["", pod].includes(await pods()) && !(await pods()).includes(pod));
+  assert.deepEqual(await changes(asked), []);
+  assert.deepEqual(await invocations(), started);
+});
+
+test("destroy leaves the project empty", async () => {
+  assert.deepEqual(findings(succeeded(await project.destroy())), []);
+  for (const kind of ["servers", "networks", "firewalls", "ssh_keys", "placement_groups", "load_balancers"])
+    assert.deepEqual(await cloud.list(kind), [], kind);
+});
