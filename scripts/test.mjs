@@ -7,6 +7,8 @@ import { call } from "../test/lab/control.mjs";
 import { down, exec, isUp, up } from "../test/lab/index.mjs";
 import { repository } from "../test/lab/paths.mjs";
 import { setUp } from "./set-up.mjs";
+import { installModules } from "./set-up/modules.mjs";
+import { run } from "./set-up/step.mjs";
 import { Tally } from "./test/tally.mjs";
 
 const timeLimit = 30 * 60_000;
@@ -69,8 +71,19 @@ async function runLabTests(files, tally) {
   }
 }
 
-const tally = new Tally();
-try {
+/** Real machines need the caller's own network, SSH files and Pulumi, and nothing of the lab. */
+async function runOnMachines(file, tally) {
+  await installModules();
+  await run("npm", ["run", "--silent", "build"]);
+  const env = { ...process.env, KUBEWRIGHT_MACHINES: resolve(process.env.INIT_CWD ?? ".", file) };
+  await tally.count(async (reporters) => {
+    const args = ["--test", ...reporters, "test/e2e/machines.test.mjs"];
+    const child = spawn(process.execPath, args, { cwd: repository, env, stdio: "inherit", timeout: timeLimit });
+    return exitStatus(...(await once(child, "exit")));
+  });
+}
+
+async function runHere(tally) {
   const args = process.argv.slice(2);
   const files = chooseFiles(args);
   const unitFiles = files.filter((file) => !needsLab(file));
@@ -84,6 +97,12 @@ try {
     for (const file of labFiles) console.log(`skipped ${file}: ${noLab}`);
     tally.skipped += labFiles.length;
   } else if (labFiles.length > 0) await runLabTests(labFiles, tally);
+}
+
+const tally = new Tally();
+try {
+  const machines = process.env.KUBEWRIGHT_MACHINES;
+  await (machines ? runOnMachines(machines, tally) : runHere(tally));
 } catch (error) {
   console.error(error.message);
   tally.failed++;

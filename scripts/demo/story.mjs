@@ -1,11 +1,12 @@
-// Runs inside the lab, on the project in the repository's root.
+// Runs inside the lab, on the project in the repository's root and the Hetzner example.
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { connectLab } from "../../test/lab/index.mjs";
 
-const cwd = join(import.meta.dirname, "../..");
+const repository = join(import.meta.dirname, "../..");
+let cwd = repository;
 const scratch = mkdtempSync(join(tmpdir(), "kubewright-demo-"));
 const stack = `demo-${process.pid}`;
 const heading = (text) => console.log(`\n== ${text}\n`);
@@ -20,7 +21,8 @@ function show(succeeds, program, ...args) {
 
 heading("What is real here");
 console.log(`Real:      Pulumi's engine, OpenSSH, sudo, systemd, etcd, and Kubernetes' API server, controllers and scheduler.
-Stand-ins: the k3s program, the kubelet (no container runs), the release server, and Pulumi's Node.js language host.
+Stand-ins: the k3s program, the kubelet (no container runs), the release server, Hetzner's API and plugin,
+           and Pulumi's Node.js language host.
 The five machines are namespaces on this one, on a network with no route out.`);
 
 const lab = await connectLab();
@@ -52,6 +54,19 @@ try {
 
   heading("Destroying it");
   show(true, "pulumi", "destroy", "--yes", "--skip-preview", "--remove");
+
+  heading("On Hetzner, a token that has been revoked is stopped at preview, before any VM");
+  const hetzner = await lab.hetzner();
+  const project = await hetzner.newProject();
+  await project.revoke(project.token);
+  cwd = join(repository, "examples/hetzner");
+  quietly("stack", "init", stack);
+  quietly("config", "set", "--secret", "token", project.token);
+  configure("hcloud:endpoint", hetzner.endpoint);
+  configure("mirror", lab.mirror);
+  show(false, "pulumi", "preview");
+  quietly("stack", "rm", "--yes");
+  await project.remove();
 } finally {
   rmSync(scratch, { recursive: true, force: true });
   rmSync(join(cwd, `Pulumi.${stack}.yaml`), { force: true });

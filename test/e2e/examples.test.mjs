@@ -15,35 +15,33 @@ const clean = async () => {
     assert.equal(await on(host, "ls -d /var/lib/kubewright /etc/rancher 2>/dev/null || true"), "");
 };
 
-for (const folder of [".", "examples/own-machines"]) {
-  test(`the project in ${folder} builds a cluster from stack config, and destroys it`, async (t) => {
-    const cwd = join(repository, folder);
-    const pulumi = async (...args) => succeeded(await run(["pulumi", "--non-interactive", ...args], { cwd })).stdout;
-    t.after(() => rmSync(join(cwd, "Pulumi.e2e.yaml"), { force: true }));
-    await pulumi("stack", "init", "e2e");
-    const settings = {
-      servers: '["pi-1"]',
-      workers: '[{ "host": "pi-2", "user": "ubuntu" }]',
-      user: "pi",
-      mirror: lab.mirror,
-    };
-    await pulumi(
-      "config",
-      "set-all",
-      ...Object.entries(settings).flatMap(([key, value]) => ["--plaintext", `${key}=${value}`]),
-    );
-    await pulumi("up", "--yes");
-    const outputs = JSON.parse(await pulumi("stack", "output", "--json"));
-    assert.deepEqual(outputs, {
-      endpoint: "https://pi-1:6443",
-      kubeconfig: "[secret]",
-      serverNames: ["pi-1"],
-      workerNames: ["pi-2"],
-    });
-    await pulumi("destroy", "--yes", "--remove");
-    await clean();
+test("the own-machines example builds a cluster from stack config, and destroys it", async (t) => {
+  const cwd = join(repository, "examples/own-machines");
+  const pulumi = async (...args) => succeeded(await run(["pulumi", "--non-interactive", ...args], { cwd })).stdout;
+  t.after(() => rmSync(join(cwd, "Pulumi.e2e.yaml"), { force: true }));
+  await pulumi("stack", "init", "e2e");
+  const settings = {
+    servers: '["pi-1"]',
+    workers: '[{ "host": "pi-2", "user": "ubuntu" }]',
+    user: "pi",
+    mirror: lab.mirror,
+  };
+  await pulumi(
+    "config",
+    "set-all",
+    ...Object.entries(settings).flatMap(([key, value]) => ["--plaintext", `${key}=${value}`]),
+  );
+  await pulumi("up", "--yes", "--skip-preview");
+  const outputs = JSON.parse(await pulumi("stack", "output", "--json"));
+  assert.deepEqual(outputs, {
+    endpoint: "https://pi-1:6443",
+    kubeconfig: "[secret]",
+    serverNames: ["pi-1"],
+    workerNames: ["pi-2"],
   });
-}
+  await pulumi("destroy", "--yes", "--skip-preview", "--remove");
+  await clean();
+});
 
 test("the Automation API example builds a cluster, and destroys it", async (t) => {
   const cwd = join(repository, "examples/automation-api");

@@ -21,6 +21,8 @@ function labEnvironment() {
     PULUMI_SKIP_UPDATE_CHECK: "true",
     PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
     npm_config_update_notifier: "false",
+    // Each Pulumi command starts Node.js three times, and most of that goes on compiling the SDK.
+    NODE_COMPILE_CACHE: join(state, "compile-cache"),
   };
 }
 
