@@ -5,6 +5,7 @@ import { release, uninstall } from "../cluster/staging";
 import { listed } from "../diagnostics/format";
 import type { Node } from "../spec/node";
 import type { Handler, Results } from "./lifecycle";
+import { clusterEntry } from "./registry";
 import { joined, nodeSecretList, nodeSpecs, wholeNode } from "./state";
 
 const inputs = z
@@ -38,6 +39,7 @@ export const quorum: Handler<Inputs> = {
       await allOf(orphans(before?.inputs.wanted ?? [], servers).map((node) => release(run, node)));
       results.result = { joined: new Date().toISOString() };
     } finally {
+      for (const { clusterId } of given.wanted.slice(0, 1)) clusterEntry(clusterId).reconnect();
       results.secretResult = { members: [...servers.members.values()] };
     }
   },

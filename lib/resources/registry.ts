@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Member } from "../checks/across";
 import { ClusterApi } from "../cluster/api";
 import { Releases } from "../cluster/releases";
@@ -25,7 +26,13 @@ class ClusterEntry {
   setServers(servers: readonly Node[], source: "program" | "state"): void {
     if (source === "state" && this.servers.length > 0) return;
     if (source === "program") this.wanted = true;
+    if (!isDeepStrictEqual(this.servers, servers)) this.reconnect();
     this.servers = servers;
+  }
+
+  /** With `--refresh`, the server that was chosen at the start of the run may have been restarted or removed since. */
+  reconnect(): void {
+    this.shared = undefined;
   }
 
   get hasServers(): boolean {

@@ -26,10 +26,9 @@ const program = ({ pulumi, load, CloudControllerManager, ControlPlane, WorkerPoo
     );
   const token = data.unknownToken ? unknown(data.cloud.token) : data.cloud.token;
   const cloud = new HetznerCloud("c", { location: "fsn1", ...data.cloud, token });
-  const cloudControllerManager =
-    typeof data.controller === "object"
-      ? new CloudControllerManager("c", { cloud, ...data.controller })
-      : (data.controller ?? undefined);
+  const cloudControllerManager = data.controller
+    ? new CloudControllerManager("c", { cloud, ...data.controller })
+    : undefined;
   const controlPlane = new ControlPlane("c", {
     distribution: "k3s",
     cloudControllerManager,
