@@ -103,7 +103,9 @@ export async function convergeServers(run: Run, servers: Servers): Promise<void>
   if ("refusal" in decided) {
     const about = seen.filter(({ id }) => decided.ids.includes(id));
     const resource = servers.wanted[0] ? componentOf(servers.wanted[0]) : "";
-    throw new DiagnosticError(refused(decided.refusal, about, resource), ...about.flatMap(({ problems }) => problems));
+    // That a rebuilt machine does not answer with its predecessor's host key is no news.
+    const absent = about.filter(({ wanted, node }) => wanted || !servers.wanted.some(({ host }) => host === node.host));
+    throw new DiagnosticError(refused(decided.refusal, about, resource), ...absent.flatMap(({ problems }) => problems));
   }
   for (const { wanted, problems } of seen)
     if (wanted) problems.forEach((found) => run.report({ ...found, severity: "warning" }));
