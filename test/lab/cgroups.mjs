@@ -20,9 +20,10 @@ export function createCgroup(group) {
   return folders;
 }
 
-/** On a unified machine, lets the children of `group` see the memory controller. */
+/** On a unified machine, lets the children of `group` see the controllers that a node needs. */
 export function offerMemoryController(group) {
-  for (const parent of ["", group]) writeFileSync(join(foldersOf(parent)[0], "cgroup.subtree_control"), "+memory");
+  for (const parent of ["", group])
+    writeFileSync(join(foldersOf(parent)[0], "cgroup.subtree_control"), "+cpu +cpuset +memory +pids");
 }
 
 /** Words to put before a command so that it runs in the group. */

@@ -7,9 +7,10 @@ import { exitStatus } from "./command.mjs";
 import { daemonPid } from "./lifecycle.mjs";
 import { home, state, toolsBin } from "./paths.mjs";
 
-// Whatever could lead a command to the caller's own agent, cluster, cloud, stacks or proxy.
+// Whatever could lead a command to the caller's own agent, cluster, cloud, stacks or proxy. Extra CAs would only slow
+// each start of Node.js.
 const foreign =
-  /^(SSH_AUTH_SOCK|SSH_AGENT_PID|KUBECONFIG|HCLOUD_\w+|XDG_\w+|PULUMI_(HOME|ACCESS_TOKEN|CONFIG_\w+)|\w*_proxy)$/i;
+  /^(SSH_AUTH_SOCK|SSH_AGENT_PID|KUBECONFIG|NODE_EXTRA_CA_CERTS|HCLOUD_\w+|XDG_\w+|PULUMI_(HOME|ACCESS_TOKEN|CONFIG_\w+)|\w*_proxy)$/i;
 
 function labEnvironment() {
   return {
