@@ -75,12 +75,8 @@ async function follow(
   }
   const config = await resolveConfig({ ...checked(stop), configFile });
   const set = config.settings.get("proxy")?.[0];
-  const proxy =
-    before.length > 0 ||
-    (depth === 0 && "proxy" in stop.given && stop.given.proxy !== undefined) ||
-    /^none$/i.test(set?.value ?? "")
-      ? undefined
-      : set;
+  const overridden = before.length > 0 || ("proxy" in stop.given && stop.given.proxy !== undefined);
+  const proxy = overridden || /^none$/i.test(set?.value ?? "") ? undefined : set;
   const stops = proxy?.keyword === "proxyjump" ? jumps(proxy, config) : before;
   const last = stops.at(-1);
   const way = last && (await follow(last, stops.slice(0, -1), configFile, depth + 1));

@@ -150,6 +150,14 @@ test("a host or user never becomes shell syntax", async () => {
   assert.ok(!existsSync(mark));
 });
 
+test("an empty list of bastions overrides ProxyJump, as -J none does", async () => {
+  config("Host pi\nProxyJump a");
+  assert.deepEqual(
+    [(await resolveRoute({ host: "pi" })).direct, (await resolveRoute({ host: "pi", proxy: [] })).direct],
+    [false, true],
+  );
+});
+
 test("only the first bastion of a list follows its own ProxyJump", async () => {
   config("Host pi\nProxyJump a,b\nHost a\nProxyJump outer\nHost b\nProxyJump ignored");
   const { bastions } = await resolvePath({ host: "pi" });
