@@ -127,6 +127,27 @@ test("a VM of the same name is found on a later page, and told from this stack's
   only(await check(project, { order: { names: ["vm-2"] }, machines: { type: "cx22" } }), /^info cloud\/vm-outdated/);
 });
 
+test("what the provider would do to all running VMs at once is refused", async () => {
+  const project = await hetzner.newProject();
+  const labels = { "kubewright/stack": "me" };
+  const subnets = [{ type: "cloud", network_zone: "eu-central", ip_range: "10.0.0.0/16" }];
+  const network = await post(project, "networks", { name: "prod", ip_range: "10.0.0.0/16", subnets, labels });
+  const other = await post(project, "networks", { name: "other", ip_range: "10.0.0.0/16", subnets });
+  const group = await post(project, "placement_groups", { name: "group", type: "spread", labels });
+  await addServer(project, "vm-1", {
+    labels,
+    image: "ubuntu-24.04",
+    networks: [network.id],
+    placement_group: group.id,
+  });
+  assert.equal(await check(project), "");
+  only(await check(project, { machines: { public: false } }), /^error cluster\/immutable machines.public/);
+  only(await check(project, { machines: { placement: "none" } }), /^error cluster\/immutable machines.placement/);
+  only(await check(project, { args: { network: { cidr: "10.7.0.0/16" } } }), /^error cluster\/immutable network/);
+  only(await check(project, { args: { network: { id: other.id } } }), /^error cluster\/immutable network/);
+  only(await check(project, { args: { network: { id: UNKNOWN } } }), /^info preflight\/deferred/);
+});
+
 test("what is to be reused has to be there", async () => {
   const project = await hetzner.newProject();
   const bare = await post(project, "networks", { name: "bare", ip_range: "10.1.0.0/16" });

@@ -128,6 +128,20 @@ function checkExisting(
       ),
     ];
   }
+  // The provider would power off every VM at once for the first, and delete a group that they are in for the second.
+  const fixed = {
+    public: ({ public_net }: Server): boolean => (public_net.ipv4 !== null) !== (settings.public ?? true),
+    placement: ({ placement_group }: Server): boolean =>
+      placement_group?.labels[OWNER_LABEL] === owner && (settings.placement ?? "spread") !== "spread",
+  };
+  const refused = Object.entries(fixed).flatMap(([property, differs]) => {
+    const affected = vms.map(({ server }) => server).filter(differs);
+    const observed = `\`${property}\` cannot change on ${namesOf(affected)}, which exist.`;
+    return affected.length === 0
+      ? []
+      : [error("cluster/immutable", observed, "Raise `generation` with it, which replaces them.", { property })];
+  });
+  if (refused.length > 0) return refused;
   const wantedImage = settings.image ?? DEFAULT_IMAGE;
   const outdated = vms.filter(
     ({ server, place }) =>

@@ -74,7 +74,7 @@ function readOrders({ orders }: Subject, cloud: CloudSettings): { wanted: Wanted
       );
     }
     found.push(...own.map((one) => within(where, one)));
-    return ["type", "image", "locations"].some((field) => unusable.includes(field))
+    return ["type", "image", "locations", "placement"].some((field) => unusable.includes(field))
       ? []
       : [{ where, names, settings: value }];
   });
@@ -84,7 +84,7 @@ function readOrders({ orders }: Subject, cloud: CloudSettings): { wanted: Wanted
 async function check(given: unknown, mayDial: boolean): Promise<Diagnostic[]> {
   const subject = checkSubject.parse(given);
   const { own, controller, owner, orders } = subject;
-  const { value: cloud, unknown, problems } = salvage(cloudArgs, subject.args);
+  const { value: cloud, unknown, unusable, problems } = salvage(cloudArgs, subject.args);
   const { wanted, found: ordered } = readOrders(subject, cloud);
   const found = [...problems, ...ordered, ...(unknown.length > 0 ? [later(listed(unknown))] : [])];
   if (!mayDial || cloud.endpoint === undefined) return found;
@@ -105,11 +105,12 @@ async function check(given: unknown, mayDial: boolean): Promise<Diagnostic[]> {
     api !== undefined &&
     (await collect(async () => {
       const servers = await api.list("servers", server);
-      const makesVms = orders.some(({ names }) => names.length > 0);
+      const names = orders.flatMap((order) => order.names);
+      const makesVms = names.length > 0;
       return [
         ...(makesVms ? await checkWrite(api, "error", "make and delete VMs") : []),
         ...(await checkFit(api, cloud, wanted, servers, owner)),
-        ...(await checkReuse(api, cloud, makesVms ? subject : undefined)),
+        ...(await checkReuse(api, cloud, unusable, makesVms ? { ...subject, names } : undefined, servers)),
       ];
     }));
 

@@ -37,6 +37,7 @@ export const server = z.object({
   image: z.object({ id: z.number(), name: z.string().nullable() }).nullable(),
   location: z.object({ name: z.string() }),
   public_net: z.object({ ipv4: z.object({ ip: z.string() }).nullable() }),
+  placement_group: z.object({ labels: z.record(z.string(), z.string()) }).nullish(),
   private_net: z.array(z.object({ network: z.number(), ip: z.string() })),
 });
 

@@ -32,7 +32,11 @@ export class Project {
   readonly owner = slug(`${pulumi.getProject()}-${pulumi.getStack()}`.slice(-63));
   private madeProvider?: Hcloud.Provider;
   private madeNetwork?: Network;
-  private madeKey?: { readonly name: pulumi.Input<string>; readonly login: LoginArgs };
+  private madeKey?: {
+    readonly name: pulumi.Input<string>;
+    readonly login: LoginArgs;
+    readonly dependsOn: pulumi.Resource[];
+  };
 
   constructor(
     readonly cloud: Cloud,
@@ -108,7 +112,7 @@ export class Project {
   private makeKey(): NonNullable<Project["madeKey"]> {
     const { name: existing, privateKey, privateKeyPassword } = this.args.sshKey ?? {};
     const login = { user: "root", port: 22, privateKey, privateKeyPassword };
-    if (existing !== undefined) return { name: existing, login };
+    if (existing !== undefined) return { name: existing, login, dependsOn: [] };
     const { name } = this.cloud;
     const pair =
       privateKey === undefined
@@ -121,7 +125,8 @@ export class Project {
       { name: this.nameOf(name), publicKey: pair.publicKey, labels: this.labels },
       { deleteBeforeReplace: true },
     );
-    return { name: key.name, login: { ...login, privateKey: pair.privateKey } };
+    // Were the name an output of the key, older engines would replace every server along with it.
+    return { name: this.nameOf(name), login: { ...login, privateKey: pair.privateKey }, dependsOn: [key] };
   }
 
   /** Whatever no rule lets in is dropped, etcd, the kubelet and the overlay among it. Private traffic is not filtered. */

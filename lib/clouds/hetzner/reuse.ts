@@ -1,11 +1,11 @@
 import { type Diagnostic, error } from "../../diagnostics/diagnostic";
 import { publicHalfOf } from "../../ssh/key-pair";
 import type { HetznerApi } from "./api";
-import { identified, network, sshKey } from "./models";
-import { type CloudSettings, OWNER_LABEL, zoneOf } from "./spec";
+import { identified, network, type Server, sshKey } from "./models";
+import { type CloudSettings, DEFAULT_NETWORK, OWNER_LABEL, zoneOf } from "./spec";
 
-/** The stack that makes the shared network and key, and the name that they get. Absent where no VM is made. */
-type Maker = { readonly owner: string; readonly sharedName: string } | undefined;
+/** The stack that makes the shared network and key, the name that they get, and its VMs' names. Absent where no VM is made. */
+type Maker = { readonly owner: string; readonly sharedName: string; readonly names: readonly string[] } | undefined;
 
 const missing = (property: string, what: string): Diagnostic =>
   error(
@@ -23,12 +23,19 @@ const taken = (what: string): Diagnostic =>
   );
 
 /** What the program says is in the project has to be there, and what it makes must not be. */
-export async function checkReuse(api: HetznerApi, cloud: CloudSettings, maker: Maker): Promise<Diagnostic[]> {
+export async function checkReuse(
+  api: HetznerApi,
+  cloud: CloudSettings,
+  unusable: readonly string[],
+  maker: Maker,
+  servers: readonly Server[],
+): Promise<Diagnostic[]> {
   const { firewallId } = cloud;
   const noFirewall = firewallId !== undefined && !(await api.get("firewall", firewallId, identified));
+  const own = servers.filter(({ name, labels }) => labels[OWNER_LABEL] === maker?.owner && maker?.names.includes(name));
   return [
-    ...(await checkNetwork(api, cloud, maker)),
-    ...(maker ? await checkKey(api, cloud, maker) : []),
+    ...(unusable.includes("network") ? [] : await checkNetwork(api, cloud, maker, own)),
+    ...(maker && !unusable.includes("sshKey") ? await checkKey(api, cloud, maker) : []),
     ...(noFirewall ? [missing("firewallId", `firewall ${firewallId}`)] : []),
   ];
 }
@@ -37,17 +44,30 @@ async function checkNetwork(
   api: HetznerApi,
   { network: given, location, networkZone }: CloudSettings,
   maker: Maker,
+  vms: readonly Server[],
 ): Promise<Diagnostic[]> {
-  if (given?.id === undefined) {
-    const namesakes = maker ? await api.list("networks", network, { name: maker.sharedName }) : [];
-    return namesakes
-      .filter(({ labels }) => labels[OWNER_LABEL] !== maker?.owner)
-      .map(({ name }) => taken(`a network named ${name}`));
+  const [found] =
+    given?.id !== undefined
+      ? [await api.get("network", given.id, network)]
+      : maker
+        ? await api.list("networks", network, { name: maker.sharedName })
+        : [];
+  if (given?.id === undefined && found && found.labels[OWNER_LABEL] !== maker?.owner)
+    return [taken(`a network named ${found.name}`)];
+  if (given?.id !== undefined && found === undefined) return [missing("network.id", `network ${given.id}`)];
+
+  const kept = given?.id !== undefined || found?.ip_range === (given?.cidr ?? DEFAULT_NETWORK) ? found?.id : undefined;
+  if (vms.some(({ private_net }) => private_net.length > 0 && !private_net.some((link) => link.network === kept))) {
+    const fix = "Put the old value back. Another network takes a new cluster.";
+    return [
+      error("cluster/immutable", "The network cannot change while this stack's VMs are in it.", fix, {
+        property: "network",
+      }),
+    ];
   }
-  const found = await api.get("network", given.id, network);
-  if (found === undefined) return [missing("network.id", `network ${given.id}`)];
   const zone = networkZone ?? (location && zoneOf(location));
-  if (!zone || found.subnets.some((subnet) => subnet.network_zone === zone)) return [];
+  if (given?.id === undefined || !zone || !found || found.subnets.some((subnet) => subnet.network_zone === zone))
+    return [];
   return [
     error(
       "cloud/unavailable",

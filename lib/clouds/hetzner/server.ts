@@ -59,7 +59,7 @@ export function createServer(
       },
       {
         parent: context.parent,
-        dependsOn: [...network.dependsOn, ...(isPublic ? [] : exposure.dependsOn)],
+        dependsOn: [...network.dependsOn, ...sshKey.dependsOn, ...(isPublic ? [] : exposure.dependsOn)],
         ignoreChanges: LEFT_ALONE,
         deleteBeforeReplace: true,
       },
