@@ -7,15 +7,18 @@ const endContainers = (layout: Layout): Script => sh`family() {
 echo "$1"
 for child in $(grep -ls "^PPid:[[:space:]]*$1\$" /proc/[0-9]*/status | cut -d/ -f3); do family "$child"; done
 }
+shims=$(readlink -m ${layout.shimPath})
 for process in /proc/[0-9]*; do
 case $(readlink "$process/exe" 2>/dev/null || true) in
-${layout.shimPath}*/containerd-shim*) kill -9 $(family "\${process#/proc/}") 2>/dev/null || true ;;
+"$shims"/*/containerd-shim*) kill -9 $(family "\${process#/proc/}") 2>/dev/null || true ;;
 esac
 done`;
 
 // A volume that is still mounted holds somebody's data, so nothing is removed until every mount is gone.
+// The kernel lists paths with their links resolved, and people do link /var/lib/rancher to a larger disk.
 const unmount = (layout: Layout): Script => sh`mounted() {
 for path in ${layout.remove}; do
+path=$(readlink -m "$path")
 while read -r _ point _; do
 case $point in "$path"/*) printf '%b\n' "$(printf '%s' "$point" | sed 's/\\/\\0/g')" ;; esac
 done </proc/self/mounts
@@ -48,7 +51,7 @@ for link in ${layout.links}; do
 if [ "$(readlink "$link" || true)" = ${layout.binary} ]; then rm -f "$link"; fi
 done
 for path in ${[...layout.remove, layout.unitFile, noRestartDir(layout), layout.binary, layout.configFile, layout.joinFile]}; do
-if mountpoint -q "$path" 2>/dev/null; then find "$path" -mindepth 1 -xdev -delete; else rm -rf "$path" "$path.new"; fi
+if mountpoint -q "$path" 2>/dev/null; then find "$path" -mindepth 1 -xdev -delete; else rm -rf --one-file-system "$path" "$path.new"; fi
 done
 rmdir ${layout.removeIfEmpty} 2>/dev/null || true
 systemctl daemon-reload
