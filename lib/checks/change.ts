@@ -1,5 +1,6 @@
 import { type Diagnostic, error } from "../diagnostics/diagnostic";
 import { itemsOf } from "../distributions/config";
+import type { Distribution } from "../distributions/distribution";
 import type { Facts } from "../host/facts";
 import { sameIp } from "../spec/address";
 import type { Node } from "../spec/node";
@@ -10,6 +11,18 @@ import { addressOf, nodeNameOf, ownClaim, type Wanted } from "./wanted";
 const REJOIN = "Take the machine out of the program, run `pulumi up`, and then add it as you want it.";
 const NEW_CLUSTER = "Put the old value back. Another value takes a new cluster.";
 
+/** Writing a default out in full changes nothing. */
+function changedKeys(defaults: Readonly<Record<string, string>>, before: Config, now: Config): string[] {
+  const effective = (config: Config, key: string): string | undefined => itemsOf(config, key).join() || defaults[key];
+  return Object.keys(defaults).filter((key) => effective(before, key) !== effective(now, key));
+}
+
+export const checkClusterKeys = ({ clusterKeys }: Distribution, before: Config, now: Config): Diagnostic[] =>
+  changedKeys(clusterKeys, before, now).map((key) => {
+    const through = key === "disable-cloud-controller" ? " It follows from `cloudControllerManager`." : "";
+    return error("cluster/immutable", `"${key}" cannot change on a live cluster.${through}`, NEW_CLUSTER);
+  });
+
 /** What an installed node cannot go through in place. `before` is what the last run wanted of this machine. */
 export function checkChange(facts: Facts, wanted: Wanted, before: Node | undefined): Diagnostic[] {
   const claim = ownClaim(facts, wanted);
@@ -17,15 +30,10 @@ export function checkChange(facts: Facts, wanted: Wanted, before: Node | undefin
   const { distribution, role } = wanted;
   const found: Diagnostic[] = [];
   const refuse = (observed: string, fix: string): number => found.push(error("cluster/immutable", observed, fix));
-  // Writing a default out in full changes nothing.
-  const effective = (config: Config, key: string): string | undefined =>
-    itemsOf(config, key).join() || { ...distribution.fixedKeys, ...distribution.clusterKeys }[key];
-  const changed = (key: string): boolean =>
-    before !== undefined && effective(before.config, key) !== effective(wanted.config, key);
 
   if (!claim.owner?.startsWith(`${role}/`))
     refuse(`The machine is in the cluster as ${claim.owner}, and cannot change its role in place.`, REJOIN);
-  for (const key of Object.keys(distribution.fixedKeys).filter(changed))
+  for (const key of before ? changedKeys(distribution.fixedKeys, before.config, wanted.config) : [])
     refuse(`"${key}" cannot change on an installed node.`, REJOIN);
   if (role !== "server" || !facts.installed.datastore) return found;
 
@@ -36,10 +44,7 @@ export function checkChange(facts: Facts, wanted: Wanted, before: Node | undefin
   if (before && address !== undefined && !sameIp(address, before.survey.address)) {
     refuse(`The server joined with the address ${before.survey.address}, and cannot move to ${address}.`, REJOIN);
   }
-  for (const key of Object.keys(distribution.clusterKeys).filter(changed)) {
-    const through = key === "disable-cloud-controller" ? " It follows from `cloudControllerManager`." : "";
-    refuse(`"${key}" cannot change on a live cluster.${through}`, NEW_CLUSTER);
-  }
+  if (before) found.push(...checkClusterKeys(distribution, before.config, wanted.config));
   return [...found, ...(claim.version && wanted.version ? checkSkew(claim.version, wanted.version) : [])];
 }
 

@@ -1,5 +1,4 @@
 import { checkDuplicates, checkServerCount, type Member } from "../../checks/across";
-import { tokenChanged } from "../../checks/change";
 import { checkServersReachable } from "../../checks/network";
 import { type Diagnostic, error, isError, within } from "../../diagnostics/diagnostic";
 import { httpsUrl } from "../../spec/address";
@@ -11,6 +10,7 @@ import { readEntries } from "./entries";
 import { examine, type Examined } from "./examine";
 import type { GateRequest, Verdict } from "./request";
 import { settle, type Settled } from "./settle";
+import { checkSuccession, hasNewToken } from "./succession";
 
 /** Decides whether a pool may be changed. It changes nothing itself, and reports every finding together. */
 export async function runGate(run: Run, request: GateRequest): Promise<Verdict> {
@@ -18,23 +18,21 @@ export async function runGate(run: Run, request: GateRequest): Promise<Verdict> 
   const resource = request.standalone ? undefined : componentOf(request);
   const settled = await settle(run, request);
   const entries = readEntries(request, settled);
-  const newToken = before?.token !== undefined && settled.token !== undefined && before.token !== settled.token;
-  const examined = await matchNodes(request, await examine(run, request, settled, entries, newToken));
+  const examined = await matchNodes(
+    request,
+    await examine(run, request, settled, entries, hasNewToken(request, settled)),
+  );
   const { scheduling, diagnostics: cloudFindings } = checkCloud(request, settled, entries);
 
   const nodes = examined.flatMap((one) => nodeOf(request, settled, one) ?? []).sort((a, b) => (a.id < b.id ? -1 : 1));
   const members = examined.flatMap((one) => (one.entry.id === undefined ? [] : [memberOf(resource, one)]));
-  // A server that could not be looked at may hold data that the old token encrypts.
-  const live = examined.some(
-    ({ facts, entry }) => facts?.installed.datastore ?? (entry.before !== undefined && !request.preview),
-  );
   const waived = (diagnostic: Diagnostic): boolean => settled.preflight.waive.includes(diagnostic.code);
 
   const findings = [
     ...settled.diagnostics,
     ...cloudFindings,
     ...(role === "server" && !request.standalone ? checkServerCount(entries.length) : []),
-    ...(newToken && live ? [tokenChanged()] : []),
+    ...(await checkSuccession(run, request, settled, examined)),
     ...examined.flatMap((one) => [
       ...one.entry.diagnostics,
       ...one.diagnostics,

@@ -1,0 +1,48 @@
+import { checkClusterKeys, checkSkew, tokenChanged } from "../../checks/change";
+import type { Diagnostic } from "../../diagnostics/diagnostic";
+import { diagnosticsOf, type Run } from "../run";
+import { observe } from "../start";
+import type { Examined } from "./examine";
+import type { GateRequest } from "./request";
+import type { Settled } from "./settle";
+
+export const hasNewToken = ({ before }: GateRequest, { token }: Settled): boolean =>
+  before?.token !== undefined && token !== undefined && before.token !== token;
+
+/**
+ * What a live cluster cannot go through, whichever machines it is on. A server that stays is judged by its own facts.
+ * Where none that stays holds data, the last run's servers are asked whether there is a cluster at all.
+ */
+export async function checkSuccession(
+  run: Run,
+  request: GateRequest,
+  settled: Settled,
+  examined: readonly Examined[],
+): Promise<Diagnostic[]> {
+  const [old] = request.before?.nodes ?? [];
+  const entry = examined.find((one) => one.entry.configKnown)?.entry;
+  if (request.role !== "server" || old === undefined) return [];
+  const token = hasNewToken(request, settled) ? [tokenChanged()] : [];
+  if (examined.some(({ facts }) => facts?.installed.datastore)) return token;
+
+  const { version } = settled.cluster;
+  const changes = [
+    ...token,
+    ...(entry ? checkClusterKeys(entry.wanted.distribution, old.config, entry.wanted.config) : []),
+    ...(version === undefined ? [] : checkSkew(old.version, version)),
+  ];
+  if (changes.length === 0 || (request.preview && settled.preflight.mode === "static")) return [];
+  const unseen = request.before?.nodes.filter(
+    ({ survey }) => !examined.some((one) => one.facts && one.survey?.machineId === survey.machineId),
+  );
+  // A server that cannot be looked at may hold data too.
+  const holding = await Promise.all(
+    (unseen ?? []).map((node) =>
+      observe(run, node).then(
+        ({ datastore }) => datastore,
+        (thrown: unknown) => diagnosticsOf(thrown).length > 0,
+      ),
+    ),
+  );
+  return holding.includes(true) ? changes : [];
+}
