@@ -6,7 +6,7 @@ import { awaitReturn, register } from "./readiness";
 import type { Rollout } from "./rollout";
 import { isGone, type Run, whereOf } from "./run";
 import { uninstall } from "./staging";
-import { observe, start } from "./start";
+import { observe, start, whileRunning } from "./start";
 
 /** Kubernetes marks a silent node as not Ready after 50 s. */
 const SECONDS_TO_BE_MISSED = 70;
@@ -32,7 +32,7 @@ export async function joinAgent(run: Run, api: ClusterApi, node: Node, rollout: 
   } else if (!state.current) {
     await rollout.inTurn(run, node, async () => {
       await restart();
-      await awaitReturn(run, api, node);
+      await whileRunning(run, node, () => awaitReturn(run, api, node, object));
     });
   } else {
     await register(run, api, node);

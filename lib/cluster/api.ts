@@ -36,7 +36,11 @@ export class ClusterApi {
   }
 
   kubectl(): Promise<Kubectl> {
-    return (this.found ??= Kubectl.find(this.run, this.servers));
+    // A failure is shared by those who wait for it, but not kept: the servers may be back later in the run.
+    return (this.found ??= Kubectl.find(this.run, this.servers).catch((thrown: unknown) => {
+      this.found = undefined;
+      throw thrown;
+    }));
   }
 
   /** A node needs one server only to get in. From then on it keeps its own list of them all. */

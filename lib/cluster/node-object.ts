@@ -20,7 +20,14 @@ export const nodeObject = z.object({
   status: z
     .object({
       conditions: z
-        .array(z.object({ type: z.string(), status: z.string(), message: z.string().optional() }))
+        .array(
+          z.object({
+            type: z.string(),
+            status: z.string(),
+            message: z.string().optional(),
+            lastHeartbeatTime: z.string().nullish(),
+          }),
+        )
         .default([]),
       nodeInfo: z.object({ kubeletVersion: z.string() }).optional(),
     })

@@ -5,20 +5,24 @@ import { Report } from "../host/report";
 import { observeScript, parseState, revisionOf } from "../host/service";
 import { sh } from "../host/shell";
 import { preventRestart } from "../host/uninstall";
+import type { Controller } from "../spec/controller";
 import { componentOf, type Node } from "../spec/node";
 import { ClusterApi } from "./api";
 import { readyCommand } from "./kubectl";
 import { type Observed, plan, type Refusal, type Step } from "./plan";
-import { awaitReturn, register } from "./readiness";
+import { awaitReturn, awaitUsable, register } from "./readiness";
 import { allOf, diagnosticsOf, isGone, reach, type Run, whereOf } from "./run";
 import { layoutOf, uninstall } from "./staging";
-import { installationOf, start } from "./start";
+import { installationOf, start, whileRunning } from "./start";
 
 export interface Servers {
   readonly wanted: readonly Node[];
   readonly token: string;
   /** The servers that have joined, by machine id. It is kept up to date, so that a run that fails can still record it. */
   readonly members: Map<string, Node>;
+  /** Filled with the machine ids of the servers that this run starts. */
+  readonly started: Set<string>;
+  readonly controller: Controller | undefined;
 }
 
 interface Seen extends Observed {
@@ -121,7 +125,6 @@ export async function convergeServers(run: Run, servers: Servers): Promise<void>
       (staying.length > 0 ? staying : others).map(({ node }) => node),
     );
   };
-  const touched = new Set<string>();
 
   const bringUp = async (step: Step, { id, node }: Seen): Promise<void> => {
     const entry =
@@ -130,13 +133,17 @@ export async function convergeServers(run: Run, servers: Servers): Promise<void>
         : step.kind === "join"
           ? await api().entry("server")
           : undefined;
+    const before = step.kind === "restart" ? await api().node(node.survey.nodeName) : undefined;
     await start(run, node, entry, servers.token);
     servers.members.set(id, node);
     serving.add(id);
-    touched.add(id);
+    servers.started.add(id);
     const own = new ClusterApi(run, [node]);
-    await register(run, own, node);
-    if (entry === undefined) await awaitReturn(run, own, node);
+    // A server reports ready once its API is, and only then starts the kubelet.
+    await whileRunning(run, node, async () => {
+      await register(run, own, node);
+      if (entry === undefined) await awaitReturn(run, own, node, before);
+    });
   };
 
   for (const step of decided.steps) {
@@ -144,6 +151,9 @@ export async function convergeServers(run: Run, servers: Servers): Promise<void>
     await allOf(
       subjects.map(async (server) => {
         if (step.kind !== "remove") return bringUp(step, server);
+        // A working server is given up only for successors that work too.
+        const staying = seen.filter(({ id, wanted }) => wanted && serving.has(id)).map(({ node }) => node);
+        if (serving.has(server.id)) await awaitUsable(run, api(server.id), staying, servers.controller);
         await remove(run, api(server.id), server, serving.has(server.id));
         serving.delete(server.id);
         servers.members.delete(server.id);
@@ -154,7 +164,7 @@ export async function convergeServers(run: Run, servers: Servers): Promise<void>
   const rest = api();
   await allOf(
     seen
-      .filter(({ id, wanted }) => wanted && serving.has(id) && !touched.has(id))
+      .filter(({ id, wanted }) => wanted && serving.has(id) && !servers.started.has(id))
       .map(({ node }) => register(run, rest, node)),
   );
 }

@@ -15,6 +15,10 @@ function whyNot(object: NodeObject | undefined, node: Node): string {
   if (object === undefined) return "it has not registered with the cluster.";
   if (!runsWanted(object, node))
     return `it reports ${object.status.nodeInfo?.kubeletVersion ?? "no version"}, not ${node.version}.`;
+  if (isReady(object))
+    return hasTaint(object, UNINITIALIZED)
+      ? `it has the taint ${UNINITIALIZED}.`
+      : "its kubelet has not reported since the restart.";
   return `its Ready condition says "${readyCondition(object)?.message ?? "nothing"}".`;
 }
 
@@ -49,11 +53,20 @@ export async function register(run: Run, api: ClusterApi, node: Node): Promise<v
   await api.decorate(node, await awaitNode(run, api, node, (object) => runsWanted(object, node)));
 }
 
-/** Waits for a restarted node, so that a rolling change stops at the first one that does not come back. */
-export async function awaitReturn(run: Run, api: ClusterApi, node: Node): Promise<void> {
-  if (!api.traits.hasNetwork) return;
+/**
+ * Waits for a restarted node, so that a rolling change stops at the first one that does not come back. The old
+ * kubelet's Ready, seen in `before`, stands for most of a minute, so only a report of the new one counts.
+ */
+export async function awaitReturn(
+  run: Run,
+  api: ClusterApi,
+  node: Node,
+  before: NodeObject | undefined,
+): Promise<void> {
+  const stale = before && readyCondition(before)?.lastHeartbeatTime;
   run.progress(`${node.survey.nodeName}: waiting for the node to be Ready again`);
-  await awaitNode(run, api, node, isReady);
+  const reported = (object: NodeObject): boolean => readyCondition(object)?.lastHeartbeatTime !== stale;
+  await awaitNode(run, api, node, (object) => reported(object) && (isReady(object) || !api.traits.hasNetwork));
 }
 
 /** Ends when each node is Ready and free of the uninitialized taint, or says why not. */
@@ -97,8 +110,8 @@ export async function reportUnusable(run: Run, api: ClusterApi, nodes: readonly 
   const objects = await api.nodes();
   for (const node of nodes) {
     const object = objects.find(({ metadata }) => metadata.name === node.survey.nodeName);
-    if (object && isReady(object)) continue;
-    const observed = `Node ${node.survey.nodeName} joined earlier, and is not Ready now: ${whyNot(object, node)}`;
+    if (object && isReady(object) && !hasTaint(object, UNINITIALIZED)) continue;
+    const observed = `Node ${node.survey.nodeName} joined earlier, and is not usable now: ${whyNot(object, node)}`;
     run.report(
       warning("node/not-ready", observed, "Bring the machine back, or take it out of the program.", whereOf(node)),
     );

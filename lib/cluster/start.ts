@@ -8,6 +8,7 @@ import {
   EXITED_STATUS,
   type Installation,
   journalScript,
+  monitorScript,
   observeScript,
   parseState,
   revisionOf,
@@ -83,6 +84,31 @@ export async function start(run: Run, node: Node, entry: Entry | undefined, toke
   if (outcome.status === SLOW_STATUS)
     throw await notReady(remote, node, `${unit} did not finish starting within ${seconds} s.`);
   throw remote.failure(step, outcome);
+}
+
+/** Waits for `work`, but fails with the journal's cause as soon as the node's service exits. */
+export async function whileRunning(run: Run, node: Node, work: () => Promise<void>): Promise<void> {
+  const remote = await reach(run, node);
+  const layout = layoutOf(node);
+  const seconds = 2 * node.timeouts.ready;
+  const done = new AbortController();
+  const working = work();
+  const monitor = async (): Promise<void> => {
+    const { status } = await remote.attempt({
+      name: `watch ${layout.unit}`,
+      script: monitorScript(layout, seconds),
+      seconds: seconds + 10,
+      signal: done.signal,
+    });
+    if (status === EXITED_STATUS)
+      throw await notReady(remote, node, `${layout.unit} exited just after it had started.`);
+    await working;
+  };
+  try {
+    await Promise.race([working, monitor()]);
+  } finally {
+    done.abort();
+  }
 }
 
 /** Picks the lines of a journal that say why. The cause is rarely last: systemd and shutdown messages follow it. */

@@ -101,13 +101,14 @@ export class ControlPlane extends pulumi.ComponentResource {
     const cluster = pool.spec.apply((admitted) => admitted?.cluster);
     const clusterId = cluster.apply((settled) => settled?.id);
     const token = pool.secrets.apply((admitted) => admitted?.token);
+    const waitsFor = cluster.apply((settled) => settled?.controller);
     const servers = pool.allNodes();
 
     const hosts = pool.eachMachine((id) => pool.host(id)).apply((made) => [...made.values()]);
     const quorum = pool.child(
       "Quorum",
       undefined,
-      { spec: { servers: servers.specs }, secrets: { token, servers: servers.secrets } },
+      { spec: { servers: servers.specs, controller: waitsFor }, secrets: { token, servers: servers.secrets } },
       hosts,
     );
     const apply = (id: string | undefined, objects: pulumi.Input<unknown>): pulumi.Resource =>
@@ -134,12 +135,12 @@ export class ControlPlane extends pulumi.ComponentResource {
       {
         spec: {
           clusterId,
-          controller: cluster.apply((settled) => settled?.controller),
+          controller: waitsFor,
           nodes: servers.specs,
           kubeconfig: { name, endpoint: cluster.apply((settled) => settled?.endpoint) },
         },
         secrets: { nodes: servers.secrets },
-        after: { "*": quorum.result },
+        after: quorum.result,
       },
       [quorum, ...manifests],
     );

@@ -139,4 +139,16 @@ ${follow(layout.unit, seconds)}
 ${joinAfterwards === undefined ? sh`` : writeFile(layout.joinFile, joinAfterwards, "600")}`;
 }
 
+/** Ends when the service does. The empty lines end this script once nobody reads them. */
+export const monitorScript = (
+  { unit }: Layout,
+  seconds: number,
+): Script => sh`end=$(($(date +%s) + ${Math.ceil(seconds)}))
+first=$(systemctl show -p ExecMainStartTimestampMonotonic ${unit})
+while [ "$(date +%s)" -lt "$end" ]; do
+systemctl is-active --quiet ${unit} && [ "$(systemctl show -p ExecMainStartTimestampMonotonic ${unit})" = "$first" ] || exit ${EXITED_STATUS}
+echo
+sleep 0.5
+done`;
+
 export const journalScript = (layout: Layout): Script => sh`journalctl -u ${layout.unit} -n 300 -o cat --no-pager`;

@@ -6,6 +6,7 @@ import type { Node } from "../spec/node";
 import type { Handler } from "./lifecycle";
 import { apiForRemoval, clusterEntry } from "./registry";
 import { oneNode } from "./state";
+import { handOver, successorOf } from "./successor";
 
 const revision = (node: Node): string => revisionOf(installationOf(node, undefined));
 
@@ -15,11 +16,12 @@ export const agent: Handler<Node> = {
   async converge(run, { inputs: node, before, results }) {
     const entry = clusterEntry(node.clusterId);
     const api = entry.api(run);
-    if (before && before.inputs.survey.machineId !== node.survey.machineId) {
+    const moved = before !== undefined && before.inputs.survey.machineId !== node.survey.machineId;
+    if (moved && !successorOf(before.inputs)) {
       await leaveAgent(run, api, before.inputs, true);
       // A rebuilt machine is at the old one's address, and has nothing of it to clean.
       if (before.inputs.survey.address !== node.survey.address) await release(run, before.inputs);
-    } else if (before?.settled && revision(before.inputs) === revision(node)) {
+    } else if (!moved && before?.settled && revision(before.inputs) === revision(node)) {
       // Labels and taints need only the API, so they can change while the machine is down.
       const object = await api.node(node.survey.nodeName);
       if (object) return api.decorate(node, object);
@@ -33,6 +35,13 @@ export const agent: Handler<Node> = {
     return current ? undefined : `The binary, config or unit on ${node.host} was changed.`;
   },
   async remove(run, node) {
+    const successor = successorOf(node);
+    if (successor) {
+      const entry = clusterEntry(node.clusterId);
+      if (successor.role === "agent" && (await handOver(run, successor)))
+        await joinAgent(run, entry.api(run), successor, entry.rollout(successor.pool));
+      return;
+    }
     // A destroy must never hang on a disruption budget.
     await leaveAgent(run, await apiForRemoval(run, node.clusterId), node, clusterEntry(node.clusterId).wanted);
   },

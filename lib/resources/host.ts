@@ -3,6 +3,7 @@ import { isStaged, layoutOf, release, stage } from "../cluster/staging";
 import { type Node, ownerOf } from "../spec/node";
 import type { Handler } from "./lifecycle";
 import { oneNode } from "./state";
+import { handOver, successorOf } from "./successor";
 
 /** What is written to, or fetched onto, the machine. */
 const footprint = (node: Node): object => {
@@ -25,5 +26,8 @@ export const host: Handler<Node> = {
   },
   drift: async (run, node) =>
     (await isStaged(run, node)) ? undefined : `${node.host} has lost its staged release, or its record.`,
-  remove: release,
+  async remove(run, node) {
+    const successor = successorOf(node);
+    await (successor ? handOver(run, successor) : release(run, node));
+  },
 };

@@ -38,6 +38,7 @@ export const manifests: Handler<Inputs> = {
     const kubectl = await clusterEntry(clusterId).api(run).kubectl();
     // An apply that fails may have made any of them.
     results.result = { applied: [...wanted, ...unwanted] };
+    for (const identity of identities) clusterEntry(clusterId).applied.add(identity);
     await applyObjects(run, kubectl, objects);
     await deleteObjects(run, kubectl, unwanted);
     results.result = { applied: wanted };
@@ -50,6 +51,8 @@ export const manifests: Handler<Inputs> = {
   async remove(run, { clusterId }, results) {
     // In a destroy the objects go with the cluster, and a CNI or controller among them is needed to the end.
     const entry = clusterEntry(clusterId);
-    if (entry.wanted) await deleteObjects(run, await entry.api(run).kubectl(), appliedIn(results));
+    // Where this resource is being replaced, its successor has just applied the same objects.
+    const unwanted = appliedIn(results).filter((object) => !entry.applied.has(identityOf(object)));
+    if (entry.wanted) await deleteObjects(run, await entry.api(run).kubectl(), unwanted);
   },
 };

@@ -77,6 +77,7 @@ export const preflight: Provider = {
       });
       const entry = clusterEntry(verdict.cluster.id);
       entry.members.set(componentOf(spec), verdict.members);
+      entry.admitted.set(componentOf(spec), verdict.nodes);
       entry.setServers(controlPlane?.servers ?? verdict.nodes, "program");
 
       for (const found of verdict.diagnostics) run.report(found);

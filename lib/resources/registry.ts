@@ -18,6 +18,10 @@ class ClusterEntry {
   /** True where a gate has seen the cluster in the program. Otherwise the run is a destroy or a refresh. */
   wanted = false;
   readonly members = new Map<string, readonly Member[]>();
+  /** The nodes that the gates of this run have admitted, by component. */
+  readonly admitted = new Map<string, readonly Node[]>();
+  /** The objects that were applied in this run. */
+  readonly applied = new Set<string>();
   private servers: readonly Node[] = [];
   private shared?: ClusterApi;
   private readonly rollouts = new Map<string, Rollout>();

@@ -105,6 +105,18 @@ test("a remote step that fails is reported with host, step, status and output, a
   succeeded(await declare([worker, second]).up());
 });
 
+test("taking back a renaming that failed halfway uninstalls nothing", async () => {
+  const started = await Promise.all([server, worker, second].map(invocation));
+  const renamed = (host) => ({ host: host.address });
+  const manifests = [{ apiVersion: "example.com/v1", kind: "NoSuchKind", metadata: { name: "x" } }];
+  project.declare({ ...base, manifests }, { other: { machines: [worker, second].map(renamed) } });
+  onlyError(await project.up(), "host/step-failed");
+  succeeded(await declare([worker, second]).up());
+  assert.deepEqual(await Promise.all([server, worker, second].map(invocation)), started);
+  assert.deepEqual(await kubectl.ready(), ["pi-1", "pi-2", "pi-3"]);
+  assert.equal(await on(worker, "cat /var/lib/kubewright/owner"), "agent/general/pi-2");
+});
+
 test("a machine that moves to another pool, under another spelling of its host, is not reinstalled", async () => {
   const started = await invocation(second);
   project.declare(base, {

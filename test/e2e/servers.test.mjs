@@ -57,14 +57,16 @@ test("an object that is taken out of the manifests is deleted", async () => {
   assert.doesNotMatch(await (await project.kubectl())("-n", "team", "get", "cm", "-o", "name"), /pruned/);
 });
 
-test("what cannot change on a live cluster is refused at preview", async () => {
+test("what cannot change on a live cluster is refused at preview, also where every server is replaced", async () => {
   const changes = { token: "another-token", version: "v1.32.9+k3s1", config: { "cluster-cidr": "10.50.0.0/16" } };
-  const codes = errorsOf(failed(await declare([a], changes).preview())).map(({ code }) => code);
-  assert.deepEqual(codes.filter((code) => code !== "release/unavailable").sort(), [
-    "cluster/immutable",
-    "cluster/immutable",
-    "release/skew",
-  ]);
+  for (const server of [a, b]) {
+    const codes = errorsOf(failed(await declare([server], changes).preview())).map(({ code }) => code);
+    assert.deepEqual(codes.filter((code) => code !== "release/unavailable").sort(), [
+      "cluster/immutable",
+      "cluster/immutable",
+      "release/skew",
+    ]);
+  }
 });
 
 test("an endpoint that nothing answers at yet gives a warning, and a certificate that covers it", async () => {
@@ -113,6 +115,13 @@ test("one server grows to five, and neither it nor the worker is touched", async
   succeeded(await project.up());
   assert.deepEqual(await members(e), ["pi-1", "pi-2", "pi-3", "pi-4", "pi-5"]);
   assert.deepEqual([await invocation(a), await invocation(worker)], started);
+});
+
+test("a config that makes a server exit just after it has reported ready takes down that one and no other", async () => {
+  const started = await Promise.all([b, c, d, e].map(invocation));
+  const result = await declare([a, b, c, d, e], { config: { "kubelet-arg": ["no-such-flag=1"] } }).up();
+  assert.match(onlyError(result, "node/not-ready"), /pi-1[^]*unknown flag: --no-such-flag/);
+  assert.deepEqual(await Promise.all([b, c, d, e].map(invocation)), started);
 });
 
 test("five shrink to one that is not the founder, though the founder is dead, and the data survives", async () => {
