@@ -79,7 +79,9 @@ export class Project {
       join(folder, "Pulumi.yaml"),
       `name: ${basename(folder)}\nruntime: { name: nodejs, options: { typescript: false } }\n`,
     );
-    if (example) for (const file of ["Pulumi.yaml", "index.ts"]) copyFileSync(join(example, file), join(folder, file));
+    if (example)
+      for (const file of ["Pulumi.yaml", "tsconfig.json", "index.ts"])
+        copyFileSync(join(example, file), join(folder, file));
     succeeded(await project.pulumi("stack", "init", "test"));
     return project;
   }
