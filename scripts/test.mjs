@@ -53,11 +53,13 @@ async function runLabTests(files, tally) {
     for (const file of files) {
       if (interrupted) throw new Error("interrupted");
       console.log(`\n${file}`);
+      const started = Date.now();
       const before = await hostIds();
       await tally.count(async (reporters) => {
         const command = ["node", "--test", ...reporters, file];
         return (await exec(command, { cwd: repository, timeout: timeLimit })).status;
       });
+      console.log(`${file} took ${Math.round((Date.now() - started) / 1000)} s`);
       // In a borrowed lab, new hosts may be someone else's.
       if (borrowed) continue;
       await call("hetzner", "reset");
