@@ -1,5 +1,6 @@
 import { checkNoController, checkScheduling, schedulingFor } from "../../checks/controller";
 import { type Diagnostic, error, within } from "../../diagnostics/diagnostic";
+import { listed } from "../../diagnostics/format";
 import { overlap } from "../../spec/address";
 import { controllerArgs, type Scheduling } from "../../spec/controller";
 import { holdsUnknown, salvage } from "../../spec/parse";
@@ -24,6 +25,8 @@ export function checkCloud(
       checkNoController(wanted.config, taints).map((found) => within(where, found));
     diagnostics.push(...(inPool.length > 0 ? inPool : entries.flatMap(inMachine)));
   }
+  const unmade = request.source ? entries.flatMap(({ id, unknown }) => (unknown && id ? [id] : [])) : [];
+  if (unmade.length > 0) diagnostics.push(deferred(`${listed(unmade)} cannot be looked at before \`pulumi up\`.`));
   const { network } = request.source ?? {};
   for (const range of [...(cluster.traits?.podCidrs ?? []), ...(cluster.traits?.serviceCidrs ?? [])]) {
     if (network === undefined || !overlap(range, network)) continue;

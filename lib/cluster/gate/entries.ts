@@ -23,6 +23,8 @@ export interface Entry {
   readonly labels: Readonly<Record<string, string>>;
   readonly taints: readonly string[];
   readonly providerId?: string;
+  /** Some of its fields cannot be known yet. */
+  readonly unknown: boolean;
   /** Whether its labels and taints are known. */
   readonly schedulable: boolean;
   readonly complete: boolean;
@@ -77,7 +79,8 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
       );
       id = undefined;
     }
-    if (unknown.length > 0) {
+    // A cloud's new machines are reported together.
+    if (unknown.length > 0 && request.source === undefined) {
       const hidden = id === undefined ? " Give it a plain `name`, and previews can show its resources." : "";
       found.push(
         deferred(
@@ -93,6 +96,7 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
     return {
       index,
       providerId,
+      unknown: unknown.length > 0,
       schedulable: configKnown && settled.schedulable && !unusable.includes("labels") && !unusable.includes("taints"),
       where,
       id,
