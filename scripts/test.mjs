@@ -3,12 +3,11 @@ import { once } from "node:events";
 import { existsSync, readdirSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
 import { exitStatus } from "../test/lab/command.mjs";
-import { call } from "../test/lab/control.mjs";
-import { down, exec, isUp, up } from "../test/lab/index.mjs";
 import { repository } from "../test/lab/paths.mjs";
 import { setUp } from "./set-up.mjs";
 import { installModules } from "./set-up/modules.mjs";
 import { run } from "./set-up/step.mjs";
+import { runLabTests } from "./test/lanes.mjs";
 import { Tally } from "./test/tally.mjs";
 
 const timeLimit = 30 * 60_000;
@@ -42,37 +41,6 @@ async function runUnitTests(files, path, reporters) {
   return exitStatus(...(await once(child, "exit")));
 }
 
-async function runLabTests(files, tally) {
-  const borrowed = isUp();
-  if (borrowed) console.log("Using the lab that is already up.");
-  else await up({ temporary: true });
-  let interrupted = false;
-  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => (interrupted = true));
-  const hostIds = async () => (await call("list")).map((host) => host.id);
-  try {
-    for (const file of files) {
-      if (interrupted) throw new Error("interrupted");
-      console.log(`\n${file}`);
-      const started = Date.now();
-      const before = await hostIds();
-      await tally.count(async (reporters) => {
-        const command = ["node", "--test", ...reporters, file];
-        return (await exec(command, { cwd: repository, timeout: timeLimit })).status;
-      });
-      console.log(`${file} took ${Math.round((Date.now() - started) / 1000)} s`);
-      // In a borrowed lab, new hosts may be someone else's.
-      if (borrowed) continue;
-      await call("hetzner", "reset");
-      await call(
-        "remove",
-        (await hostIds()).filter((id) => !before.includes(id)),
-      );
-    }
-  } finally {
-    if (!borrowed) await down();
-  }
-}
-
 /** Real machines need the caller's own network, SSH files and Pulumi, and nothing of the lab. */
 async function runOnMachines(file, tally) {
   await installModules();
@@ -94,11 +62,13 @@ async function runHere(tally) {
   const needsBuild = args.length === 0 || files.some((file) => file.startsWith("test/e2e/"));
   const { path, noLab } = await setUp({ build: needsBuild ? "require" : "skip" });
 
-  if (unitFiles.length > 0) await tally.count((reporters) => runUnitTests(unitFiles, path, reporters));
-  if (noLab) {
-    for (const file of labFiles) console.log(`skipped ${file}: ${noLab}`);
-    tally.skipped += labFiles.length;
-  } else if (labFiles.length > 0) await runLabTests(labFiles, tally);
+  const unitTests = async () => {
+    if (unitFiles.length > 0) await tally.count((reporters) => runUnitTests(unitFiles, path, reporters));
+  };
+  if (!noLab && labFiles.length > 0) return runLabTests(labFiles, tally, unitTests);
+  await unitTests();
+  for (const file of labFiles) console.log(`skipped ${file}: ${noLab}`);
+  tally.skipped += labFiles.length;
 }
 
 const tally = new Tally();

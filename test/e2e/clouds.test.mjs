@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
-import { on } from "./hosts.mjs";
+import { eventually, on } from "./hosts.mjs";
 import { errorsOf, failed, findings, onlyError, Project, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
@@ -67,12 +67,17 @@ const declare = ({ cloud: args, controlPlane, ...rest } = {}) =>
   project.write(program, {
     cloud: { token: cloud.token, endpoint: hetzner.endpoint, ...args },
     controller: {},
-    controlPlane: { mirror: lab.mirror, ...controlPlane },
+    controlPlane: { version: "v1.34.3+k3s1", mirror: lab.mirror, ...controlPlane },
     ...rest,
   });
 
 /** The gate's own POST, of an empty key, is always refused and so is not among these. */
 const created = async () => (await cloud.requests()).filter(({ method, status }) => method === "POST" && status < 300);
+
+async function createElsewhere(kind, body) {
+  const headers = { authorization: `Bearer ${elsewhere.token}`, "content-type": "application/json" };
+  assert.ok((await fetch(`${hetzner.endpoint}/${kind}`, { method: "POST", headers, body: JSON.stringify(body) })).ok);
+}
 
 async function refused(code, pattern) {
   assert.match(onlyError(await project.preview(), code), pattern);
@@ -91,11 +96,7 @@ test("a worker pool that waits for a controller that nobody deploys stops the se
 });
 
 test("one preview names a read-only token, a token of another project, a type that is gone and a controller that cannot be scheduled", async () => {
-  await fetch(`${hetzner.endpoint}/networks`, {
-    method: "POST",
-    headers: { authorization: `Bearer ${elsewhere.token}`, "content-type": "application/json" },
-    body: JSON.stringify({ name: "theirs", ip_range: "10.9.0.0/16" }),
-  });
+  await createElsewhere("networks", { name: "theirs", ip_range: "10.9.0.0/16" });
   declare({
     cloud: { token: cloud.readOnlyToken, controllerToken: elsewhere.token },
     workers: { type: "cx22" },
@@ -187,18 +188,26 @@ test("another image leaves running VMs alone, and a server that the user made jo
   assert.equal((await (await project.kubectl()).nodes())["not-the-servers-name"].spec.providerID, `hcloud://${id}`);
 });
 
-test("a machine that the controller will not find is named at preview", async (t) => {
-  const [stranger] = await lab.addHosts(1);
-  t.after(() => lab.removeHosts());
+test("a server of another project, which the controller will not find, is named at preview", async () => {
+  await createElsewhere("ssh_keys", { name: "lab", public_key: publicKey });
+  await createElsewhere("servers", {
+    name: "stranger",
+    server_type: "cx23",
+    image: "debian-12",
+    location: "fsn1",
+    ssh_keys: ["lab"],
+  });
+  const stranger = await elsewhere.host("stranger");
+  await eventually("its sshd", async () => (await stranger.run("systemctl is-active ssh")).status === 0);
   declare(
     cluster({
-      own: { publicKey, others: [{ host: stranger.name, user: "pi" }] },
+      own: { publicKey, others: [{ host: stranger.address, user: "root" }] },
       controlPlane: { preflight: { waive: ["network/server-unreachable"] } },
     }),
   );
   assert.match(
     onlyError(await project.preview(), "cloud/node-unmatched"),
-    new RegExp(`would not find node ${stranger.name}: .* sees 4 servers`),
+    /would not find node stranger: .* sees 4 servers/,
   );
 });
 

@@ -27,7 +27,16 @@ after(async () => {
 });
 
 test("the example comes up, and no node keeps the taint", async () => {
-  await configure("--secret", `token=${token}`, "--plaintext", `mirror=${lab.mirror}`, "--plaintext", "workers=4");
+  await configure(
+    "--secret",
+    `token=${token}`,
+    "--plaintext",
+    `mirror=${lab.mirror}`,
+    "--plaintext",
+    "version=v1.34.3+k3s1",
+    "--plaintext",
+    "workers=4",
+  );
   assert.deepEqual(findings(succeeded(await project.up())), []);
   kubectl = await project.kubectl();
   assert.deepEqual(await kubectl.ready(), NODES);

@@ -78,9 +78,10 @@ test("a host from another resource is waited for while it boots, and the cluster
 });
 
 test("the channel was asked once, and the next preview shows no change", async () => {
-  const asked = (await lab.mirrorRequests()).length;
+  const questions = async () => (await lab.mirrorRequests()).filter(({ path }) => path.includes("/channels/")).length;
+  const asked = await questions();
   succeeded(await project.preview("--expect-no-changes"));
-  assert.equal((await lab.mirrorRequests()).length, asked);
+  assert.equal(await questions(), asked);
 });
 
 test("a node's connection logs in as it is, and only its key is secret", async () => {

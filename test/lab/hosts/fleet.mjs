@@ -38,9 +38,9 @@ export class Fleet {
     throw failure.reason;
   }
 
-  /** Sets an address aside. */
+  /** Sets an address aside. It is from the upper half, so that own machines keep their names beside a cloud. */
   reserve() {
-    const slot = this.#freeSlot();
+    const slot = this.#freeSlot(maxHosts / 2 + 1);
     if (slot > maxHosts) throw new Error(`a lab holds at most ${maxHosts} hosts`);
     this.#reserved.add(slot);
     return slot;
@@ -64,9 +64,9 @@ export class Fleet {
     this.#publishNames();
   }
 
-  #freeSlot() {
+  #freeSlot(lowest = 1) {
     const taken = new Set([...this.#hosts.values()].map((host) => host.slot));
-    let slot = 1;
+    let slot = lowest;
     while (taken.has(slot) || this.#reserved.has(slot)) slot++;
     return slot;
   }

@@ -23,7 +23,14 @@ export class Host {
   constructor({ id, slot, name, cgroups, kind = ownMachine }) {
     const { address, address6 } = addressesOf(slot);
     this.slot = slot;
-    this.description = { id, name, address, address6, user: kind.isCloudServer ? "root" : "pi" };
+    this.description = {
+      id,
+      name,
+      address,
+      address6,
+      isCloudServer: kind.isCloudServer,
+      user: kind.isCloudServer ? "root" : "pi",
+    };
     this.#kind = kind;
     this.#folder = join(disks, String(id));
     this.#cgroup = `host-${id}`;

@@ -59,5 +59,5 @@ test("the mirror resolves a channel, and only its corrupt twin fails the checksu
       wget -q $release/k3s-armhf $release/sha256sum-arm.txt && sha256sum --ignore-missing -c sha256sum-arm.txt`);
   assert.equal((await verify(lab.mirror)).stdout, "k3s-armhf: OK\n");
   assert.equal((await verify(lab.mirrors.corrupt)).stdout, "k3s-armhf: FAILED\n");
-  assert.equal((await lab.mirrorRequests()).at(-1).from, host.address);
+  assert.equal((await lab.mirrorRequests()).findLast(({ path }) => path.endsWith("k3s-armhf")).from, host.address);
 });
