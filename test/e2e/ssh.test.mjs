@@ -181,7 +181,7 @@ async function works(pool, name, how = /Accepted publickey for pi/) {
 }
 
 test("the faulty preview fails, and has changed no host", () => {
-  assert.match(failed(faulty).output, /Preflight found 14 errors\. Nothing was changed/);
+  assert.match(failed(faulty).output, /The checks found 14 errors\. Nothing was changed/);
   assert.deepEqual(afterFaulty, pristine);
 });
 
