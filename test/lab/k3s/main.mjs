@@ -1,4 +1,4 @@
-// The k3s stand-in. docs/lab.md says what it judges and where it differs from upstream.
+// The k3s stand-in. docs/lab-distributions.md says what it judges and where it differs from upstream.
 import { existsSync, readFileSync } from "node:fs";
 import { runAgent } from "./agent.mjs";
 import { stopChildren } from "./children.mjs";
