@@ -48,6 +48,11 @@ export function checkChange(facts: Facts, wanted: Wanted, before: Node | undefin
   return [...found, ...(claim.version && wanted.version ? checkSkew(claim.version, wanted.version) : [])];
 }
 
+export const distributionChanged = (installed: string): Diagnostic =>
+  error("cluster/immutable", `The cluster runs ${installed}, and cannot become another distribution.`, NEW_CLUSTER, {
+    property: "distribution",
+  });
+
 export const tokenChanged = (): Diagnostic =>
   error("cluster/immutable", "The token cannot change on a live cluster: its data is encrypted with it.", NEW_CLUSTER, {
     property: "token",

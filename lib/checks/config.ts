@@ -53,6 +53,10 @@ export function checkConfig(config: Config, distribution: Distribution, scope: "
   });
 }
 
+/** Keys that are wrong together, in all that one node is given. */
+export const checkCombination = (config: Config, distribution: Distribution): Diagnostic[] =>
+  distribution.objections(config).map(({ key, observed, fix }) => invalid(key, observed, fix));
+
 export function checkRanges(podCidrs: readonly string[], serviceCidrs: readonly string[]): Diagnostic[] {
   return podCidrs.flatMap((pods) =>
     serviceCidrs

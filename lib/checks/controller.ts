@@ -8,7 +8,12 @@ import type { Config } from "../spec/pool";
 const SERVER_LABEL = "node-role.kubernetes.io/control-plane";
 
 /** Each way of asking for an external controller, in a cluster that has none. */
-export function checkNoController(config: Config, taints: readonly string[]): Diagnostic[] {
+export function checkNoController(
+  config: Config,
+  taints: readonly string[],
+  bundled: readonly string[] = [],
+): Diagnostic[] {
+  if (bundled.includes(lastOf(config, "cloud-provider-name") ?? "")) return [];
   const waits = (taint: string): boolean => parseTaint(taint)?.key === UNINITIALIZED;
   const asked = [
     { how: flagOf(config, "kubelet-arg", "cloud-provider") === "external", property: 'config["kubelet-arg"]' },

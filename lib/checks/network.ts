@@ -71,7 +71,10 @@ export function checkFirewall({ firewall, sudoRefusal }: Facts, { traits, role }
     ...[...ranges, "<the nodes' network>"].map(allow),
     ...(firewall.name === "ufw" ? [] : ["sudo firewall-cmd --reload"]),
   ];
-  const ports = role === "server" ? `TCP ${traits.apiPort}, 2379-2380 and 10250` : "TCP 10250";
+  const ports =
+    role === "server"
+      ? `TCP ${[...new Set([traits.apiPort, traits.joinPort])].join(", ")}, 2379-2380 and 10250`
+      : "TCP 10250";
   return [
     warning(
       "host/firewall",

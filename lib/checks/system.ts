@@ -15,10 +15,10 @@ const SKEW_SECONDS = { noticed: 30, fatal: 86_400 };
 export function checkPlatform(facts: Facts, { distribution }: Wanted): Diagnostic[] {
   const unsupported = (observed: string, fix: string): Diagnostic[] => [error("host/unsupported", observed, fix)];
   if (facts.system !== "Linux") return unsupported(`The machine runs ${facts.system}.`, "Use a Linux machine.");
-  if (!Object.hasOwn(architectures, facts.machine)) {
+  if (!distribution.architectures.some((name) => name === architectures[facts.machine])) {
     return unsupported(
       `The processor is ${facts.machine}, for which there is no ${distribution.title} release that we install.`,
-      "Use an amd64, arm64 or armv7 machine.",
+      `Use a machine with one of these: ${distribution.architectures.join(", ")}.`,
     );
   }
   if (!facts.systemd) {
@@ -30,7 +30,7 @@ export function checkPlatform(facts: Facts, { distribution }: Wanted): Diagnosti
   if (facts.missingTools.length > 0) {
     return unsupported(
       `The install needs ${listed(facts.missingTools)}.`,
-      "Install coreutils, util-linux and iproute2.",
+      `Install ${listed(["coreutils", "util-linux", "iproute2", ...distribution.tools])}.`,
     );
   }
   if (/^[0-3]\./.test(facts.kernel)) {
@@ -140,12 +140,15 @@ export function checkClock({ clockSkewSeconds }: Facts): Diagnostic[] {
   ];
 }
 
-export function checkSelinux({ selinux }: Facts, { distribution: { selinuxPolicy }, config }: Wanted): Diagnostic[] {
-  if (!selinux.enforcing || selinux.policies.includes(selinuxPolicy.file)) return [];
+export function checkSelinux({ selinux }: Facts, { distribution, config }: Wanted): Diagnostic[] {
+  const selinuxPolicy = distribution.selinuxPolicy(undefined);
+  const off = lastOf(config, "selinux") === "false";
+  if (!selinux.enforcing || selinux.policies.includes(selinuxPolicy.file) || (selinux.installable && !off)) return [];
+  const why = off ? "" : " The machine cannot reach its repository, or cannot install it without a reboot.";
   return [
-    (lastOf(config, "selinux") === "false" ? warning : error)(
+    (off ? warning : error)(
       "host/selinux",
-      `SELinux is enforcing, and the ${selinuxPolicy.package} policy is not installed.`,
+      `SELinux is enforcing, and the ${selinuxPolicy.package} policy is not installed.${why}`,
       `Install the container-selinux and ${selinuxPolicy.package} packages.`,
     ),
   ];

@@ -1,6 +1,7 @@
 import { itemsOf } from "../distributions/config";
-import type { ClusterTraits, Distribution } from "../distributions/distribution";
+import type { Distribution } from "../distributions/distribution";
 import type { Facts } from "../host/facts";
+import type { ClusterTraits } from "../spec/cluster";
 import type { Role } from "../spec/node";
 import type { Config } from "../spec/pool";
 

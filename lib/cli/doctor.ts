@@ -7,6 +7,7 @@ import type { DoctorOptions } from "./options";
 /** Runs a preview's gate on the machines, as if they were to be one pool of a new cluster. */
 export async function doctor({
   machines,
+  distribution,
   role,
   version,
   mirror,
@@ -23,7 +24,7 @@ export async function doctor({
         preview: true,
         standalone: true,
         args: {
-          distribution: "k3s",
+          distribution,
           version,
           mirror,
           preflight: { waive },

@@ -3,7 +3,7 @@ import { z } from "zod";
 import { DiagnosticError, messageOf } from "../diagnostics/diagnostic";
 import { type Access, access } from "../spec/access";
 import { role, type Role } from "../spec/node";
-import { controlPlaneArgs, MAX_MACHINES, preflight } from "../spec/pool";
+import { controlPlaneArgs, distributionName, MAX_MACHINES, preflight } from "../spec/pool";
 import { parseDestination } from "../ssh";
 
 export const USAGE = `Usage: kubewright doctor [options] [user@]host[:port]...
@@ -13,6 +13,7 @@ Runs the checks of a preview on these machines, without Pulumi. It changes nothi
   -i FILE              private key, as in ssh
   -F FILE              ssh_config file, or "none"
   -J HOST[,HOST]       bastions, each as [user@]host[:port]
+  --distribution NAME  k3s (the default) or rke2
   --role ROLE          server (the default) or agent
   --version VERSION    the release to check for; the default is the stable channel's
   --mirror URL         where releases come from
@@ -26,6 +27,7 @@ Exit status: 0 when nothing blocks, 1 when something does, 2 on wrong usage.`;
 export class UsageError extends Error {}
 
 const flags = z.object({
+  distribution: distributionName.default("k3s"),
   role: role.default("server"),
   version: controlPlaneArgs.shape.version,
   mirror: controlPlaneArgs.shape.mirror,
@@ -49,6 +51,7 @@ export function parseOptions(argv: readonly string[], env: NodeJS.ProcessEnv): D
         identity: { type: "string", short: "i", multiple: true },
         config: { type: "string", short: "F" },
         jump: { type: "string", short: "J" },
+        distribution: { type: "string" },
         role: { type: "string" },
         version: { type: "string" },
         mirror: { type: "string" },

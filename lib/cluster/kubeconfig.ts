@@ -100,7 +100,7 @@ function logIn({ remote, server }: Kubectl, kubeconfig: string, flags: string[])
   const script = sh`file=$(mktemp ${`${RECORD_DIR}/kubeconfig.XXXXXX`})
 trap 'rm -f "$file"' EXIT
 printf '%s' ${kubeconfig} >"$file"
-${distributions[server.distribution].kubectl} --kubeconfig "$file" ${flags} --request-timeout=10s get --raw /api/v1/namespaces/kube-system`;
+${distributions[server.distribution].kubectl(server.config)} --kubeconfig "$file" ${flags} --request-timeout=10s get --raw /api/v1/namespaces/kube-system`;
   return remote.attempt({ name: "log in with the kubeconfig", script, seconds: 40 });
 }
 

@@ -6,6 +6,7 @@ import { RECORD_DIR } from "../host/layout";
 import type { Remote } from "../host/remote";
 import { piped, type Script, sh } from "../host/shell";
 import { componentOf, type Node, type Role } from "../spec/node";
+import { parseJson } from "../spec/parse";
 import { diagnosticsOf, reach, type Run } from "./run";
 
 const ATTEMPTS = 6;
@@ -48,13 +49,13 @@ export class Kubectl {
   }
 
   /** Runs a repeatable command. etcd elects a leader whenever a server comes or goes, and requests fail meanwhile. */
-  async run(name: string, words: string[], input?: unknown): Promise<string> {
+  async run(name: string, words: string[], input?: unknown, passing = isPassing): Promise<string> {
     const command = this.command(...words);
     const step = { name, script: input === undefined ? command : piped(JSON.stringify(input), command) };
     for (let attempt = 1; ; attempt += 1) {
       const outcome = await this.remote.attempt(step);
       if (outcome.ok) return outcome.stdout;
-      if (attempt === ATTEMPTS || !isPassing(outcome.stderr)) throw this.remote.failure(step, outcome);
+      if (attempt === ATTEMPTS || !passing(outcome.stderr)) throw this.remote.failure(step, outcome);
       await sleep(attempt * 1000);
     }
   }
@@ -82,7 +83,7 @@ export class Kubectl {
 
 function kubectlCommand(server: Node, words: readonly string[]): Script {
   const distribution = distributions[server.distribution];
-  return sh`${distribution.kubectl} --kubeconfig ${distribution.kubeconfigFile(server.config)} --cache-dir ${CACHE_DIR} ${words}`;
+  return sh`${distribution.kubectl(server.config)} --kubeconfig ${distribution.kubeconfigFile(server.config)} --cache-dir ${CACHE_DIR} ${words}`;
 }
 
 // kubectl would keep its cache in root's home, where an uninstall has no business.
@@ -91,11 +92,3 @@ const CACHE_DIR = `${RECORD_DIR}/cache`;
 /** /readyz covers etcd, so an answer shows that this server is part of a quorum. */
 export const readyCommand = (server: Node): Script =>
   kubectlCommand(server, ["get", "--raw", "/readyz", "--request-timeout=10s"]);
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}

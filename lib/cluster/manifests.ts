@@ -2,7 +2,7 @@ import { z } from "zod";
 import { piped } from "../host/shell";
 import type { Manifest } from "../spec/kubernetes";
 import { isRecord } from "../spec/parse";
-import type { Kubectl } from "./kubectl";
+import { isPassing, type Kubectl } from "./kubectl";
 import type { Run } from "./run";
 
 export const objectReference = z.object({
@@ -44,6 +44,21 @@ export async function applyObjects(run: Run, kubectl: Kubectl, objects: readonly
     ]);
   }
   await apply(objects.filter((object) => !comesFirst(object)));
+}
+
+/** Makes the objects that do not exist. Their kinds are the distribution's own, which it registers just after its start. */
+export async function seedObjects(kubectl: Kubectl, objects: readonly Manifest[]): Promise<void> {
+  const passing = (stderr: string): boolean => isPassing(stderr) || stderr.includes("no matches for kind");
+  for (const object of objects) {
+    const { name } = object.metadata;
+    const found = await kubectl.run(
+      `look for ${name}`,
+      ["get", "--ignore-not-found", "-o", "name", "-f", "-"],
+      object,
+      passing,
+    );
+    if (found.trim() === "") await kubectl.run(`create ${name}`, ["create", "-f", "-"], object);
+  }
 }
 
 /** Does not wait for finalizers, whose controllers may be among the deleted. */

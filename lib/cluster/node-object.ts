@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { distributions } from "../distributions";
 import { parseTaint, type Taint, taintId } from "../spec/kubernetes";
 import { type Node, ownerOf } from "../spec/node";
-import { parseJson } from "./kubectl";
+import { parseJson } from "../spec/parse";
 
 const OWNER = "kubewright/owner";
 const MACHINE = "kubewright/machine";
@@ -59,7 +60,12 @@ export function decoration(object: NodeObject, node: Node): object {
     metadata: {
       resourceVersion: object.metadata.resourceVersion,
       labels: { ...Object.fromEntries(before.labels.map((key) => [key, null])), ...node.labels },
-      annotations: { [OWNER]: ownerOf(node), [MACHINE]: node.survey.machineId, [MANAGED]: JSON.stringify(mine) },
+      annotations: {
+        ...distributions[node.distribution].annotations(node),
+        [OWNER]: ownerOf(node),
+        [MACHINE]: node.survey.machineId,
+        [MANAGED]: JSON.stringify(mine),
+      },
     },
     spec: { taints: [...object.spec.taints.filter((taint) => !ours.has(taintId(taint))), ...taints] },
   };

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { type Kubectl, parseJson } from "./kubectl";
+import { parseJson } from "../spec/parse";
+import type { Kubectl } from "./kubectl";
 import { type NodeObject, nodeObject } from "./node-object";
 
 // The server ends each watch by itself, so none outlives a run that was killed.

@@ -35,7 +35,7 @@ export async function probe(
   const { distribution, version } = wanted;
   const releaseUrls = Object.fromEntries(
     Object.entries(architectures).flatMap(([machine, architecture]) =>
-      version === undefined
+      version === undefined || !distribution.architectures.includes(architecture)
         ? []
         : [[machine, distribution.release(version, architecture, mirror).checksumsUrl] as const],
     ),
@@ -43,7 +43,14 @@ export async function probe(
   try {
     const remote = await run.fleet.reach(access, where, connect);
     const layout = distribution.layout(wanted.role, wanted.config);
-    const facts = await gatherFacts(remote, { layout, modules: wanted.traits?.modules ?? [], releaseUrls, peers });
+    const facts = await gatherFacts(remote, {
+      layout,
+      modules: wanted.traits?.modules ?? [],
+      tools: distribution.tools,
+      policy: distribution.selinuxPolicy(mirror),
+      releaseUrls,
+      peers,
+    });
     const found = [
       ...remote.session.warnings,
       ...checkMachine(facts, wanted),
@@ -64,6 +71,7 @@ export async function probe(
             reachedAt: route.direct && !forwarded ? route.hostname : undefined,
             address,
             interface: facts.addresses.find((local) => sameIp(local.address, given ?? ""))?.interface,
+            mtu: facts.mtus[facts.addresses.find((local) => sameIp(local.address, address))?.interface ?? ""],
             architecture,
             offline: facts.release?.ok === false,
             selinux: facts.selinux.enforcing,

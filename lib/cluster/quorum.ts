@@ -8,7 +8,8 @@ import { preventRestart } from "../host/uninstall";
 import type { Controller } from "../spec/controller";
 import { componentOf, type Node } from "../spec/node";
 import { ClusterApi } from "./api";
-import { readyCommand } from "./kubectl";
+import { Kubectl, readyCommand } from "./kubectl";
+import { seedObjects } from "./manifests";
 import { type Observed, plan, type Refusal, type Step } from "./plan";
 import { awaitReturn, awaitUsable, register } from "./readiness";
 import { allOf, diagnosticsOf, isGone, reach, type Run, whereOf } from "./run";
@@ -135,6 +136,10 @@ export async function convergeServers(run: Run, servers: Servers): Promise<void>
           : undefined;
     const before = step.kind === "restart" ? await api().node(node.survey.nodeName) : undefined;
     await start(run, node, entry, servers.token);
+    if (servers.members.size === 0) {
+      const objects = distributions[node.distribution].foundingObjects(servers.wanted);
+      await seedObjects(new Kubectl(node, await reach(run, node)), objects);
+    }
     servers.members.set(id, node);
     serving.add(id);
     servers.started.add(id);

@@ -1,7 +1,9 @@
 import { error, warning } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
+import { lastOf } from "../distributions/config";
 import type { Release } from "../distributions/distribution";
 import { type Layout, record } from "../host/layout";
+import { installPolicyScript } from "../host/prerequisites";
 import { placed, type Remote, type Step } from "../host/remote";
 import { sh } from "../host/shell";
 import {
@@ -21,12 +23,25 @@ import { diagnosticsOf, isGone, reach, type Run, whereOf } from "./run";
 export const layoutOf = (node: Node): Layout => distributions[node.distribution].layout(node.role, node.config);
 
 export const releaseOf = (node: Node): Release =>
-  distributions[node.distribution].release(node.version, node.survey.architecture, node.mirror);
+  distributions[node.distribution].release(node.version, node.survey.architecture, node.mirror, node.cni);
 
 export const claimantOf = (node: Node): Claimant => ({ clusterId: node.clusterId, owner: ownerOf(node) });
 
-/** Claims a machine for the cluster and puts the verified release on it. Nothing is installed or started. */
+/** Claims a machine for the cluster and puts the verified release on it. Of a node, only its SELinux policy is installed. */
 export async function stage(run: Run, node: Node): Promise<void> {
+  await stageRelease(run, node);
+  if (!node.survey.selinux || lastOf(node.config, "selinux") === "false") return;
+  const policy = distributions[node.distribution].selinuxPolicy(node.mirror);
+  run.progress(`installing ${policy.package}`);
+  const step = {
+    name: `install ${policy.package}`,
+    script: installPolicyScript(policy),
+    seconds: node.timeouts.download,
+  };
+  await (await reach(run, node)).run(step);
+}
+
+async function stageRelease(run: Run, node: Node): Promise<void> {
   const { version, timeouts, survey } = node;
   const { checksumsUrl, binary, images } = releaseOf(node);
   run.progress(`connecting to ${node.host}`);
@@ -43,7 +58,7 @@ export async function stage(run: Run, node: Node): Promise<void> {
     await staging(remote, binary, { name: `download ${binary.url}`, script, seconds: 2 * timeouts.download });
     return;
   }
-  for (const artifact of [binary, images]) {
+  for (const artifact of [binary, ...images]) {
     const script = sh`${[claim, isStagedScript(version, artifact.name)]}`;
     if (
       (await staging(remote, artifact, { name: "claim the machine", script, seconds: timeouts.download })).includes(

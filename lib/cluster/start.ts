@@ -2,6 +2,7 @@ import { type DiagnosticError, error } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import { toYaml } from "../distributions/config";
 import type { Entry } from "../distributions/distribution";
+import { agentToken } from "../distributions/lineage";
 import type { Remote } from "../host/remote";
 import { Report } from "../host/report";
 import {
@@ -28,6 +29,8 @@ export function installationOf(node: Node, token: string | undefined): Installat
     nodeName: node.survey.nodeName,
     version: node.version,
     binaryName: releaseOf(node).binary.name,
+    member: releaseOf(node).member,
+    prerequisites: distribution.prerequisites(node.role, node.config),
     config: toYaml(distribution.config(node, token)),
     unit: distribution.unit(node.role),
   };
@@ -47,7 +50,7 @@ export async function start(run: Run, node: Node, entry: Entry | undefined, toke
   const installation = installationOf(node, token);
   const { unit } = installation.layout;
   const { ready: seconds } = node.timeouts;
-  run.fleet.redactor.add(token, token && distribution.agentToken(token));
+  run.fleet.redactor.add(token, token && agentToken(token));
   const remote = await reach(run, node);
 
   const following = new AbortController();
@@ -61,7 +64,7 @@ export async function start(run: Run, node: Node, entry: Entry | undefined, toke
       join: entry && toYaml(distribution.joinConfig(node, entry)),
       // A founder that kept its order to found would start a second cluster if it ever lost its data.
       joinAfterwards: entry?.kind === "found" ? toYaml({}) : undefined,
-      imagesName: node.survey.offline ? releaseOf(node).images.name : undefined,
+      images: node.survey.offline ? releaseOf(node).images.map(({ name }) => name) : [],
       seconds,
     }),
     // It may first wait as long again for the step of a run that was killed.

@@ -13,11 +13,12 @@ import { Pool } from "./pool";
 import { refuseArgument } from "./refuse";
 
 export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests"> {
-  distribution: pulumi.Input<"k3s">;
+  /** It cannot change on a live cluster. */
+  distribution: pulumi.Input<"k3s" | "rke2">;
   /**
    * An exact release. Changing it upgrades the servers one at a time, then each pool.
    * @default what `channel` has at the first `pulumi up`, pinned in state
-   * @example "v1.34.3+k3s1"
+   * @example "v1.34.3+k3s1", "v1.34.3+rke2r1"
    */
   version?: pulumi.Input<string>;
   /**

@@ -1,10 +1,12 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import type { PoolSketch } from "../cluster/gate/foresee";
+import { distributions } from "../distributions";
 import { gateSecrets, type GateSecrets, gateSpec, type GateSpec, joined } from "../resources/state";
 import { Child, type ChildArgs, type Kind } from "../resources/stub";
 import type { Role } from "../spec/node";
 import { isRecord } from "../spec/parse";
+import { distributionName } from "../spec/pool";
 import type { PoolArgs, Transform } from "./args";
 import { MachineSource } from "./cloud";
 import type { Family } from "./family";
@@ -16,7 +18,9 @@ export interface PoolOptions {
   readonly component: pulumi.ComponentResource;
   readonly family: Family;
   /** The user's arguments. They are checked in the gate, where Outputs have their values. */
-  readonly args: Pick<PoolArgs<never>, "machines" | "config" | "timeouts">;
+  readonly args: Pick<PoolArgs<never>, "machines" | "config" | "timeouts"> & {
+    readonly distribution?: pulumi.Input<string>;
+  };
   readonly transform: Partial<Record<string, Transform>> | undefined;
   readonly dependsOn: pulumi.ResourceOptions["dependsOn"];
   readonly controlPlane?: ChildArgs;
@@ -77,7 +81,11 @@ export class Pool {
       controlPlane: family.name,
       parent: component,
       gate: family.gateOf(source.cloud).resource,
-      apiPort: pulumi.output(args.config).apply((config) => Number(config?.["https-listen-port"] ?? 6443)),
+      apiPort: pulumi
+        .all([args.distribution, args.config])
+        .apply(
+          ([name, config]) => distributions[distributionName.catch("k3s").parse(name)].traits(config ?? {}).apiPort,
+        ),
       timeouts: pulumi.all([family.timeouts, args.timeouts]).apply(([inherited, own]) => ({ ...inherited, ...own })),
     });
     for (const machine of machines) this.vms.set(machine.args.name, machine.dependsOn);

@@ -1,50 +1,62 @@
 import type { Layout } from "../host/layout";
+import type { Prerequisites, SelinuxPolicy } from "../host/prerequisites";
 import type { Artifact } from "../host/stage";
+import type { ClusterTraits } from "../spec/cluster";
+import type { Manifest } from "../spec/kubernetes";
 import type { Architecture, Node, Role } from "../spec/node";
 import type { Config } from "../spec/pool";
 
 export interface Release {
   readonly checksumsUrl: string;
   readonly binary: Artifact;
+  /** Where the binary is in that artifact, if it is a tar archive. */
+  readonly member?: string;
   /** The system's container images, for a machine that cannot pull them. */
-  readonly images: Artifact;
+  readonly images: readonly Artifact[];
 }
 
 /** How a node gets into a cluster. */
 export type Entry =
   { readonly kind: "found" } | { readonly kind: "join"; readonly url: string; readonly token: string };
 
-/** What the servers' config means for the whole cluster. */
-export interface ClusterTraits {
-  readonly apiPort: number;
-  readonly joinPort: number;
-  readonly podCidrs: readonly string[];
-  readonly serviceCidrs: readonly string[];
-  /** False where the user brings the CNI. */
-  readonly hasNetwork: boolean;
-  /** False where the distribution's own cloud controller is off. */
-  readonly hasOwnController: boolean;
-  readonly modules: readonly string[];
+/** A config key that would stop the service. */
+export interface Objection {
+  readonly key: string;
+  readonly observed: string;
+  readonly fix: string;
 }
 
 /** All that differs between distributions. Everything here is data, or a pure function. */
 export interface Distribution {
   readonly title: string;
+  /** The binary's name, which upstream also builds paths, variables and annotations from. */
+  readonly program: string;
   readonly versionSuffix: string;
   readonly defaultChannel: string;
+  readonly architectures: readonly Architecture[];
+  /** What the install needs on a machine, beyond what every install does. */
+  readonly tools: readonly string[];
   channelUrl(channel: string, mirror: string | undefined): string;
-  release(version: string, architecture: Architecture, mirror: string | undefined): Release;
+  release(version: string, architecture: Architecture, mirror: string | undefined, cni?: readonly string[]): Release;
 
   layout(role: Role, config: Config): Layout;
   unit(role: Role): string;
   /** `token` is the cluster's, and only a server gets it. */
   config(node: Node, token: string | undefined): Config;
   joinConfig(node: Node, entry: Entry): Config;
+  prerequisites(role: Role, config: Config): Prerequisites;
+  /** Settings that a node's CNI reads from its Node object. */
+  annotations(node: Node): Readonly<Record<string, string>>;
+  /** Objects that a new cluster starts with. The user's `manifests` may replace them. */
+  foundingObjects(servers: readonly Node[]): Manifest[];
   /** Adds what makes a node wait for an external cloud controller, and keeps the built-in one out of its way. */
   withExternalController(config: Config, role: Role): Config;
+  /** Values of `cloud-provider-name` for which the distribution deploys a controller itself. */
+  readonly bundledControllers: readonly string[];
   traits(config: Config): ClusterTraits;
   /** Keys of `config` that the user may not set, and what to do instead. */
   readonly reservedKeys: Readonly<Record<string, string>>;
+  objections(config: Config): Objection[];
   /** Keys that cannot change once a node is installed, with their defaults. */
   readonly fixedKeys: Readonly<Record<string, string>>;
   /** Keys that all servers share and that cannot change once the cluster is founded, with their defaults. */
@@ -52,15 +64,13 @@ export interface Distribution {
 
   ports(role: Role, config: Config): readonly number[];
   readonly memoryMiB: Readonly<Record<Role, number>>;
-  readonly selinuxPolicy: { readonly file: string; readonly package: string };
+  selinuxPolicy(mirror: string | undefined): SelinuxPolicy;
 
-  /** The words that run kubectl on a server, without a kubeconfig. */
-  readonly kubectl: readonly string[];
+  /** The words that run kubectl on a node that has started, without a kubeconfig. */
+  kubectl(config: Config): readonly string[];
   kubeconfigFile(config: Config): string;
   /** The file on a server with the token, CA hash included, that a node of this role joins with. */
   tokenFile(role: Role, config: Config): string;
-  /** The agents' password, which does not let them join as servers. */
-  agentToken(token: string): string;
   nodePasswordSecret(nodeName: string): string;
   readonly etcdRemoval: { readonly request: string; readonly done: string };
   /** Journal lines that the service repeats for ever without exiting. */

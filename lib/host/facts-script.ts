@@ -1,11 +1,15 @@
 import { fetching } from "./download";
 import { type Layout, record } from "./layout";
+import { findRepository, type SelinuxPolicy } from "./prerequisites";
 import { reporting } from "./report";
 import { type Script, sh } from "./shell";
 
 export interface Questions {
   readonly layout: Layout;
   readonly modules: readonly string[];
+  /** Commands that the distribution needs, beyond those that we do. */
+  readonly tools: readonly string[];
+  readonly policy: SelinuxPolicy;
   /** The checksum file to fetch, by what `uname -m` prints. */
   readonly releaseUrls: Readonly<Record<string, string>>;
   /** The servers' listeners that this machine will have to reach. */
@@ -16,7 +20,7 @@ const TOOLS = ["sha256sum", "flock", "timeout", "ip", "journalctl"];
 const SECONDS_FOR_MIRROR = 10;
 const SECONDS_FOR_PEER = 3;
 
-const system = sh`date +%s | say time
+const system = (tools: readonly string[]): Script => sh`date +%s | say time
 uname -s | say system
 uname -m | say machine
 uname -r | say kernel
@@ -24,7 +28,7 @@ uname -n | say hostname
 show os /etc/os-release
 cat /proc/sys/kernel/random/boot_id /etc/machine-id | say identity
 [ -d /run/systemd/system ] && echo "systemd $(systemctl --version | sed -n 1p)"
-for tool in ${TOOLS}; do command -v "$tool" >/dev/null || echo "missing $tool"; done
+for tool in ${[...TOOLS, ...tools]}; do command -v "$tool" >/dev/null || echo "missing $tool"; done
 sed -n 's/^MemTotal: *\([0-9]*\).*/memory \1/p' /proc/meminfo
 for file in /boot/firmware/current/cmdline.txt /boot/firmware/cmdline.txt /boot/cmdline.txt; do
 [ -f "$file" ] && echo "cmdline $file"
@@ -40,6 +44,7 @@ show selinux /sys/fs/selinux/enforce
 ls /usr/share/selinux/packages | say policy`;
 
 const network = sh`ip -o addr show | say address
+ip -o link show | say link
 ip -o -4 route show default | say route
 ip -o -6 route show default | say route6
 ss -lntp | say listener
@@ -75,7 +80,7 @@ for unit in k3s k3s-agent rke2-server rke2-agent kubelet k0scontroller k0sworker
 case $(systemctl is-active "$unit") in active | activating) echo "running $unit" ;; esac
 done
 [ -s /etc/kubernetes/kubelet.conf ] && echo 'authority /etc/kubernetes/kubelet.conf'
-ls /usr/local/bin/*-uninstall.sh | say uninstaller
+ls /usr/local/bin/*-uninstall.sh /usr/bin/rke2-uninstall.sh /opt/rke2/bin/rke2-uninstall.sh | say uninstaller
 show cluster ${record.cluster}
 show machineId ${record.machine}
 show owner ${record.owner}
@@ -93,13 +98,17 @@ mounted data "$(dirname ${layout.imagesDir})"
 mounted binary ${layout.binary}`;
 
 // These wait on the network, so they run side by side. Each prints one short line, which a pipe keeps whole.
-const routes = ({ releaseUrls, peers }: Questions): Script => sh`${fetching}
+const routes = ({ releaseUrls, peers, policy }: Questions): Script => sh`${fetching}
 case $(uname -m) in
 ${Object.entries(releaseUrls).map(([machine, url]) => sh`${machine}) url=${url} ;;`)}
 *) url= ;;
 esac
 if [ -n "$url" ]; then
 { why=$(fetch "$url" - ${SECONDS_FOR_MIRROR} 2>&1 >/dev/null); echo "release $? $(echo "$why" | tr '\n' ' ' | cut -c1-300)"; } &
+fi
+${findRepository(policy)}
+if [ -n "$repository" ] && [ "$(cat /sys/fs/selinux/enforce)" = 1 ] && [ ! -e ${`/usr/share/selinux/packages/${policy.file}`} ]; then
+{ fetch "$repository/repodata/repomd.xml" - ${SECONDS_FOR_MIRROR} >/dev/null && echo 'policy-source yes'; } &
 fi
 peer() {
 command -v bash >/dev/null || return
@@ -113,7 +122,7 @@ wait`;
 export const factsScript = (questions: Questions): Script => sh`set +e
 exec 2>/dev/null
 ${reporting}
-${system}
+${system(questions.tools)}
 ${network}
 ${modules(questions.modules)}
 ${installed(questions.layout)}

@@ -34,7 +34,14 @@ export interface Facts {
   /** The Raspberry Pi's kernel command line, where there is one. */
   readonly cmdlineFile?: string;
   readonly modules: Readonly<Record<string, string>>;
-  readonly selinux: { readonly enforcing: boolean; readonly policies: readonly string[] };
+  /** `installable` says that the policy is missing, and that the machine could fetch and install it. */
+  readonly selinux: {
+    readonly enforcing: boolean;
+    readonly policies: readonly string[];
+    readonly installable: boolean;
+  };
+  /** By interface. */
+  readonly mtus: Readonly<Record<string, number>>;
   readonly addresses: readonly LocalAddress[];
   /** The one that a node goes by: IPv4 before IPv6, then by metric. */
   readonly defaultRoute?: { readonly interface: string; readonly ipv6: boolean };
@@ -100,7 +107,12 @@ export function parseFacts(output: string, asked: number, answered: number): Fac
     modules: Object.fromEntries(
       report.all("module").map((line) => [line.split(" ")[0] ?? "", line.split(" ")[1] ?? ""]),
     ),
-    selinux: { enforcing: report.one("selinux") === "1", policies: report.all("policy") },
+    selinux: {
+      enforcing: report.one("selinux") === "1",
+      policies: report.all("policy"),
+      installable: report.has("policy-source"),
+    },
+    mtus: Object.fromEntries(report.all("link").flatMap(parseLink)),
     addresses: report.all("address").flatMap(parseAddress),
     defaultRoute: parseRoutes(report.all("route"), false) ?? parseRoutes(report.all("route6"), true),
     listeners: report.all("listener").flatMap(parseListener),
@@ -148,6 +160,11 @@ function parseAddress(line: string): LocalAddress[] {
   if (name === undefined || address === undefined) return [];
   const cidr = `${address}/${bits ?? (address.includes(":") ? 128 : 32)}`;
   return isCidr(cidr) ? [{ interface: name, address, cidr }] : [];
+}
+
+function parseLink(line: string): [string, number][] {
+  const [, name, mtu] = /^\d+:\s+([^\s@:]+).*? mtu (\d+)/.exec(line) ?? [];
+  return name === undefined ? [] : [[name, Number(mtu)]];
 }
 
 function parseMount(line: string): Facts["mounts"][number] {

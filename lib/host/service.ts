@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import { type Layout, record } from "./layout";
 import { lock, unlock } from "./lock";
+import { type Prerequisites, prerequisitesScript } from "./prerequisites";
 import { Report, reporting } from "./report";
 import { type Script, sh, writeFile } from "./shell";
 import { stagedPath } from "./stage";
@@ -11,6 +12,9 @@ export interface Installation {
   readonly nodeName: string;
   readonly version: string;
   readonly binaryName: string;
+  /** The binary's path in the staged file, where that is an archive. */
+  readonly member?: string;
+  readonly prerequisites: Prerequisites;
   readonly config: string;
   readonly unit: string;
 }
@@ -94,16 +98,17 @@ export interface Start {
   readonly join?: string;
   /** The join drop-in for the time after this start has succeeded. */
   readonly joinAfterwards?: string;
-  /** A staged image archive. */
-  readonly imagesName?: string;
+  /** Staged image archives. */
+  readonly images: readonly string[];
   readonly seconds: number;
 }
 
 /** Puts the staged release and the files in place, restarts the service, and follows it until it is up. */
-export function startScript({ installation, join, joinAfterwards, imagesName, seconds }: Start): Script {
-  const { layout, version } = installation;
+export function startScript({ installation, join, joinAfterwards, images, seconds }: Start): Script {
+  const { layout, version, member } = installation;
+  const staged = stagedPath(version, installation.binaryName);
   const draft = `${layout.binary}.new`;
-  const images = (name: string): Script => sh`mkdir -p ${layout.imagesDir}
+  const load = (name: string): Script => sh`mkdir -p ${layout.imagesDir}
 cp -f ${stagedPath(version, name)} ${`${layout.imagesDir}/${name}`}`;
   // The revision goes first and comes back last, so that a run killed in between is seen as unfinished.
   return sh`${lock(seconds)}
@@ -111,13 +116,14 @@ ${reporting}
 rm -f ${record.revision}
 ${writeFile(record.node, `${installation.nodeName}\n`, "644")}
 mkdir -p "$(dirname ${layout.binary})"
-cp -f ${stagedPath(version, installation.binaryName)} ${draft}
+${member === undefined ? sh`cp -f ${staged} ${draft}` : sh`tar -xzOf ${staged} ${member} >${draft}`}
 chmod 755 ${draft}
 mv -f ${draft} ${layout.binary}
 for link in ${layout.links}; do
 command -v "$(basename "$link")" >/dev/null || ln -sf ${layout.binary} "$link"
 done
-${imagesName === undefined ? sh`` : images(imagesName)}
+${images.map(load)}
+${prerequisitesScript(installation.prerequisites)}
 ${writeFile(layout.configFile, installation.config, "600")}
 ${join === undefined ? sh`` : writeFile(layout.joinFile, join, "600")}
 ${writeFile(layout.unitFile, installation.unit, "644")}

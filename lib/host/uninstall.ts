@@ -1,5 +1,6 @@
 import { type Layout, record, RECORD_DIR } from "./layout";
 import { lock, LOCK_FILE } from "./lock";
+import { SYSCTL_FILE } from "./prerequisites";
 import { type Script, sh } from "./shell";
 
 // Stopping the service leaves the pods running, by design. Their shims, and all below them, are ended here.
@@ -34,8 +35,8 @@ const clearNetwork = (
   layout: Layout,
 ): Script => sh`for name in ${layout.interfaces}; do ip link delete "$name" 2>/dev/null || true; done
 for tables in iptables ip6tables; do
-if rules=$("$tables-save" 2>/dev/null) && printf '%s\n' "$rules" | grep -qE 'KUBE-|CNI-|FLANNEL'; then
-printf '%s\n' "$rules" | grep -vE 'KUBE-|CNI-|FLANNEL|flanneld' | "$tables-restore" || true
+if rules=$("$tables-save" 2>/dev/null) && printf '%s\n' "$rules" | grep -qE 'KUBE-|CNI-|FLANNEL|cali[-:]|CILIUM_'; then
+printf '%s\n' "$rules" | grep -vE 'KUBE-|CNI-|FLANNEL|flanneld|cali[-:]|CILIUM_' | "$tables-restore" || true
 fi
 done`;
 
@@ -50,7 +51,7 @@ ${clearNetwork(layout)}
 for link in ${layout.links}; do
 if [ "$(readlink "$link" || true)" = ${layout.binary} ]; then rm -f "$link"; fi
 done
-for path in ${[...layout.remove, layout.unitFile, noRestartDir(layout), layout.binary, layout.configFile, layout.joinFile]}; do
+for path in ${[...layout.remove, layout.unitFile, noRestartDir(layout), layout.binary, layout.configFile, layout.joinFile, SYSCTL_FILE]}; do
 if mountpoint -q "$path" 2>/dev/null; then find "$path" -mindepth 1 -xdev -delete; else rm -rf --one-file-system "$path" "$path.new"; fi
 done
 rmdir ${layout.removeIfEmpty} 2>/dev/null || true

@@ -1,17 +1,25 @@
 import { z } from "zod";
 import { codes } from "../diagnostics/codes";
 import { controller, scheduling } from "./controller";
-import { distributionName, timeouts } from "./pool";
+import { config, distributionName, timeouts } from "./pool";
 
+/** What the servers' config means for the whole cluster. */
 export const traits = z.object({
   apiPort: z.number(),
   joinPort: z.number(),
   podCidrs: z.array(z.string()).readonly(),
   serviceCidrs: z.array(z.string()).readonly(),
+  /** False where the user brings the CNI. */
   hasNetwork: z.boolean(),
+  /** False where the distribution's own cloud controller is off. */
   hasOwnController: z.boolean(),
   modules: z.array(z.string()).readonly(),
+  /** The CNI plugins, where the distribution has a choice of them. */
+  cni: z.array(z.string()).optional(),
+  /** Config that every worker has, unless its pool says otherwise. */
+  agentDefaults: config.optional(),
 });
+export type ClusterTraits = z.infer<typeof traits>;
 
 /** The API's URL, and what it leads to: something of the user's, a cloud's load balancer, or one server. */
 export const endpoint = z.object({ url: z.string(), kind: z.enum(["given", "load-balancer", "server"]) });

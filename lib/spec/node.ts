@@ -2,7 +2,7 @@ import { z } from "zod";
 import { access } from "./access";
 import { config, distributionName, timeouts } from "./pool";
 
-// These shapes are stored in Pulumi state. A change to them needs a new format version and a migration.
+// These shapes are stored in Pulumi state. Any change but a new optional field needs a new format and a migration.
 
 export const role = z.enum(["server", "agent"]);
 export type Role = z.infer<typeof role>;
@@ -20,6 +20,8 @@ export const survey = z.object({
   /** The address at which the other nodes find it. */
   address: z.string(),
   interface: z.string().optional(),
+  /** Of the link that has `address`. */
+  mtu: z.number().optional(),
   /** How its cloud names it. */
   providerId: z.string().optional(),
   architecture,
@@ -45,6 +47,7 @@ export const nodeSpec = z.object({
   distribution: distributionName,
   version: z.string(),
   mirror: z.string().optional(),
+  cni: z.array(z.string()).optional(),
   labels: z.record(z.string(), z.string()),
   taints: z.array(z.string()),
   certificateNames: z.array(z.string()),

@@ -44,11 +44,11 @@ export const preflight = z.preprocess(
   }),
 );
 
-export const distributionName = z.enum(["k3s"], {
+export const distributionName = z.enum(["k3s", "rke2"], {
   error: ({ input }) =>
-    input === "rke" || input === "rke1"
-      ? 'RKE1 reached its end of life on 2025-07-31. This release supports "k3s".'
-      : 'This release supports "k3s".',
+    typeof input === "string" && /^rke1?$/i.test(input)
+      ? 'RKE1 reached its end of life on 2025-07-31. Use its successor, "rke2". An RKE1 cluster cannot be converted in place.'
+      : 'The distribution is "k3s" or "rke2".',
 });
 export type DistributionName = z.infer<typeof distributionName>;
 

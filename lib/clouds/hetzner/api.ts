@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { causeOf, textOf } from "../../cluster/http";
-import { parseJson } from "../../cluster/kubectl";
+import { parseJson } from "../../spec/parse";
 import { DiagnosticError, error } from "../../diagnostics/diagnostic";
 
 const TOKEN_LENGTH = 64;

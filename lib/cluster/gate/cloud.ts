@@ -1,6 +1,7 @@
 import { checkNoController, checkScheduling, schedulingFor } from "../../checks/controller";
 import { type Diagnostic, error, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
+import { distributions } from "../../distributions";
 import { overlap } from "../../spec/address";
 import { controllerArgs, type Scheduling } from "../../spec/controller";
 import { holdsUnknown, salvage } from "../../spec/parse";
@@ -20,9 +21,10 @@ export function checkCloud(
   const { cluster, settings } = settled;
   const diagnostics: Diagnostic[] = [];
   if (cluster.controller === undefined) {
-    const inPool = checkNoController(settings.config ?? {}, settings.taints ?? []);
+    const { bundledControllers } = distributions[cluster.distribution];
+    const inPool = checkNoController(settings.config ?? {}, settings.taints ?? [], bundledControllers);
     const inMachine = ({ wanted, taints, where }: Entry): Diagnostic[] =>
-      checkNoController(wanted.config, taints).map((found) => within(where, found));
+      checkNoController(wanted.config, taints, bundledControllers).map((found) => within(where, found));
     diagnostics.push(...(inPool.length > 0 ? inPool : entries.flatMap(inMachine)));
   }
   const unmade = request.source ? entries.flatMap(({ id, unknown }) => (unknown && id ? [id] : [])) : [];

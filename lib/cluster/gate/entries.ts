@@ -1,4 +1,4 @@
-import { checkConfig } from "../../checks/config";
+import { checkCombination, checkConfig } from "../../checks/config";
 import type { Wanted } from "../../checks/wanted";
 import { type Diagnostic, error, type Where, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
@@ -92,7 +92,9 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
     const needed = ["host", "name", "privateAddress", "providerId", ...Object.keys(sshFields)];
     const dialable = first === undefined && !needed.some((field) => unusable.includes(field));
     const configKnown = settled.configKnown && !unusable.includes("config") && configProblems.length === 0;
-    const merged = { ...settings.config, ...(configProblems.length === 0 ? config : {}) };
+    const inherited = request.role === "agent" ? cluster.traits?.agentDefaults : undefined;
+    const merged = { ...inherited, ...settings.config, ...(configProblems.length === 0 ? config : {}) };
+    if (configKnown && (config !== undefined || index === 0)) found.push(...checkCombination(merged, distribution));
     return {
       index,
       providerId,

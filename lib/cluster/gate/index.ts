@@ -83,6 +83,7 @@ function nodeOf({ pool, role }: GateRequest, settled: Settled, { entry, survey }
     distribution: cluster.distribution,
     version: cluster.version,
     mirror: cluster.mirror,
+    cni: cluster.traits?.cni,
     labels: entry.labels,
     taints: [...entry.taints],
     certificateNames: [...settled.certificateNames],

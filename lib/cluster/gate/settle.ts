@@ -152,7 +152,11 @@ async function pinVersion(
       `Its versions end like ${distribution.versionSuffix}1.`,
     );
   }
-  if (before?.version !== undefined && (channel === undefined || channel === before.channel)) {
+  if (
+    before?.version !== undefined &&
+    before.distribution === name &&
+    (channel === undefined || channel === before.channel)
+  ) {
     return { pinned: { version: before.version, channel: before.channel }, found: [] };
   }
   if (seconds === undefined)

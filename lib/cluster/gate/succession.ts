@@ -1,4 +1,4 @@
-import { checkClusterKeys, checkSkew, tokenChanged } from "../../checks/change";
+import { checkClusterKeys, checkSkew, distributionChanged, tokenChanged } from "../../checks/change";
 import type { Diagnostic } from "../../diagnostics/diagnostic";
 import { diagnosticsOf, type Run } from "../run";
 import { observe } from "../start";
@@ -22,18 +22,21 @@ export async function checkSuccession(
   const [old] = request.before?.nodes ?? [];
   const entry = examined.find((one) => one.entry.configKnown)?.entry;
   if (request.role !== "server" || old === undefined) return [];
+  const swapped = old.distribution !== settled.cluster.distribution;
   const token = hasNewToken(request, settled) ? [tokenChanged()] : [];
-  if (examined.some(({ facts }) => facts?.installed.datastore)) return token;
+  if (!swapped && examined.some(({ facts }) => facts?.installed.datastore)) return token;
 
   const { version } = settled.cluster;
-  const changes = [
-    ...token,
-    ...(entry ? checkClusterKeys(entry.wanted.distribution, old.config, entry.wanted.config) : []),
-    ...(version === undefined ? [] : checkSkew(old.version, version)),
-  ];
+  const changes = swapped
+    ? [distributionChanged(old.distribution)]
+    : [
+        ...token,
+        ...(entry ? checkClusterKeys(entry.wanted.distribution, old.config, entry.wanted.config) : []),
+        ...(version === undefined ? [] : checkSkew(old.version, version)),
+      ];
   if (changes.length === 0 || (request.preview && settled.preflight.mode === "static")) return [];
   const unseen = request.before?.nodes.filter(
-    ({ survey }) => !examined.some((one) => one.facts && one.survey?.machineId === survey.machineId),
+    ({ survey }) => swapped || !examined.some((one) => one.facts && one.survey?.machineId === survey.machineId),
   );
   // A server that cannot be looked at may hold data too.
   const holding = await Promise.all(

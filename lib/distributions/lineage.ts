@@ -1,0 +1,206 @@
+import { createHmac } from "node:crypto";
+import type { Layout } from "../host/layout";
+import type { Node, Role } from "../spec/node";
+import type { Config } from "../spec/pool";
+import { appended, flagOf, itemsOf, lastOf } from "./config";
+import type { Distribution } from "./distribution";
+
+// RKE2 is built on k3s, and has most of its paths, keys and habits under its own name.
+
+export const RANGE_DEFAULTS = {
+  "cluster-cidr": "10.42.0.0/16",
+  "service-cidr": "10.43.0.0/16",
+  "cluster-dns": "10.43.0.10",
+  "cluster-domain": "cluster.local",
+};
+
+export const rangesOf = (config: Config, key: "cluster-cidr" | "service-cidr"): string[] =>
+  itemsOf(config, key).length > 0 ? itemsOf(config, key) : [RANGE_DEFAULTS[key]];
+
+/** What the kubelet would set itself, and refuses to start without under `protect-kernel-defaults`. */
+export const KUBELET_SYSCTLS = {
+  "kernel.panic": "10",
+  "kernel.panic_on_oops": "1",
+  "vm.overcommit_memory": "1",
+  "vm.panic_on_oom": "0",
+};
+
+/** The agents' password, which does not let them join as servers. */
+export const agentToken = (token: string): string => createHmac("sha256", token).update("agent").digest("hex");
+
+export const binaryOf = (program: string): string => `/usr/local/bin/${program}`;
+const defaultDataDir = (program: string): string => `/var/lib/rancher/${program}`;
+
+export const dataDirOf = (program: string, config: Config): string =>
+  (lastOf(config, "data-dir") ?? defaultDataDir(program)).replace(/\/+$/, "");
+
+const kubeconfigOf = (program: string, config: Config): string =>
+  lastOf(config, "write-kubeconfig") ?? `/etc/rancher/${program}/${program}.yaml`;
+
+export function commonLayout(
+  program: string,
+  units: Readonly<Record<Role, string>>,
+  role: Role,
+  config: Config,
+): Omit<Layout, "links" | "interfaces"> {
+  const data = dataDirOf(program, config);
+  const configDir = `/etc/rancher/${program}`;
+  const configFile = `${configDir}/config.yaml`;
+  const unitFile = (of: Role): string => `/etc/systemd/system/${units[of]}.service`;
+  return {
+    unit: units[role],
+    unitFile: unitFile(role),
+    binary: binaryOf(program),
+    configFile,
+    joinFile: `${configFile}.d/50-kubewright-join.yaml`,
+    imagesDir: `${data}/agent/images`,
+    datastore: `${data}/server/db/etcd/member`,
+    authorityFiles: [`${data}/server/tls/server-ca.crt`, `${data}/agent/server-ca.crt`],
+    // Not the folders themselves: people put images, manifests and registries.yaml there before an install.
+    traces: [
+      configFile,
+      unitFile("server"),
+      unitFile("agent"),
+      `${data}/server/db`,
+      `${data}/server/tls`,
+      `${data}/server/cred`,
+      `${data}/server/token`,
+      `${data}/agent/server-ca.crt`,
+      `${data}/agent/client-kubelet.crt`,
+    ],
+    // A data-dir of the user's choice may hold other things, so only the folders that upstream makes in it go.
+    remove: [
+      ...["agent", "server", "data"].map((name) => `${data}/${name}`),
+      `${defaultDataDir(program)}/data`,
+      kubeconfigOf(program, config),
+      "/etc/rancher/node/password",
+      "/var/lib/kubelet",
+      "/var/lib/cni",
+      "/run/k3s",
+      "/run/flannel",
+    ],
+    removeIfEmpty: [
+      `${configFile}.d`,
+      configDir,
+      "/etc/rancher/node",
+      "/etc/rancher",
+      defaultDataDir(program),
+      "/var/lib/rancher",
+    ],
+    shimPath: `${data}/data/`,
+  };
+}
+
+// KillMode=process keeps pods running through a restart. Delegate=yes leaves the cgroups below to containerd.
+export const unitText = (
+  program: string,
+  unit: string,
+  role: Role,
+  more = "",
+): string => `# Written by pulumi-kubewright. Put changes in a drop-in: systemctl edit ${unit}
+[Unit]
+Description=${program} ${role}
+Wants=network-online.target
+After=network-online.target
+
+[Service]
+Type=notify
+EnvironmentFile=-/etc/default/%N
+EnvironmentFile=-/etc/sysconfig/%N
+ExecStartPre=-/sbin/modprobe -a br_netfilter overlay
+ExecStart=${binaryOf(program)} ${role}
+${more}Restart=always
+RestartSec=5s
+TimeoutStartSec=0
+KillMode=process
+Delegate=yes
+TasksMax=infinity
+LimitNOFILE=1048576
+LimitNPROC=infinity
+LimitCORE=infinity
+
+[Install]
+WantedBy=multi-user.target
+`;
+
+export function commonConfig(node: Node, token: string | undefined): Config {
+  const { survey } = node;
+  const external = flagOf(node.config, "kubelet-arg", "cloud-provider") === "external";
+  let given =
+    external && survey.providerId
+      ? appended(node.config, "kubelet-arg", `provider-id=${survey.providerId}`)
+      : node.config;
+  if (token !== undefined)
+    given = appended(given, "tls-san", ...node.certificateNames, survey.reachedAt ?? survey.address);
+  return {
+    ...(node.privateAddress === undefined ? {} : { "node-ip": node.privateAddress }),
+    ...(survey.selinux ? { selinux: true } : {}),
+    ...(token === undefined ? {} : { token, "agent-token": agentToken(token) }),
+    ...given,
+    "node-name": survey.nodeName,
+  };
+}
+
+const TOKEN_ADVICE = "Use the control plane's `token`.";
+const JOIN_ADVICE = "Founding and joining follow from `machines`.";
+const ETCD_ADVICE = "Every server runs embedded etcd, the API server and a kubelet.";
+
+type Shared =
+  | "program"
+  | "defaultChannel"
+  | "channelUrl"
+  | "joinConfig"
+  | "reservedKeys"
+  | "fixedKeys"
+  | "selinuxPolicy"
+  | "kubeconfigFile"
+  | "tokenFile"
+  | "nodePasswordSecret"
+  | "etcdRemoval"
+  | "hopeless"
+  | "awaitsController";
+
+/** `founding` is the config that makes a server start a new cluster. */
+export const common = (program: string, founding: Config): Pick<Distribution, Shared> => ({
+  program,
+  defaultChannel: "stable",
+  channelUrl: (channel, mirror) => `${mirror ?? `https://update.${program}.io/v1-release`}/channels/${channel}`,
+  joinConfig: (node, entry) => ({
+    ...(entry.kind === "found" ? founding : { server: entry.url, token: entry.token }),
+    // Taints given here hold from the node's first moment. Later changes go through the API.
+    ...(node.taints.length === 0 ? {} : { "node-taint+": node.taints }),
+  }),
+  reservedKeys: {
+    token: TOKEN_ADVICE,
+    "token-file": TOKEN_ADVICE,
+    "agent-token": TOKEN_ADVICE,
+    "agent-token-file": TOKEN_ADVICE,
+    server: JOIN_ADVICE,
+    "cluster-init": JOIN_ADVICE,
+    "cluster-reset": "In a config file it would reset the cluster at every start.",
+    "cluster-reset-restore-path": "Use the control plane's `restore`.",
+    "node-name": "Use the machine's `name`.",
+    "with-node-id": "Use the machine's `name`.",
+    "datastore-endpoint": ETCD_ADVICE,
+    "disable-etcd": ETCD_ADVICE,
+    "disable-apiserver": ETCD_ADVICE,
+    "disable-agent": ETCD_ADVICE,
+    config: `The file is always /etc/rancher/${program}/config.yaml.`,
+  },
+  fixedKeys: { "data-dir": defaultDataDir(program) },
+  selinuxPolicy(mirror) {
+    const site = mirror === undefined ? "https://rpm.rancher.io" : `${mirror}/rpm`;
+    return {
+      file: `${program}.pp`,
+      package: `${program}-selinux`,
+      keyUrl: `${site}/public.key`,
+      repositories: `${site}/${program}/stable/common`,
+    };
+  },
+  kubeconfigFile: (config) => kubeconfigOf(program, config),
+  tokenFile: (role, config) => `${dataDirOf(program, config)}/server/${role === "server" ? "token" : "agent-token"}`,
+  nodePasswordSecret: (nodeName) => `${nodeName}.node-password.${program}`,
+  etcdRemoval: { request: `etcd.${program}.cattle.io/remove`, done: `etcd.${program}.cattle.io/removed-node-name` },
+  hopeless: /Node password rejected|token CA hash does not match/,
+  awaitsController: /Network policy controller waiting for removal of \S+uninitialized taint/,
+});

@@ -1,0 +1,185 @@
+import type { Manifest } from "../spec/kubernetes";
+import type { Node, Role } from "../spec/node";
+import type { Config } from "../spec/pool";
+import { appended, isOn, itemsOf, lastOf, toYaml } from "./config";
+import type { Distribution, Objection } from "./distribution";
+import {
+  common,
+  commonConfig,
+  commonLayout,
+  dataDirOf,
+  KUBELET_SYSCTLS,
+  RANGE_DEFAULTS,
+  rangesOf,
+  unitText,
+} from "./lineage";
+
+const UNITS: Record<Role, string> = { server: "rke2-server", agent: "rke2-agent" };
+const [API_PORT, JOIN_PORT] = [6443, 9345];
+const CNIS = ["canal", "calico", "cilium", "flannel", "none"];
+const CANAL_MTU = 1450;
+const VXLAN_OVERHEAD = 50;
+const BUNDLED_CONTROLLERS = ["rancher-vsphere", "harvester"];
+
+// The kubelet and containerd are processes of their own, which KillMode=process would leave holding their sockets.
+const AFTER_STOP = `Environment=HOME=/root
+ExecStopPost=-/bin/sh -c 'for p in $$(cat /sys/fs/cgroup/system.slice/%n/cgroup.procs /sys/fs/cgroup/systemd/system.slice/%n/cgroup.procs 2>/dev/null); do if grep -qsxE "containerd|kubelet" /proc/$$p/comm; then kill $$p; fi; done'
+`;
+
+const cniOf = (config: Config): string[] => (itemsOf(config, "cni").length > 0 ? itemsOf(config, "cni") : ["canal"]);
+
+function objections(config: Config): Objection[] {
+  const profile = lastOf(config, "profile");
+  const cni = cniOf(config);
+  const primary = cni[0] === "multus" ? cni.slice(1) : cni;
+  const named = lastOf(config, "cloud-provider-name") !== undefined;
+  const rules: (Objection & { readonly broken: boolean })[] = [
+    {
+      broken: profile !== undefined && !["cis", "etcd"].includes(profile),
+      key: "profile",
+      observed: "RKE2 has no such profile.",
+      fix: 'Use "cis" or "etcd".',
+    },
+    {
+      broken: profile === "cis" && lastOf(config, "protect-kernel-defaults") === "false",
+      key: "protect-kernel-defaults",
+      observed: "RKE2 exits where this is false under the cis profile.",
+      fix: "Remove it.",
+    },
+    {
+      broken: primary.length !== 1 || !CNIS.includes(primary[0] ?? ""),
+      key: "cni",
+      observed: "RKE2 has no such CNI.",
+      fix: `Give one of ${CNIS.join(", ")}, after "multus" if you want that too.`,
+    },
+    {
+      broken: named && lastOf(config, "node-external-ip") !== undefined,
+      key: "node-external-ip",
+      observed: 'RKE2 exits where this is set together with "cloud-provider-name".',
+      fix: 'Remove "cloud-provider-name". The control plane\'s `cloudControllerManager` sets all that is needed.',
+    },
+    {
+      broken: !named && lastOf(config, "cloud-provider-config") !== undefined,
+      key: "cloud-provider-config",
+      observed: 'RKE2 exits where this is set without "cloud-provider-name".',
+      fix: "Remove it. An external controller reads its own config.",
+    },
+  ];
+  return rules.filter(({ broken }) => broken);
+}
+
+/** Canal gives pods a fixed MTU, which is too large for an overlay on most clouds' private networks. */
+function canalSettings(servers: readonly Node[]): Manifest[] {
+  const mtu = Math.min(...servers.map(({ survey }) => survey.mtu ?? Infinity)) - VXLAN_OVERHEAD;
+  if (mtu >= CANAL_MTU || !servers.some(({ cni }) => cni?.includes("canal"))) return [];
+  return [
+    {
+      apiVersion: "helm.cattle.io/v1",
+      kind: "HelmChartConfig",
+      metadata: { name: "rke2-canal", namespace: "kube-system" },
+      spec: { valuesContent: toYaml({ calico: { vethuMTU: mtu } }) },
+    },
+  ];
+}
+
+// A server that has no `server` to join founds a cluster, and needs no key to say so.
+const shared = common("rke2", {});
+const K3S_ONLY = 'Only k3s has this key. RKE2 chooses its network with "cni".';
+
+export const rke2: Distribution = {
+  ...shared,
+  title: "RKE2",
+  versionSuffix: "+rke2r",
+  architectures: ["amd64", "arm64"],
+  tools: ["tar", "gzip"],
+  release(version, architecture, mirror, cni = ["canal"]) {
+    const base = `${mirror ?? "https://github.com/rancher/rke2/releases/download"}/${encodeURIComponent(version)}`;
+    const artifact = (name: string): { name: string; url: string } => ({ name, url: `${base}/${name}` });
+    // The archive without a suffix is the core and Canal together.
+    const sets = cni.join() === "canal" ? [""] : ["core", ...cni.filter((name) => name !== "none")].map((s) => `-${s}`);
+    return {
+      checksumsUrl: `${base}/sha256sum-${architecture}.txt`,
+      binary: artifact(`rke2.linux-${architecture}.tar.gz`),
+      member: "bin/rke2",
+      images: sets.map((set) => artifact(`rke2-images${set}.linux-${architecture}.tar.zst`)),
+    };
+  },
+
+  layout(role, config) {
+    const layout = commonLayout("rke2", UNITS, role, config);
+    return {
+      ...layout,
+      links: [],
+      remove: [
+        ...layout.remove,
+        `${dataDirOf("rke2", config)}/bin`,
+        "/etc/rancher/rke2/rke2-pss.yaml",
+        ...["10-canal.conflist", "10-calico.conflist", "05-cilium.conflist", "calico-kubeconfig"].map(
+          (name) => `/etc/cni/net.d/${name}`,
+        ),
+      ],
+      interfaces: [
+        ...["cni0", "flannel.1", "flannel.4096", "flannel-v6.1", "flannel-v6.4096", "flannel-wg", "flannel-wg-v6"],
+        ...["vxlan.calico", "vxlan-v6.calico", "cilium_vxlan", "cilium_net", "cilium_wg0", "kube-ipvs0"],
+      ],
+    };
+  },
+  unit: (role) => unitText("rke2", UNITS[role], role, AFTER_STOP),
+  config: commonConfig,
+  prerequisites(role, config) {
+    const profile = lastOf(config, "profile");
+    return {
+      sysctls: profile === "cis" || isOn(config, "protect-kernel-defaults") ? KUBELET_SYSCTLS : {},
+      users: profile !== undefined && role === "server" ? ["etcd"] : [],
+    };
+  },
+  // Flannel uses the default route's interface, whatever node-ip says, and RKE2 has no key for it.
+  annotations: ({ cni, survey }) =>
+    survey.interface !== undefined && cni?.some((name) => name === "canal" || name === "flannel")
+      ? { [`flannel.alpha.coreos.com/node-public-ip${survey.address.includes(":") ? "v6" : ""}`]: survey.address }
+      : {},
+  foundingObjects: canalSettings,
+  // `cloud-provider-name: external` would leave the built-in controller running, and rule out node-external-ip.
+  withExternalController: (config, role) => ({
+    ...appended(config, "kubelet-arg", "cloud-provider=external"),
+    ...(role === "server" ? { "disable-cloud-controller": true } : {}),
+  }),
+  bundledControllers: BUNDLED_CONTROLLERS,
+  traits(config) {
+    const cni = cniOf(config);
+    const profile = lastOf(config, "profile");
+    return {
+      apiPort: API_PORT,
+      joinPort: JOIN_PORT,
+      podCidrs: rangesOf(config, "cluster-cidr"),
+      serviceCidrs: rangesOf(config, "service-cidr"),
+      hasNetwork: !cni.includes("none"),
+      hasOwnController: !isOn(config, "disable-cloud-controller"),
+      modules: ["overlay", "br_netfilter", ...(cni.includes("none") ? [] : ["vxlan"])],
+      cni,
+      // A cluster is hardened only if each of its nodes is.
+      agentDefaults: profile === "cis" ? { profile } : undefined,
+    };
+  },
+  reservedKeys: {
+    ...shared.reservedKeys,
+    "https-listen-port": `RKE2's ports are always ${API_PORT} and ${JOIN_PORT}.`,
+    "flannel-backend": K3S_ONLY,
+    "flannel-iface": "Use the machine's `privateAddress`.",
+    "disable-network-policy": K3S_ONLY,
+  },
+  objections,
+  clusterKeys: { ...RANGE_DEFAULTS, cni: "canal", "disable-cloud-controller": "false" },
+
+  ports(role, config) {
+    const balancer = Number(lastOf(config, "lb-server-port") ?? 6444);
+    // An agent has one load balancer for the supervisor, and one port below it another for the API.
+    const own =
+      role === "agent"
+        ? [balancer - 1, balancer]
+        : [API_PORT, JOIN_PORT, 2379, 2380, 2381, 10257, ...(isOn(config, "disable-scheduler") ? [] : [10259])];
+    return [...own, 10248, 10250];
+  },
+  memoryMiB: { server: 4096, agent: 4096 },
+  kubectl: (config) => [`${dataDirOf("rke2", config)}/bin/kubectl`],
+};

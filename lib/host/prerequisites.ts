@@ -1,0 +1,55 @@
+import { type Script, sh, writeFile } from "./shell";
+
+/** What a config needs on the machine before the service starts. */
+export interface Prerequisites {
+  readonly sysctls: Readonly<Record<string, string>>;
+  /** System users, each with a group of the same name. */
+  readonly users: readonly string[];
+}
+
+export interface SelinuxPolicy {
+  /** The module's file, which shows that the package is installed. */
+  readonly file: string;
+  readonly package: string;
+  readonly keyUrl: string;
+  /** The folder that holds one RPM repository for each system. */
+  readonly repositories: string;
+}
+
+export const SYSCTL_FILE = "/etc/sysctl.d/60-kubewright.conf";
+
+export function prerequisitesScript({ sysctls, users }: Prerequisites): Script {
+  const settings = Object.entries(sysctls).map(([name, value]) => `${name}=${value}\n`);
+  // Reloading every file would also undo what a running CNI has set.
+  const kernel = sh`${writeFile(SYSCTL_FILE, settings.join(""), "644")}
+sysctl -q -p ${SYSCTL_FILE}`;
+  const user = (name: string): Script => sh`getent group ${name} >/dev/null || groupadd -r ${name}
+getent passwd ${name} >/dev/null || useradd -r -M -g ${name} -s /sbin/nologin ${name}`;
+  return sh`${settings.length > 0 ? kernel : sh`rm -f ${SYSCTL_FILE}`}
+${users.map(user)}`;
+}
+
+/** Sets `repository` to the one for this system, or to nothing where a package cannot be added without a reboot. */
+export const findRepository = ({ repositories }: SelinuxPolicy): Script => sh`repository=
+if [ -e /run/ostree-booted ] || [ -x /usr/sbin/transactional-update ]; then :
+elif command -v zypper >/dev/null; then repository=${repositories}/microos/noarch
+elif command -v dnf >/dev/null || command -v yum >/dev/null; then
+case $(. /etc/os-release && echo "\${VERSION_ID:-}") in
+7 | 7.*) repository=${repositories}/centos/7/noarch ;;
+8 | 8.* | 2023) repository=${repositories}/centos/8/noarch ;;
+*) repository=${repositories}/centos/9/noarch ;;
+esac
+fi`;
+
+/** Installs the policy from its signed repository, which stays so that the system's updates cover it. */
+export const installPolicyScript = (policy: SelinuxPolicy): Script => sh`
+if [ ! -e ${`/usr/share/selinux/packages/${policy.file}`} ] && [ "$(cat /sys/fs/selinux/enforce 2>/dev/null)" = 1 ]; then
+${findRepository(policy)}
+[ -n "$repository" ] || { echo 'This system cannot install a package without a reboot.' >&2; exit 1; }
+if command -v zypper >/dev/null; then folder=/etc/zypp/repos.d; else folder=/etc/yum.repos.d; fi
+mkdir -p "$folder"
+printf '[%s]\nname=%s\nbaseurl=%s\nenabled=1\ngpgcheck=1\ngpgkey=%s\n' ${[policy.package, policy.package]} "$repository" ${policy.keyUrl} >"$folder"/${policy.package}.repo
+if command -v zypper >/dev/null; then zypper --non-interactive --gpg-auto-import-keys install ${policy.package}
+else "$(command -v dnf || command -v yum)" install -y ${policy.package}
+fi </dev/null
+fi`;
