@@ -148,7 +148,7 @@ async function pinVersion(
     if (channel !== undefined) return invalid("Both `version` and `channel` are set.", "Keep one of them.");
     if (version.includes(distribution.versionSuffix)) return { pinned: { version }, found: [] };
     return invalid(
-      `${version} is not a ${distribution.title} version.`,
+      `${version} is not a version of ${distribution.title}.`,
       `Its versions end like ${distribution.versionSuffix}1.`,
     );
   }
