@@ -9,6 +9,7 @@ export const cache = join(repository, ".lab");
 export const tools = join(cache, "tools");
 export const toolsBin = join(tools, "bin");
 export const debianRoot = join(cache, "debian");
+export const keystoneRoot = join(cache, "keystone");
 
 /** Exists only while a lab is up. */
 export const state = join(cache, "run");

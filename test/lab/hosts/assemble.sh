@@ -15,7 +15,9 @@ cd root
 
 share "$TOOLS" opt/lab/tools
 share "$LAB/k3s" opt/lab/k3s
-share "$LAB/hetzner/controller" opt/lab/hetzner/controller
+for folder in cloud/controller hetzner/controller openstack/controller openstack/gophercloud; do
+  share "$LAB/$folder" "opt/lab/$folder"
+done
 share "$MODULES" opt/lab/node_modules
 if [ -z "$CLOUD_SERVER" ]; then
   touch etc/hosts

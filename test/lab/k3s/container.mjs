@@ -4,8 +4,12 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { environmentOf, expand } from "./container-environment.mjs";
+import { filesOf } from "./container-files.mjs";
 
-const standIns = { "hetznercloud/hcloud-cloud-controller-manager": "/opt/lab/hetzner/controller/main.mjs" };
+const standIns = {
+  "hetznercloud/hcloud-cloud-controller-manager": "/opt/lab/hetzner/controller/main.mjs",
+  "provider-os/openstack-cloud-controller-manager": "/opt/lab/openstack/controller/main.mjs",
+};
 
 export const standInFor = (image) => standIns[image.match(/([^/]+\/[^/:@]+)(?:[:@][^/]*)?$/)?.[1]];
 
@@ -46,10 +50,14 @@ export class Container {
 
   async #prepare() {
     const { api, port, ca } = this.kubelet;
+    const files = await filesOf(api, this.pod, this.spec);
     const env = await environmentOf(api, this.pod, this.spec);
     const tag = this.spec.image.match(/:([^/:@]+)(@.*)?$/)?.[1] ?? "latest";
     const token = await this.#serviceAccountToken();
-    return { ...env, LAB_CONTAINER: JSON.stringify({ tag, hostNetwork: this.pod.spec.hostNetwork, port, ca, token }) };
+    return {
+      ...env,
+      LAB_CONTAINER: JSON.stringify({ tag, hostNetwork: this.pod.spec.hostNetwork, port, ca, token, files }),
+    };
   }
 
   async #run(env) {
@@ -82,7 +90,8 @@ export class Container {
     while (!this.#stopped) {
       const env = await this.#prepare().catch((error) => {
         // A refusal by the API server passes: it learns a moment late what this node may read.
-        if (!error.status) this.#enter({ waiting: { reason: "CreateContainerConfigError", message: error.message } });
+        if (!error.status && !error.isMount)
+          this.#enter({ waiting: { reason: "CreateContainerConfigError", message: error.message } });
         return sleep(1000);
       });
       if (!env || this.#stopped) continue;

@@ -1,8 +1,7 @@
 import { networkInterfaces } from "node:os";
+import { within } from "../../cloud/controller/log.mjs";
 
 const zones = { fsn1: "fsn1-dc14", nbg1: "nbg1-dc3", hel1: "hel1-dc2" };
-
-export const within = (context) => (error) => Promise.reject(new Error(`${context}: ${error.message}`));
 
 /** The controller's view of Hetzner: a login, and the server behind a Node. */
 export class Cloud {
@@ -66,7 +65,9 @@ export class Cloud {
     throw new Error(`failed to convert provider id to server id: ${cause}: ${providerID}`);
   }
 
-  async describe(node) {
+  describe = (node) => this.#describe(node).catch(within("hcloud/instancesv2.InstanceMetadata"));
+
+  async #describe(node) {
     const server = await this.serverOf(node);
     if (!server) {
       throw new Error(

@@ -1,36 +1,16 @@
 // Stands in for hcloud-cloud-controller-manager. The stand-in kubelet starts it in place of that image.
-import { createServer } from "node:net";
-import { listen, persist, repeat } from "../../k3s/http.mjs";
-import { Kubernetes } from "../../k3s/kubernetes.mjs";
-import { Cloud, within } from "./cloud.mjs";
-import { lead } from "./election.mjs";
-import { causeOf, error, fatal, info, refuse } from "./log.mjs";
-import { initializeNodes, monitorNodes } from "./nodes.mjs";
+import { lead } from "../../cloud/controller/election.mjs";
+import { readFlags } from "../../cloud/controller/flags.mjs";
+import { error, fatal, info, within } from "../../cloud/controller/log.mjs";
+import { container, controlNodes, occupy, startServing } from "../../cloud/controller/manager.mjs";
+import { repeat } from "../../k3s/http.mjs";
+import { Cloud } from "./cloud.mjs";
 import { addRoutes } from "./routes.mjs";
-import { readEnvironment, readFlags } from "./settings.mjs";
+import { readEnvironment } from "./settings.mjs";
 
-process.on("uncaughtException", (failure) => refuse(failure.message));
-const { tag, hostNetwork, port, ca, token } = JSON.parse(process.env.LAB_CONTAINER);
 const flags = readFlags(process.argv.slice(2));
 
-const occupy = async (number) =>
-  hostNetwork &&
-  listen(
-    createServer((socket) => socket.destroy()),
-    Number(number),
-  );
-
-if (!token) refuse("open /var/run/secrets/kubernetes.io/serviceaccount/token: no such file or directory");
-const api = new Kubernetes(port, { ca }, token);
-
-if (flags["secure-port"] !== "0") {
-  await occupy(flags["secure-port"]).catch((failure) => refuse(`failed to create listener: ${failure.message}`));
-  if (!flags["authentication-skip-lookup"] && !flags["authentication-tolerate-lookup-failure"]) {
-    await api
-      .find("/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication")
-      .catch((failure) => refuse(`unable to load configmap based request-header-client-ca-file: ${causeOf(failure)}`));
-  }
-}
+const api = await startServing(flags);
 
 let settings, cloud;
 try {
@@ -42,7 +22,7 @@ try {
 } catch (failure) {
   fatal("main", `Cloud provider could not be initialized: ${failure.message}`);
 }
-info("cloud", `Hetzner Cloud k8s cloud controller ${tag} started`);
+info("cloud", `Hetzner Cloud k8s cloud controller ${container.tag} started`);
 if (!flags["allow-untagged-cloud"]) {
   fatal(
     "main",
@@ -54,26 +34,10 @@ if (flags["leader-elect"]) await lead(api);
 const routes = settings.routes && flags["configure-cloud-routes"];
 if (routes && !flags["cluster-cidr"]) fatal("controllermanager", "error running controllers: invalid CIDR address: ");
 
-const cannotWatch = (kind) => (failure) =>
-  failure.reported ||
-  error("reflector", `"Failed to watch" err=${JSON.stringify(`failed to list *v1.${kind}: ${causeOf(failure)}`)}`);
-
-/** An informer needs the right to list and the right to watch. */
-const synced = (kind, path) =>
-  persist(
-    () => api.get(path).then(() => api.get(`${path}?watch=1&timeoutSeconds=1&fieldSelector=metadata.name=-`)),
-    2000,
-    cannotWatch(kind),
-  );
-
-synced("Service", "/api/v1/services");
-await synced("Node", "/api/v1/nodes");
-let known = [];
-api.control("/api/v1/nodes", (nodes) => initializeNodes(api, cloud, (known = nodes)), cannotWatch("Node"));
-repeat(5000, () => monitorNodes(api, cloud, known));
+const nodes = await controlNodes(api, cloud);
 if (routes)
   repeat(
     5000,
-    () => addRoutes(cloud, known),
+    () => addRoutes(cloud, nodes()),
     (failure) => error("route_controller", `Couldn't reconcile node routes: ${failure.message}`),
   );

@@ -1,4 +1,4 @@
-import { error, info } from "./log.mjs";
+import { error, info } from "../../cloud/controller/log.mjs";
 
 /** Gives each Node's pod range a route in the network. */
 export async function addRoutes(cloud, nodes) {

@@ -1,6 +1,6 @@
 // Who gets in: SSH keys and firewalls.
 import { isDeepStrictEqual } from "node:util";
-import { fixed, name, output } from "./fields.mjs";
+import { fixed, name, output } from "../../cloud/plugin/fields.mjs";
 
 export const SshKey = {
   fields: { name, publicKey: fixed, labels: {}, fingerprint: output },

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { retry } from "./client.mjs";
-import { fixed, name, off, output } from "./fields.mjs";
+import { fixed, name, off, output } from "../../cloud/plugin/fields.mjs";
 import { attach, attachment, attachmentFields, splitId } from "./networks.mjs";
 
 const kind = "load_balancers";

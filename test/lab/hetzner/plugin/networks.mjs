@@ -1,5 +1,5 @@
 import { retry } from "./client.mjs";
-import { fixed, name, off, output } from "./fields.mjs";
+import { fixed, name, off, output } from "../../cloud/plugin/fields.mjs";
 
 /** The two halves of an id such as `123-10.0.0.0/24`. */
 export function splitId(id) {

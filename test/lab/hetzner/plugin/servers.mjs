@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { fixed, name, off, output } from "./fields.mjs";
+import { fixed, name, off, output } from "../../cloud/plugin/fields.mjs";
 import { attach, attachment, attachmentFields, splitId } from "./networks.mjs";
 
 const on = { default: true };

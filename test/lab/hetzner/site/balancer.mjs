@@ -1,7 +1,4 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { join } from "node:path";
-import { inCgroup } from "../../cgroups.mjs";
+import { startProxy } from "../../cloud/site/namespace.mjs";
 import { plugIn, unplug } from "../../network.mjs";
 import { backendsOf } from "../api/load-balancers.mjs";
 import { Interfaces } from "./interfaces.mjs";
@@ -23,12 +20,7 @@ export class Balancer {
   }
 
   async #start() {
-    const [program, ...args] = [...inCgroup("hetzner"), "unshare", "--net", process.execPath];
-    this.#proxy = spawn(program, [...args, join(import.meta.dirname, "proxy.mjs")], {
-      stdio: ["ignore", "inherit", "inherit", "ipc"],
-    });
-    this.#proxy.on("error", console.error).on("message", (health) => (this.health = health));
-    await once(this.#proxy, "message", { signal: AbortSignal.timeout(20_000) });
+    this.#proxy = await startProxy((health) => (this.health = health));
     await plugIn(this.#slot, this.#proxy.pid);
   }
 
@@ -36,9 +28,14 @@ export class Balancer {
     const record = this.#record;
     if (!this.#proxy) await this.#start();
     await this.#interfaces.follow(record.private_net, this.#proxy.pid);
+    const backends = record.targets.flatMap((target) => backendsOf(project, record, target));
     this.#proxy.send({
-      services: record.services,
-      backends: record.targets.flatMap((target) => backendsOf(project, record, target)).map(({ address }) => address),
+      services: record.services.map(({ listen_port, destination_port, proxyprotocol, health_check }) => ({
+        port: listen_port,
+        proxyProtocol: proxyprotocol,
+        retries: health_check.retries,
+        backends: backends.map(({ address }) => ({ address, port: destination_port, checkPort: health_check.port })),
+      })),
       closedAddress: record.public_net.enabled ? undefined : record.public_net.ipv4.ip,
     });
   }

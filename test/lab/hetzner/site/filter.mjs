@@ -1,7 +1,5 @@
 // Firewalls, as rules on the lab's bridge, where a server cannot change them. Connection tracking on bridges is
 // missing from some kernels, so replies are known by their look.
-import { succeed } from "../../command.mjs";
-import { debianRoot } from "../../paths.mjs";
 
 const replies = [
   "meta protocol arp accept",
@@ -33,6 +31,3 @@ export function filterFor(slot, firewalls) {
   const outbound = chain("outbound", "prerouting", `iifname != "host${slot}"`, rules("out"));
   return `${clear}${table} {\n${inbound}\n${rules("out").length > 0 ? outbound : ""}\n}\n`;
 }
-
-/** Runs in the lab's network namespace, with the hosts' nft, which the machine itself may lack. */
-export const applyFilter = (script) => succeed("chroot", [debianRoot, "nft", script]);

@@ -1,8 +1,12 @@
+import { createImage, noCloudSeed } from "../../cloud/site/image.mjs";
 import { ip, inNetworkOf, plugIn, unplug } from "../../network.mjs";
-import { createImage } from "./image.mjs";
 import { Interfaces } from "./interfaces.mjs";
 
 const privateInterfaceDelay = 2000;
+const rootAlone = {
+  disable_root: false,
+  system_info: { default_user: { name: "root", lock_passwd: true, shell: "/bin/bash", groups: [], sudo: null } },
+};
 
 /** The lab host behind one of the API's servers. */
 export class Machine {
@@ -19,7 +23,8 @@ export class Machine {
     this.#interfaces = new Interfaces(routers, privateInterfaceDelay);
     this.#host = fleet.enrol(slot, server.name, {
       isCloudServer: true,
-      createDisk: (upper) => createImage(upper, server),
+      createDisk: (upper) =>
+        createImage(upper, server.name, noCloudSeed({ id: server.id, name: server.name, ...server.seed }), rootAlone),
       plugIn: async (_, pid) => {
         await (server.public_net.ipv4 ? plugIn(slot, pid) : ip(["link set lo up"], inNetworkOf(pid)));
         this.#pid = pid;

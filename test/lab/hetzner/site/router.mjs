@@ -1,12 +1,7 @@
 // A private network: a namespace that routes between its members and has no link to anything else.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { inCgroup } from "../../cgroups.mjs";
-import { capture } from "../../command.mjs";
+import { startRouting, tryIp } from "../../cloud/site/namespace.mjs";
 import { inNetworkOf, ip } from "../../network.mjs";
 import { gatewayOf } from "../api/ranges.mjs";
-
-const hold = "echo 1 >/proc/sys/net/ipv4/ip_forward && ip link set lo up && echo ready && exec cat";
 
 export class Router {
   #network;
@@ -22,9 +17,7 @@ export class Router {
   }
 
   async start() {
-    const [program, ...args] = [...inCgroup("hetzner"), "unshare", "--net", "sh", "-c", hold];
-    this.#holder = spawn(program, args, { stdio: ["pipe", "pipe", "inherit"] });
-    await once(this.#holder.stdout, "data", { signal: AbortSignal.timeout(20_000) });
+    this.#holder = await startRouting();
     await this.#ip([`route add unreachable ${this.#network.ip_range}`]);
   }
 
@@ -84,9 +77,5 @@ export class Router {
 
   #ip = (commands) => ip(commands, inNetworkOf(this.#holder.pid));
 
-  /** For what a member's end may have undone already. */
-  #tryIp(command) {
-    const [program, ...args] = inNetworkOf(this.#holder.pid);
-    return capture(program, [...args, "ip", ...command.split(" ")]);
-  }
+  #tryIp = (command) => tryIp(command, inNetworkOf(this.#holder.pid));
 }

@@ -1,7 +1,8 @@
+import { nft } from "../../cloud/site/namespace.mjs";
 import { addressesOf } from "../../network.mjs";
 import { firewallsOf } from "../api/firewalls.mjs";
 import { Balancer } from "./balancer.mjs";
-import { applyFilter, filterFor } from "./filter.mjs";
+import { filterFor } from "./filter.mjs";
 import { Machine } from "./machine.mjs";
 import { Router } from "./router.mjs";
 
@@ -71,7 +72,7 @@ export class Site {
 
   async #filter(slot, firewalls) {
     const script = filterFor(slot, firewalls);
-    if (script !== (this.#filters.get(slot) ?? filterFor(slot, []))) await applyFilter(script);
+    if (script !== (this.#filters.get(slot) ?? filterFor(slot, []))) await nft(script);
     this.#filters.set(slot, script);
   }
 

@@ -1,6 +1,5 @@
 // The node and node lifecycle controllers of k8s.io/cloud-provider.
-import { within } from "./cloud.mjs";
-import { causeOf, error, info } from "./log.mjs";
+import { causeOf, error, info, within } from "./log.mjs";
 
 const uninitialized = "node.cloudprovider.kubernetes.io/uninitialized";
 const shutdown = { key: "node.cloudprovider.kubernetes.io/shutdown", effect: "NoSchedule" };
@@ -38,9 +37,7 @@ function record(api, { metadata: { name, uid } }, component, reason, message) {
 async function initialize(api, cloud, node) {
   const { name } = node.metadata;
   info("node_controller", `Initializing node ${name} with cloud provider`);
-  const instance = await cloud
-    .describe(node)
-    .catch(within(`failed to get instance metadata for node ${name}: hcloud/instancesv2.InstanceMetadata`));
+  const instance = await cloud.describe(node).catch(within(`failed to get instance metadata for node ${name}`));
   const addresses = addressesFor(node, instance.addresses);
   await api.replace(pathOf(node), {
     ...node,

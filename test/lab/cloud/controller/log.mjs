@@ -20,3 +20,5 @@ export function refuse(message) {
 
 /** The API server's own words, where it gave any. */
 export const causeOf = (failure) => failure.reason ?? failure.message;
+
+export const within = (context) => (failure) => Promise.reject(new Error(`${context}: ${failure.message}`));

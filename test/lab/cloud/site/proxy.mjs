@@ -4,7 +4,8 @@ import { connect, createServer } from "node:net";
 // Checks run this often whatever interval is set, so that tests need not wait.
 const checkInterval = 500;
 
-let settings = { services: [], backends: [] };
+// A service is { port, proxyProtocol, retries, backends }. A backend without `checkPort` counts as healthy.
+let settings = { services: [] };
 let health = {};
 let turn = 0;
 const failures = new Map();
@@ -12,15 +13,14 @@ const listeners = new Map();
 
 function forward(client, listenPort) {
   client.on("error", () => {});
-  const service = settings.services.find(({ listen_port }) => listen_port === listenPort);
-  const healthy = settings.backends.filter((address) => health[`${listenPort} ${address}`] === "healthy");
-  if (!service || healthy.length === 0 || client.localAddress === settings.closedAddress) return client.destroy();
-  const backend = connect({
-    port: service.destination_port,
-    host: healthy[turn++ % healthy.length],
-    allowHalfOpen: true,
-  });
-  if (service.proxyprotocol) {
+  const service = settings.services.find(({ port }) => port === listenPort);
+  const healthy = (service?.backends ?? []).filter(
+    ({ address, checkPort }) => !checkPort || health[`${listenPort} ${address}`] === "healthy",
+  );
+  if (healthy.length === 0 || client.localAddress === settings.closedAddress) return client.destroy();
+  const { address, port } = healthy[turn++ % healthy.length];
+  const backend = connect({ port, host: address, allowHalfOpen: true });
+  if (service.proxyProtocol) {
     backend.write(`PROXY TCP4 ${client.remoteAddress} ${client.localAddress} ${client.remotePort} ${listenPort}\r\n`);
   }
   backend.on("error", () => client.destroy());
@@ -38,14 +38,16 @@ const accepts = (host, port) =>
     socket.on("connect", settle(true)).on("error", settle(false)).on("timeout", settle(false));
   });
 
-async function check({ listen_port, health_check }, address) {
-  const key = `${listen_port} ${address}`;
-  failures.set(key, (await accepts(address, health_check.port)) ? 0 : (failures.get(key) ?? Infinity) + 1);
-  return [key, failures.get(key) < Math.max(1, health_check.retries) ? "healthy" : "unhealthy"];
+async function check({ port, retries }, { address, checkPort }) {
+  const key = `${port} ${address}`;
+  failures.set(key, (await accepts(address, checkPort)) ? 0 : (failures.get(key) ?? Infinity) + 1);
+  return [key, failures.get(key) < Math.max(1, retries) ? "healthy" : "unhealthy"];
 }
 
 async function checkAll() {
-  const checks = settings.services.flatMap((service) => settings.backends.map((address) => check(service, address)));
+  const checks = settings.services.flatMap((service) =>
+    service.backends.filter(({ checkPort }) => checkPort).map((backend) => check(service, backend)),
+  );
   health = Object.fromEntries(await Promise.all(checks));
   process.send(health);
   setTimeout(checkAll, checkInterval);
@@ -54,7 +56,7 @@ async function checkAll() {
 process.on("disconnect", () => process.exit());
 process.on("message", (message) => {
   settings = message;
-  const ports = settings.services.map(({ listen_port }) => listen_port);
+  const ports = settings.services.map(({ port }) => port);
   for (const [port, listener] of listeners) {
     if (ports.includes(port)) continue;
     listener.close();

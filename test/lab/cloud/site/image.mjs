@@ -1,4 +1,4 @@
-// What makes the Debian root a Hetzner image: root alone, no host keys, and cloud-init with a seed on disk.
+// What makes the Debian root a cloud image: no users, no host keys, and cloud-init with a seed on disk.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
@@ -9,13 +9,9 @@ import { debianRoot } from "../../paths.mjs";
 const words = (text) => text.split(/\s+/);
 
 const settings = {
-  // No other source is tried, so nothing dials a metadata service.
-  datasource_list: ["NoCloud"],
   network: { config: "disabled" },
-  disable_root: false,
   prefer_fqdn_over_hostname: false,
   ssh_genkeytypes: ["ecdsa", "ed25519"],
-  system_info: { default_user: { name: "root", lock_passwd: true, shell: "/bin/bash", groups: [], sudo: null } },
   // Debian's lists, without the modules that want disks, a console or another service.
   cloud_init_modules: words(
     "bootcmd write-files set_hostname update_hostname update_etc_hosts ca-certs users-groups ssh",
@@ -25,7 +21,13 @@ const settings = {
     scripts-per-instance scripts-user final-message`),
 };
 
-export async function createImage(upper, { id, name, seed }) {
+export function noCloudSeed({ id, name, keys, userData }) {
+  const metadata = { "instance-id": String(id), "local-hostname": name, "public-keys": keys };
+  return { source: "NoCloud", files: { "nocloud/meta-data": JSON.stringify(metadata), "nocloud/user-data": userData } };
+}
+
+/** `vendor` adds to the settings of cloud-init. */
+export async function createImage(upper, name, { source, files }, vendor = {}) {
   const { place, write } = createSystem(upper, name);
   write("etc/hosts", `127.0.0.1 localhost\n127.0.1.1 ${name}\n::1 ip6-localhost\n`);
   for (const file of ["passwd", "shadow", "group", "gshadow"]) {
@@ -35,8 +37,7 @@ export async function createImage(upper, { id, name, seed }) {
   // To an overlay, this device means that the file below is deleted.
   for (const home of ["home/pi", "home/ubuntu"]) await succeed("mknod", [place(home), "c", "0", "0"]);
 
-  write("etc/cloud/cloud.cfg.d/99-lab.cfg", stringify(settings));
-  const metadata = { "instance-id": String(id), "local-hostname": name, "public-keys": seed.keys };
-  write("var/lib/cloud/seed/nocloud/meta-data", JSON.stringify(metadata), 0o600);
-  write("var/lib/cloud/seed/nocloud/user-data", seed.userData, 0o600);
+  // No other source is tried, so nothing dials a metadata service.
+  write("etc/cloud/cloud.cfg.d/99-lab.cfg", stringify({ datasource_list: [source], ...settings, ...vendor }));
+  for (const [path, content] of Object.entries(files)) write(`var/lib/cloud/seed/${path}`, content, 0o600);
 }
