@@ -2,6 +2,7 @@
 import { fileURLToPath } from "node:url";
 import { buildDebianRoot, installMachinePackages } from "./set-up/debian.mjs";
 import { installModules } from "./set-up/modules.mjs";
+import { buildSnapshots } from "./set-up/snapshots.mjs";
 import { onPath, run, say, toolsPath } from "./set-up/step.mjs";
 import { fetchTools, haveTools, linkTools } from "./set-up/tools.mjs";
 
@@ -17,6 +18,7 @@ async function prepareProject(build) {
   if (process.platform === "linux" && onPath("micromamba")) await fetchTools();
   if (haveTools()) linkTools();
   await installModules();
+  if (haveTools()) await buildSnapshots();
   if (build === "skip") return;
   say("building dist/");
   await run("npm", ["run", "--silent", "build"]).catch((error) => {

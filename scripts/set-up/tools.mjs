@@ -1,6 +1,6 @@
-import { existsSync, lstatSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
-import { debianRoot, labSource, repository, tools, toolsBin } from "../../test/lab/paths.mjs";
+import { debianRoot, labSource, tools, toolsBin } from "../../test/lab/paths.mjs";
 import { once, run } from "./step.mjs";
 
 const packages = ["nodejs=22", "pulumi-core", "etcd", "kubernetes-server=1.34", "kubernetes-client=1.34", "openssh"];
@@ -28,12 +28,15 @@ export function fetchTools() {
 export function linkTools() {
   const links = {
     "pulumi-language-nodejs": join(labSource, "pulumi/language-host.mjs"),
-    "pulumi-resource-pulumi-nodejs": join(repository, "node_modules/@pulumi/pulumi/pulumi-resource-pulumi-nodejs"),
+    "pulumi-resource-pulumi-nodejs": join(labSource, "pulumi/dynamic-provider.cjs"),
     "pulumi-resource-hcloud": join(labSource, "hetzner/plugin/main.mjs"),
     puttygen: join(debianRoot, "usr/bin/puttygen"),
   };
   for (const [name, target] of Object.entries(links)) {
     const link = join(toolsBin, name);
-    if (!lstatSync(link, { throwIfNoEntry: false })) symlinkSync(relative(toolsBin, target), link);
+    const path = relative(toolsBin, target);
+    if (lstatSync(link, { throwIfNoEntry: false }) && readlinkSync(link) === path) continue;
+    rmSync(link, { force: true });
+    symlinkSync(path, link);
   }
 }

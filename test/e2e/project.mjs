@@ -82,7 +82,7 @@ export class Project {
     if (example)
       for (const file of ["Pulumi.yaml", "tsconfig.json", "index.ts"])
         copyFileSync(join(example, file), join(folder, file));
-    succeeded(await project.pulumi("stack", "init", "test"));
+    succeeded(await project.pulumi("stack", "init", "test", "--secrets-provider=hashivault://lab"));
     return project;
   }
 

@@ -3,13 +3,13 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { repository } from "./paths.mjs";
+import { state } from "./paths.mjs";
 import { signal } from "./processes.mjs";
 import { waitFor } from "./wait.mjs";
 
 export const machineIsUnified = existsSync("/sys/fs/cgroup/cgroup.controllers");
 
-const name = `kubewright-lab-${createHash("sha256").update(repository).digest("hex").slice(0, 8)}`;
+const name = `kubewright-lab-${createHash("sha256").update(state).digest("hex").slice(0, 8)}`;
 const hierarchies = machineIsUnified ? ["/sys/fs/cgroup"] : ["/sys/fs/cgroup/unified", "/sys/fs/cgroup/systemd"];
 const foldersOf = (group) => hierarchies.map((hierarchy) => join(hierarchy, name, group));
 

@@ -11,6 +11,7 @@ import { createBridge, gateway } from "./network.mjs";
 import { prepareOperator } from "./operator.mjs";
 import { daemonFile, repository, standInModules } from "./paths.mjs";
 import { namespaceOf, startTimeOf } from "./processes.mjs";
+import { startVault } from "./pulumi/vault.mjs";
 
 const { ownerPid, outerMounts } = JSON.parse(process.argv[2]);
 if (namespaceOf("self", "mnt") === outerMounts) throw new Error("the lab's daemon needs namespaces of its own");
@@ -33,6 +34,7 @@ await createBridge();
 await prepareOperator();
 cpSync(join(repository, "node_modules/yaml"), join(standInModules, "yaml"), { recursive: true });
 const requests = await startMirror();
+await startVault();
 
 const hetzner = await serveApi(new Site(fleet), gateway, 8080);
 await serveCalls({

@@ -5,12 +5,13 @@ import { pathToFileURL } from "node:url";
 import { inCgroup } from "./cgroups.mjs";
 import { exitStatus } from "./command.mjs";
 import { daemonPid } from "./lifecycle.mjs";
-import { home, state, toolsBin } from "./paths.mjs";
+import { compileCache, home, snapshots, state, toolsBin } from "./paths.mjs";
+import { vaultUrl } from "./pulumi/vault.mjs";
 
 // Whatever could lead a command to the caller's own agent, cluster, cloud, stacks or proxy. Extra CAs would only slow
 // each start of Node.js.
 const foreign =
-  /^(SSH_AUTH_SOCK|SSH_AGENT_PID|KUBECONFIG|NODE_EXTRA_CA_CERTS|HCLOUD_\w+|XDG_\w+|PULUMI_(HOME|ACCESS_TOKEN|CONFIG_\w+)|\w*_proxy)$/i;
+  /^(SSH_AUTH_SOCK|SSH_AGENT_PID|KUBECONFIG|NODE_EXTRA_CA_CERTS|HCLOUD_\w+|VAULT_\w+|XDG_\w+|PULUMI_(HOME|ACCESS_TOKEN|CONFIG_\w+)|\w*_proxy)$/i;
 
 function labEnvironment() {
   return {
@@ -22,8 +23,14 @@ function labEnvironment() {
     PULUMI_SKIP_UPDATE_CHECK: "true",
     PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
     npm_config_update_notifier: "false",
-    // Each Pulumi command starts Node.js three times, and most of that goes on compiling the SDK.
-    NODE_COMPILE_CACHE: join(state, "compile-cache"),
+    VAULT_SERVER_URL: vaultUrl,
+    VAULT_SERVER_TOKEN: "lab",
+    // Each Pulumi command starts Node.js four times, and without these most of that goes on loading the SDK.
+    NODE_OPTIONS: `--snapshot-blob=${JSON.stringify(join(snapshots, "sdk.blob"))} ${process.env.NODE_OPTIONS ?? ""}`,
+    NODE_COMPILE_CACHE: compileCache,
+    // The engine and kubectl end before they have made much garbage.
+    GOGC: "off",
+    GOMEMLIMIT: "400MiB",
   };
 }
 

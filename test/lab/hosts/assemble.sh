@@ -14,6 +14,7 @@ mount -t overlay overlay -o "lowerdir=$DEBIAN,upperdir=upper,workdir=work,volati
 cd root
 
 share "$TOOLS" opt/lab/tools
+share "$SNAPSHOTS" opt/lab/snapshots
 share "$LAB/k3s" opt/lab/k3s
 for folder in cloud/controller hetzner/controller openstack/controller openstack/gophercloud; do
   share "$LAB/$folder" "opt/lab/$folder"

@@ -4,7 +4,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { createCgroup, machineIsUnified, offerMemoryController, removeCgroup } from "../cgroups.mjs";
 import { addressesOf, plugIn, unplug } from "../network.mjs";
-import { debianRoot, disks, hostsFile, labSource, standInModules, tools } from "../paths.mjs";
+import { debianRoot, disks, hostsFile, labSource, snapshots, standInModules, tools } from "../paths.mjs";
 import { signal } from "../processes.mjs";
 import { waitFor } from "../wait.mjs";
 import { createDisk } from "./disk.mjs";
@@ -111,6 +111,7 @@ export class Host {
         DISK: this.#folder,
         DEBIAN: debianRoot,
         TOOLS: tools,
+        SNAPSHOTS: snapshots,
         LAB: labSource,
         MODULES: standInModules,
         HOSTS_FILE: hostsFile,

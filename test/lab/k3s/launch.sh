@@ -9,10 +9,10 @@ case ${1:-} in
   kubectl)
     shift
     if [ -z "${KUBECONFIG:-}" ] && [ -e /etc/rancher/k3s/k3s.yaml ]; then export KUBECONFIG=/etc/rancher/k3s/k3s.yaml; fi
-    exec /opt/lab/tools/bin/kubectl "$@"
+    exec env GOGC=off GOMEMLIMIT=200MiB /opt/lab/tools/bin/kubectl "$@"
     ;;
   server | agent)
-    exec /opt/lab/tools/bin/node /opt/lab/k3s/main.mjs "$version" "$@"
+    exec /opt/lab/tools/bin/node --snapshot-blob=/opt/lab/snapshots/bare.blob /opt/lab/k3s/main.mjs "$version" "$@"
     ;;
   *)
     echo "The k3s stand-in has no command '${1:-}'. It knows server, agent, kubectl and --version." >&2

@@ -1,0 +1,3 @@
+#!/usr/bin/env node
+// Starts the SDK's dynamic provider from the project, as the SDK's own launcher does with two starts of Node.js.
+require(require.resolve("@pulumi/pulumi/cmd/dynamic-provider", { paths: [process.cwd()] }));
