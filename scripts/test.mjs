@@ -1,16 +1,14 @@
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
-import { exitStatus } from "../test/lab/command.mjs";
+import { isUp } from "../test/lab/lifecycle.mjs";
 import { repository } from "../test/lab/paths.mjs";
 import { setUp } from "./set-up.mjs";
 import { installModules } from "./set-up/modules.mjs";
 import { run } from "./set-up/step.mjs";
-import { runLabTests } from "./test/lanes.mjs";
+import { runJob } from "./test/job.mjs";
+import { laneCount, runQueue } from "./test/queue.mjs";
 import { Tally } from "./test/tally.mjs";
 
-const timeLimit = 30 * 60_000;
 const needsLab = (file) => /^test\/(lab|e2e)\//.test(file);
 const isTest = (file) =>
   needsLab(file) ? /^test\/(lab\/.+|e2e\/[^/]+)\.test\.mjs$/.test(file) : file.endsWith(".test.ts");
@@ -19,9 +17,10 @@ function chooseFiles(args) {
   const inRepository = (path) => relative(repository, path).replaceAll(sep, "/");
   if (args.length === 0) {
     const all = readdirSync(join(repository, "test"), { recursive: true });
-    const files = all.map((file) => inRepository(join(repository, "test", file))).filter(isTest);
-    // The lab proves itself before it judges the library.
-    return files.sort().sort((a, b) => b.startsWith("test/lab/") - a.startsWith("test/lab/"));
+    return all
+      .map((file) => inRepository(join(repository, "test", file)))
+      .filter(isTest)
+      .sort();
   }
   return args.map((arg) => {
     const path = resolve(process.env.INIT_CWD ?? ".", arg);
@@ -30,43 +29,56 @@ function chooseFiles(args) {
   });
 }
 
-async function runUnitTests(files, path, reporters) {
+/** A guess at how long a file takes, so that the long ones start first. */
+const weightOf = (file) => readFileSync(join(repository, file), "utf8").match(/\.(up|destroy)\(|"up"/g)?.length ?? 0;
+
+function unitCommand(files, reporters) {
   const loopbackOnly = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
-  const [program, ...args] = [
+  return [
     ...(process.platform === "linux" && process.getuid() === 0 ? loopbackOnly : []),
     ...["node", "--import", "tsx", "--test", ...reporters, ...files],
   ];
-  const env = { ...process.env, PATH: path };
-  const child = spawn(program, args, { cwd: repository, env, stdio: "inherit", timeout: timeLimit });
-  return exitStatus(...(await once(child, "exit")));
 }
 
 /** Real machines need the caller's own network, SSH files and Pulumi, and nothing of the lab. */
 async function runOnMachines(file, tally) {
   await installModules();
   await run("npm", ["run", "--silent", "build"]);
-  const env = { ...process.env, KUBEWRIGHT_MACHINES: resolve(process.env.INIT_CWD ?? ".", file) };
-  await tally.count(async (reporters) => {
-    const args = ["--test", ...reporters, "test/e2e/machines.test.mjs"];
-    const child = spawn(process.execPath, args, { cwd: repository, env, stdio: "inherit", timeout: timeLimit });
-    return exitStatus(...(await once(child, "exit")));
-  });
+  const env = { KUBEWRIGHT_MACHINES: resolve(process.env.INIT_CWD ?? ".", file) };
+  const test = "test/e2e/machines.test.mjs";
+  await tally.count((reporters) => runJob(test, [process.execPath, "--test", ...reporters, test], { env }));
 }
 
 async function runHere(tally) {
   const args = process.argv.slice(2);
   const files = chooseFiles(args);
   const unitFiles = files.filter((file) => !needsLab(file));
-  const labFiles = files.filter(needsLab);
+  const labFiles = files.filter(needsLab).sort((a, b) => weightOf(b) - weightOf(a));
   // Only end-to-end tests load dist/.
   const needsBuild = args.length === 0 || files.some((file) => file.startsWith("test/e2e/"));
   const { path, noLab } = await setUp({ build: needsBuild ? "require" : "skip" });
 
-  const unitTests = async () => {
-    if (unitFiles.length > 0) await tally.count((reporters) => runUnitTests(unitFiles, path, reporters));
+  // Files use the same host names, so each gets a lab of its own, or they take turns in the one that is up.
+  const borrowed = !noLab && labFiles.length > 0 && isUp();
+  if (borrowed) console.log("Using the lab that is already up.");
+  const lanes = borrowed ? 1 : laneCount();
+  const job = (title, command) => (lane) => {
+    const env = { PATH: path, ...(borrowed ? {} : { KUBEWRIGHT_LAB: String(lane) }) };
+    return tally.count((reporters) =>
+      runJob(title, command(reporters), { env, collect: jobs.length > 1 && lanes > 1 }),
+    );
   };
-  if (!noLab && labFiles.length > 0) return runLabTests(labFiles, tally, unitTests);
-  await unitTests();
+  const inLab = (file) => job(file, (reporters) => ["node", "scripts/test/in-lab.mjs", "node", ...reporters, file]);
+  const jobs = noLab ? [] : labFiles.map(inLab);
+  if (unitFiles.length > 0)
+    jobs.splice(
+      lanes,
+      0,
+      job("the unit tests", (reporters) => unitCommand(unitFiles, reporters)),
+    );
+  await runQueue(jobs, lanes);
+
+  if (!noLab) return;
   for (const file of labFiles) console.log(`skipped ${file}: ${noLab}`);
   tally.skipped += labFiles.length;
 }

@@ -7,6 +7,12 @@ import { basename, join } from "node:path";
 
 export const repository = join(import.meta.dirname, "../..");
 
+/** Leaves out of a program's start what no test looks at. The examples' types are checked once, in the unit tests. */
+export const quickly = {
+  NODE_OPTIONS: `${process.env.NODE_OPTIONS ?? ""} --require ${JSON.stringify(join(repository, "test/lab/pulumi/lean.cjs"))}`,
+  PULUMI_NODEJS_TRANSPILE_ONLY: "true",
+};
+
 /** Starts a command in a process group of its own, so that all of it can be ended. */
 export function launch([program, ...args], { cwd, env, input, timeout = 200_000 } = {}) {
   const child = spawn(program, args, { cwd, env: { ...process.env, ...env }, detached: true });
@@ -122,7 +128,10 @@ export class Project {
   }
 
   start(...args) {
-    return launch(["pulumi", "--non-interactive", "--color=never", ...args], { cwd: this.folder, env: this.env });
+    return launch(["pulumi", "--non-interactive", "--color=never", ...args], {
+      cwd: this.folder,
+      env: { ...quickly, ...this.env },
+    });
   }
 
   async pulumi(...args) {

@@ -26,7 +26,7 @@ function labEnvironment() {
     VAULT_SERVER_URL: vaultUrl,
     VAULT_SERVER_TOKEN: "lab",
     // Each Pulumi command starts Node.js four times, and without these most of that goes on loading the SDK.
-    NODE_OPTIONS: `--snapshot-blob=${JSON.stringify(join(snapshots, "sdk.blob"))} ${process.env.NODE_OPTIONS ?? ""}`,
+    NODE_OPTIONS: `--v8-pool-size=1 --snapshot-blob=${JSON.stringify(join(snapshots, "sdk.blob"))} ${process.env.NODE_OPTIONS ?? ""}`,
     NODE_COMPILE_CACHE: compileCache,
     // The engine and kubectl end before they have made much garbage.
     GOGC: "off",

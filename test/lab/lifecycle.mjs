@@ -30,7 +30,10 @@ async function startDaemon(ownerPid) {
     {
       cwd: "/",
       detached: true,
-      env: { PATH: `${toolsBin}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin`, KUBEWRIGHT_LAB: labName },
+      env: {
+        PATH: `${toolsBin}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin`,
+        KUBEWRIGHT_LAB: labName,
+      },
       stdio: ["ignore", log, log],
     },
   );

@@ -21,7 +21,7 @@ export function commandLine(flags, extra = []) {
 export function startChild(program, args, onExit = () => false) {
   const child = spawn("setpriv", ["--pdeathsig", "KILL", toolPath(program), ...args], {
     // Memory is plentiful and cores are not.
-    env: { PATH: process.env.PATH, GOGC: "300" },
+    env: { PATH: process.env.PATH, GOGC: "300", GOMAXPROCS: "1" },
     stdio: ["ignore", "ignore", "pipe"],
   });
   children.set(child, program);

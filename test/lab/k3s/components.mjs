@@ -50,6 +50,7 @@ export function startApiServer({ config, critical, certificates: { path }, ident
     "service-cluster-ip-range": critical["service-cidr"],
     "service-node-port-range": config["service-node-port-range"],
     "enable-priority-and-fairness": false,
+    "etcd-count-metric-poll-period": 0,
     profiling: false,
   };
   startChild("kube-apiserver", commandLine(flags, config["kube-apiserver-arg"]));

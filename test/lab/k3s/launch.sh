@@ -9,7 +9,7 @@ case ${1:-} in
   kubectl)
     shift
     if [ -z "${KUBECONFIG:-}" ] && [ -e /etc/rancher/k3s/k3s.yaml ]; then export KUBECONFIG=/etc/rancher/k3s/k3s.yaml; fi
-    exec env GOGC=off GOMEMLIMIT=200MiB /opt/lab/tools/bin/kubectl "$@"
+    exec env GOMAXPROCS=1 GOGC=off GOMEMLIMIT=200MiB /opt/lab/tools/bin/kubectl "$@"
     ;;
   server | agent)
     exec /opt/lab/tools/bin/node --snapshot-blob=/opt/lab/snapshots/bare.blob /opt/lab/k3s/main.mjs "$version" "$@"

@@ -19,7 +19,12 @@ function later(load, known = {}) {
     return load();
   };
   return new Proxy(function () {}, {
-    get: (_, key) => Object.hasOwn(known, key) ? known[key] : (startupSnapshot.isBuildingSnapshot() ? later(() => real()[key]) : real()[key]),
+    get: (_, key) =>
+      Object.hasOwn(known, key)
+        ? known[key]
+        : startupSnapshot.isBuildingSnapshot()
+          ? later(() => real()[key])
+          : real()[key],
     apply: (_, self, args) => Reflect.apply(real(), self, args),
     construct: (_, args) => Reflect.construct(real(), args),
   });
