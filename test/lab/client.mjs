@@ -2,11 +2,11 @@ import { call } from "./control.mjs";
 import { hetznerHandle } from "./hetzner/handle.mjs";
 import { runOnHost } from "./hosts/enter.mjs";
 import { daemonPid } from "./lifecycle.mjs";
-import { mirror, mirrors, versions } from "./mirror.mjs";
+import { mirror, mirrors, rke2, versions } from "./mirror.mjs";
 import { keyFile } from "./paths.mjs";
 import { namespaceOf } from "./processes.mjs";
 
-const listEtcdMembers = `cd /var/lib/rancher/k3s/server/tls/etcd &&
+const listEtcdMembers = `cd /var/lib/rancher/*/server/tls/etcd &&
   /opt/lab/tools/bin/etcdctl --cacert server-ca.crt --cert client.crt --key client.key \\
     --endpoints https://127.0.0.1:2379 member list --write-out json`;
 
@@ -44,6 +44,7 @@ export async function connectLab() {
     mirror,
     mirrors,
     versions,
+    rke2,
     mirrorRequests: () => call("requests"),
     hetzner: () => hetznerHandle((...args) => call("hetzner", ...args), hostHandle),
     hosts: async () => (await call("list")).map(hostHandle),

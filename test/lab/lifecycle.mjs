@@ -3,7 +3,7 @@ import { closeSync, mkdirSync, openSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { removeCgroup } from "./cgroups.mjs";
 import { call } from "./control.mjs";
-import { mirror, versions } from "./mirror.mjs";
+import { mirror, rke2, versions } from "./mirror.mjs";
 import { daemonFile, daemonLog, keyFile, labName, labSource, state, toolsBin } from "./paths.mjs";
 import { namespaceOf, signal, startTimeOf } from "./processes.mjs";
 import { waitFor } from "./wait.mjs";
@@ -63,6 +63,7 @@ export async function up({ hosts = 0, temporary = false } = {}) {
       hosts: booted.map(({ name, address, address6, user }) => ({ name, address, address6, user })),
       keyFile,
       mirror,
+      rke2,
       versions,
     };
   } catch (error) {

@@ -15,6 +15,13 @@ if [ "$CLOUD_SERVER" ]; then
   mount -o remount,bind,rw $forwarding
   echo 0 >$forwarding
 fi
+# What RKE2's CIS profile asks for belongs to the whole kernel. A host gets plain files in their place, with Debian's
+# defaults or what its sysctl.d says.
+for setting in vm.overcommit_memory vm.panic_on_oom kernel.panic kernel.panic_on_oops; do
+  value=$(cat etc/sysctl.d/*.conf 2>/dev/null | sed -n "s/^ *$setting *= *//p" | tail -n 1)
+  echo "${value:-0}" >"dev/.$setting"
+  mount --bind "dev/.$setting" "proc/sys/${setting%.*}/${setting#*.}"
+done
 [ ! -e proc/sysrq-trigger ] || mount --bind -o ro proc/sysrq-trigger proc/sysrq-trigger
 mount -t sysfs -o ro sysfs sys
 mount --rbind dev/.cgroup sys/fs/cgroup

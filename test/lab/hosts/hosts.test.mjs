@@ -23,9 +23,22 @@ test("each user logs in with the lab's key, by name or either address, and may u
 });
 
 test("the machine's kernel settings are read-only on a host", async () => {
-  for (const path of ["/proc/sys/kernel/panic", "/sys/kernel", "/sys/fs/cgroup/memory"]) {
+  for (const path of [
+    "/proc/sys/kernel/panic_on_warn",
+    "/proc/sys/vm/swappiness",
+    "/sys/kernel",
+    "/sys/fs/cgroup/memory",
+  ]) {
     assert.equal((await host.run(`test -w ${path}`)).status, 1, path);
   }
+});
+
+test("the settings of the CIS profile are plain files of one host", async () => {
+  const fileSystems =
+    "cd /proc/sys; stat -fc %T vm/overcommit_memory vm/panic_on_oom kernel/panic kernel/panic_on_oops";
+  assert.equal(await output(host, fileSystems), "tmpfs\n".repeat(4));
+  assert.equal(await output(host, "echo kernel.panic=10 | sysctl -qp -; sysctl -n kernel.panic"), "10\n");
+  assert.equal(await output(raspberry, "sysctl -n kernel.panic"), "0\n");
 });
 
 test("a script is refused where the namespaces are the harness's own", async () => {

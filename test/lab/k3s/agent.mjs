@@ -1,10 +1,13 @@
 import { notifyReady } from "./children.mjs";
 import { persist, repeat } from "./http.mjs";
 import { nodeIdentity } from "./identity.mjs";
-import { startKubelet, uninitializedTaint } from "./kubelet.mjs";
+import { launchKubelet } from "./kubelet-start.mjs";
+import { runKubelet, uninitializedTaint } from "./kubelet.mjs";
+import { Kubernetes } from "./kubernetes.mjs";
 import { LoadBalancer } from "./load-balancer.mjs";
 import { error, fatal, info } from "./log.mjs";
-import { configuredToken, trustServer } from "./token.mjs";
+import { isRke2, program, route } from "./program.mjs";
+import { configuredToken, serverUrl, trustServer } from "./token.mjs";
 
 const explanations = {
   401: "failed to retrieve configuration from server: not authorized",
@@ -25,15 +28,32 @@ async function untainted(api, name) {
   }, 500);
 }
 
+const onPort = (address, port) => address.replace(/(:\d+)?$/, `:${port}`);
+
+/** RKE2's API servers have a port of their own, and so a balancer of their own, one port below the supervisors'. */
+async function balanceApiServers(config, credentials) {
+  const port = config["lb-server-port"] - 1;
+  const url = onPort(serverUrl(config.server).origin, 6443);
+  const balancer = new LoadBalancer(`${config["data-dir"]}/agent`, url, "api-server-agent");
+  await balancer.start(port);
+  const api = new Kubernetes(port, credentials);
+  repeat(
+    3000,
+    () => api.get("/readyz"),
+    () => balancer.failOver(),
+  );
+  return { port, balancer };
+}
+
 /** A wrong token, CA hash or node password never ends an agent: it stays `activating` and tries again. */
-export async function runAgent(config, version) {
+export async function runAgent(config) {
   const token = await configuredToken(config, "token");
   if (!token) fatal("--token is required");
   if (!config.server) fatal("--server is required");
 
   const identity = nodeIdentity(config);
   const port = config["lb-server-port"];
-  const balancer = new LoadBalancer(`${config["data-dir"]}/agent`, config.server);
+  const balancer = new LoadBalancer(`${config["data-dir"]}/agent`, config.server, "agent");
   await balancer.start(port);
 
   const { ca, ask } = await persist(
@@ -44,9 +64,9 @@ export async function runAgent(config, version) {
       balancer.failOver();
     },
   );
-  const headers = { "k3s-node-name": identity.name, "k3s-node-password": identity.password };
-  const [critical, certificate] = await persist(
-    async () => [await ask("/v1-k3s/config"), await ask("/v1-k3s/client-kubelet.crt", { headers })],
+  const headers = { [`${program}-node-name`]: identity.name, [`${program}-node-password`]: identity.password };
+  const [{ critical, network }, issued] = await persist(
+    async () => [await ask(route("config")), await ask(route("client-kubelet.crt"), { headers })],
     2000,
     (failure) => {
       const cause = explanations[failure.status] ?? failure.message;
@@ -54,14 +74,20 @@ export async function runAgent(config, version) {
       balancer.failOver();
     },
   );
+  const apiServers = isRke2 ? await balanceApiServers(config, { ca, ...issued["client-kubelet"] }) : undefined;
   repeat(
     3000,
-    async () => balancer.learn(await ask("/v1-k3s/apiservers")),
+    async () => {
+      const addresses = await ask(route("apiservers"));
+      apiServers?.balancer.learn(addresses);
+      balancer.learn(isRke2 ? addresses.map((address) => onPort(address, 9345)) : addresses);
+    },
     () => balancer.failOver(),
   );
 
-  const api = await startKubelet({ config, critical, identity, version, credentials: { ca, ...certificate }, port });
+  const kubelet = await launchKubelet({ config, critical, identity, ca, issued });
+  const api = await runKubelet(kubelet, apiServers?.port ?? port, network);
   if (critical["disable-cloud-controller"] && !critical["disable-network-policy"]) await untainted(api, identity.name);
-  info("k3s agent is up and running");
+  info(`${program} agent is up and running`);
   notifyReady();
 }

@@ -5,6 +5,7 @@ import { isIP } from "node:net";
 import { splitCommas } from "./config.mjs";
 import { read, write } from "./files.mjs";
 import { info, warning } from "./log.mjs";
+import { program, route } from "./program.mjs";
 import { configuredToken, formatToken, parseToken, trustServer } from "./token.mjs";
 
 function ranges(config, key, fallback) {
@@ -53,7 +54,7 @@ function passwordOf(token) {
 async function fetchSharedFiles(config, token, certificates) {
   const peer = await trustServer(config.server, token, "server");
   info("Managed etcd cluster not yet initialized");
-  const theirs = await peer.ask("/v1-k3s/config").catch((error) => {
+  const { critical: theirs } = await peer.ask(route("config")).catch((error) => {
     throw new Error(
       `failed to validate server configuration: ${error.status === 401 ? "not authorized" : error.message}`,
     );
@@ -63,7 +64,7 @@ async function fetchSharedFiles(config, token, certificates) {
   if (different.length > 0) {
     throw new Error("failed to validate server configuration: critical configuration value mismatch between servers");
   }
-  const files = await peer.ask("/v1-k3s/server-bootstrap").catch((error) => {
+  const files = await peer.ask(route("server-bootstrap")).catch((error) => {
     throw new Error(`failed to bootstrap cluster data: ${error.status === 400 ? error.reason : error.message}`);
   });
   for (const [file, content] of Object.entries(files)) write(certificates.path(file), content);
@@ -73,7 +74,7 @@ async function fetchSharedFiles(config, token, certificates) {
 function publishTokens(folder, ca, passwords) {
   write(
     `${folder}/cred/passwd`,
-    `${passwords.node},node,node,k3s:agent\n${passwords.server},server,server,k3s:server\n`,
+    `${passwords.node},node,node,${program}:agent\n${passwords.server},server,server,${program}:server\n`,
   );
   write(`${folder}/token`, formatToken(ca, "server", passwords.server));
   for (const name of ["node-token", "agent-token"]) {
@@ -99,7 +100,7 @@ export async function bootstrap(config, folder, certificates) {
 
   let peer;
   if (!hasEtcd && config.server) {
-    if (!token) throw new Error("K3S_TOKEN is required to join a cluster");
+    if (!token) throw new Error("token is required to join a cluster");
     peer = await fetchSharedFiles(config, token, certificates);
   } else if ((hasEtcd || hasSqlite) && saved && saved !== server) {
     throw new Error("bootstrap data already found and encrypted with different token");

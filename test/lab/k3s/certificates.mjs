@@ -1,13 +1,18 @@
 import { execFileSync } from "node:child_process";
-import { generateKeyPairSync } from "node:crypto";
+import { generateKeyPairSync, X509Certificate } from "node:crypto";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { isIP } from "node:net";
 import { read, readOrCreate, write } from "./files.mjs";
+import { program } from "./program.mjs";
 
 const authorities = ["server-ca", "client-ca", "request-header-ca", "etcd/server-ca", "etcd/peer-ca"];
 
 /** What every server of a cluster shares, relative to its tls folder. */
 export const sharedFiles = [...authorities.flatMap((name) => [`${name}.crt`, `${name}.key`]), "service.key"];
+
+export const renewalDays = 120;
+export const daysLeft = (certificate) => (Date.parse(certificate.validTo) - Date.now()) / 86_400_000;
+const leafDays = Number(process.env.CATTLE_NEW_SIGNED_CERT_EXPIRATION_DAYS) || 365;
 
 const newKey = () =>
   generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey.export({ type: "sec1", format: "pem" });
@@ -31,13 +36,13 @@ export class Certificates {
     readOrCreate(this.path("service.key"), newKey);
     for (const name of authorities.filter((name) => !existsSync(this.path(`${name}.crt`)))) {
       write(this.path(`${name}.key`), newKey());
-      const subject = `/CN=${name.startsWith("etcd/") ? name.replace("/", "-") : `k3s-${name}`}@${Math.floor(Date.now() / 1000)}`;
+      const subject = `/CN=${name.startsWith("etcd/") ? name.replace("/", "-") : `${program}-${name}`}@${Math.floor(Date.now() / 1000)}`;
       const extensions = ["basicConstraints=critical,CA:TRUE", "keyUsage=critical,digitalSignature,keyCertSign"];
       write(this.path(`${name}.crt`), sign(this.path(`${name}.key`), subject, 3650, extensions), 0o644);
     }
   }
 
-  /** A certificate with `names` can serve; any can be a client. */
+  /** A certificate with `names` can serve; any can be a client. Its authority's follows it. */
   issue(authority, subject, names = []) {
     const extensions = [`extendedKeyUsage=clientAuth${names.length > 0 ? ",serverAuth" : ""}`];
     const alternatives = [...new Set(names)].map((name) => `${isIP(name) ? "IP" : "DNS"}:${name}`);
@@ -47,19 +52,44 @@ export class Certificates {
       const key = newKey();
       write(`${scratch}/key`, key);
       const signer = ["-CA", this.path(`${authority}.crt`), "-CAkey", this.path(`${authority}.key`)];
-      return { key, cert: sign(`${scratch}/key`, subject, 365, extensions, signer) };
+      return {
+        key,
+        cert: sign(`${scratch}/key`, subject, leafDays, extensions, signer) + this.read(`${authority}.crt`),
+      };
     } finally {
       rmSync(scratch, { recursive: true });
     }
   }
 
-  /** Issues into `name`.crt and `name`.key. A client's certificate outlives a restart; a server's names may change. */
-  keep(name, authority, subject, names) {
-    if (names || !existsSync(this.path(`${name}.crt`))) {
+  #stillServes(name, authority, names) {
+    if (!existsSync(this.path(`${name}.crt`)) || !existsSync(this.path(`${name}.key`))) return false;
+    const certificate = new X509Certificate(this.read(`${name}.crt`));
+    const holds = (wanted) =>
+      isIP(wanted) ? certificate.checkIP(wanted) : certificate.subjectAltName.split(", ").includes(`DNS:${wanted}`);
+    return (
+      daysLeft(certificate) > renewalDays &&
+      names.every(holds) &&
+      certificate.verify(new X509Certificate(this.read(`${authority}.crt`)).publicKey)
+    );
+  }
+
+  /** `name`.crt and `name`.key, issued anew if they are missing, near their end, short of a name or of another CA. */
+  keep(name, authority, subject, names = []) {
+    if (!this.#stillServes(name, authority, names)) {
       const { key, cert } = this.issue(authority, subject, names);
       write(this.path(`${name}.key`), key);
       write(this.path(`${name}.crt`), cert, 0o644);
     }
     return { key: this.read(`${name}.key`), cert: this.read(`${name}.crt`) };
+  }
+
+  /** What a node gets at each start, by the name of its files. */
+  issueForNode(name) {
+    return {
+      "client-kubelet": this.issue("client-ca", `/O=system:nodes/CN=system:node:${name}`),
+      "serving-kubelet": this.issue("server-ca", `/CN=${name}`, ["localhost", "127.0.0.1"]),
+      "client-kube-proxy": this.issue("client-ca", "/CN=system:kube-proxy"),
+      [`client-${program}-controller`]: this.issue("client-ca", `/CN=system:${program}-controller`),
+    };
   }
 }

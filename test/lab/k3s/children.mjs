@@ -6,6 +6,9 @@ import { fatal } from "./log.mjs";
 
 export const toolPath = (name) => `/opt/lab/tools/bin/${name}`;
 
+// Memory is plentiful and cores are not.
+export const childEnvironment = { PATH: process.env.PATH, GOGC: "300", GOMAXPROCS: "1" };
+
 const children = new Map();
 let stopping = false;
 
@@ -20,8 +23,7 @@ export function commandLine(flags, extra = []) {
 /** Starts a component. Its end is fatal unless `onExit`, given its last lines, says that it was expected. */
 export function startChild(program, args, onExit = () => false) {
   const child = spawn("setpriv", ["--pdeathsig", "KILL", toolPath(program), ...args], {
-    // Memory is plentiful and cores are not.
-    env: { PATH: process.env.PATH, GOGC: "300", GOMAXPROCS: "1" },
+    env: childEnvironment,
     stdio: ["ignore", "ignore", "pipe"],
   });
   children.set(child, program);

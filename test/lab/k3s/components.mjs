@@ -1,10 +1,10 @@
 // The real API server, controller manager and scheduler.
 import { stringify } from "yaml";
-import { commandLine, startChild } from "./children.mjs";
+import { commandLine } from "./children.mjs";
 import { localEtcd } from "./etcd.mjs";
+import { startComponent } from "./executor.mjs";
 import { write } from "./files.mjs";
-
-export const apiServerPort = (config) => config["https-listen-port"] + 1;
+import { apiServerPort, isRke2 } from "./program.mjs";
 
 export function kubeconfig(port, { ca, cert, key }) {
   const base64 = (text) => Buffer.from(text).toString("base64");
@@ -23,9 +23,12 @@ export function kubeconfig(port, { ca, cert, key }) {
   );
 }
 
-export function startApiServer({ config, critical, certificates: { path }, identity }) {
+export function startApiServer(server) {
+  const { config, critical, certificates, identity } = server;
+  const { path } = certificates;
   const flags = {
-    "bind-address": "127.0.0.1",
+    "bind-address": isRke2 ? "0.0.0.0" : "127.0.0.1",
+    ...(isRke2 && { "admission-control-config-file": config["pod-security-admission-config-file"] }),
     "secure-port": apiServerPort(config),
     "advertise-address": config["advertise-address"] ?? identity.external[0] ?? identity.internal[0],
     "tls-cert-file": path("serving-kube-apiserver.crt"),
@@ -53,10 +56,12 @@ export function startApiServer({ config, critical, certificates: { path }, ident
     "etcd-count-metric-poll-period": 0,
     profiling: false,
   };
-  startChild("kube-apiserver", commandLine(flags, config["kube-apiserver-arg"]));
+  return startComponent(server, "kube-apiserver", commandLine(flags, config["kube-apiserver-arg"]));
 }
 
-export function startControllers({ config, critical, certificates: { path }, folder, admin, clustered }) {
+export async function startControllers(server) {
+  const { config, critical, certificates, folder, admin, clustered } = server;
+  const { path } = certificates;
   const credentials = `${folder}/cred/admin.kubeconfig`;
   write(credentials, kubeconfig(apiServerPort(config), admin));
   const shared = { kubeconfig: credentials, "secure-port": 0, "leader-elect": clustered, profiling: false };
@@ -70,8 +75,9 @@ export function startControllers({ config, critical, certificates: { path }, fol
     "kube-api-qps": 100,
   };
   if (!config["disable-controller-manager"]) {
-    const extra = [...config["kube-controller-manager-arg"], ...config["kube-controller-arg"]];
-    startChild("kube-controller-manager", commandLine(controllerFlags, extra));
+    const extra = [...config["kube-controller-manager-arg"], ...(config["kube-controller-arg"] ?? [])];
+    await startComponent(server, "kube-controller-manager", commandLine(controllerFlags, extra));
   }
-  if (!config["disable-scheduler"]) startChild("kube-scheduler", commandLine(shared, config["kube-scheduler-arg"]));
+  if (!config["disable-scheduler"])
+    await startComponent(server, "kube-scheduler", commandLine(shared, config["kube-scheduler-arg"]));
 }

@@ -3,16 +3,16 @@ import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { environmentFlags, flags, shortFlags } from "./flags.mjs";
 import { fatal, warning } from "./log.mjs";
+import { defaultDataDir, isRke2, program, variable } from "./program.mjs";
 
 const defaults = {
-  "data-dir": "/var/lib/rancher/k3s",
   "https-listen-port": 6443,
   "lb-server-port": 6444,
   "cluster-domain": "cluster.local",
   "flannel-backend": "vxlan",
   "egress-selector-mode": "agent",
   "service-node-port-range": "30000-32767",
-  "write-kubeconfig": "/etc/rancher/k3s/k3s.yaml",
+  "write-kubeconfig": `/etc/rancher/${program}/${program}.yaml`,
   "write-kubeconfig-mode": "600",
 };
 
@@ -44,11 +44,12 @@ function fromFiles(file) {
   return [...values].flatMap(([key, list]) => list.map((value) => [key, String(value ?? "").trim()]));
 }
 
-function fromCommandLine(args, known) {
+/** Takes the flags off the front of `args`. */
+function fromCommandLine(args, known, longName) {
   const pairs = [];
-  while (args.length > 0) {
-    const [, key, value] = args.shift().match(/^--?([^=]+)(?:=(.*))?$/s) ?? [];
-    if (!key) break;
+  while (/^--?[^=]/.test(args[0] ?? "")) {
+    const [, written, value] = args.shift().match(/^--?([^=]+)(?:=(.*))?$/s);
+    const key = longName(written);
     pairs.push([key, value ?? (known[key] === "boolean" ? "true" : (args.shift() ?? ""))]);
   }
   return pairs;
@@ -66,25 +67,28 @@ function convert(key, type, text) {
   return Number(text);
 }
 
-export function readConfig(command, args) {
-  const known = flags[command];
-  const longName = ([key, value]) => [shortFlags[key] ?? key, value];
-  const given = fromCommandLine([...args], known).map(longName);
-  const file = process.env.K3S_CONFIG_FILE || new Map(given).get("config") || "/etc/rancher/k3s/config.yaml";
-
-  // Only a server's file is filtered. An agent's goes to the flag parser as it is.
-  const filed = fromFiles(file)
-    .map(longName)
+/**
+ * The values of the `known` flags, with `operands` for the words after them and `written` for the flags as given.
+ * `file` says what becomes of the config files' other keys, "skip" or "refuse"; without it no file is read.
+ */
+export function readFlags(args, { known, aliases = {}, environment = environmentFlags, defaults, file }) {
+  const longName = (key) => (Object.hasOwn(aliases, key) ? aliases[key] : key);
+  const operands = [...args];
+  const given = fromCommandLine(operands, known, longName);
+  const path =
+    process.env[variable("CONFIG_FILE")] || new Map(given).get("config") || `/etc/rancher/${program}/config.yaml`;
+  const filed = (file ? fromFiles(path) : [])
+    .map(([key, value]) => [longName(key), value])
     .filter(([key]) => {
-      if (command === "agent" || Object.hasOwn(known, key)) return true;
+      if (file === "refuse" || Object.hasOwn(known, key)) return true;
       warning(`Unknown flag --${key} found in config.yaml, skipping\n`);
       return false;
     });
-  const inherited = Object.entries(environmentFlags)
-    .filter(([variable, key]) => process.env[variable] && known[key])
-    .map(([variable, key]) => [key, process.env[variable]]);
+  const inherited = Object.entries(environment)
+    .filter(([name, key]) => process.env[name] && known[key])
+    .map(([name, key]) => [key, process.env[name]]);
 
-  const config = { ...defaults };
+  const config = { "data-dir": defaultDataDir, ...defaults, operands, written: [...filed, ...given] };
   for (const [key, type] of Object.entries(known)) if (type === "list") config[key] = [];
   for (const [key, text] of [...inherited, ...filed, ...given]) {
     if (!Object.hasOwn(known, key)) misuse(`flag provided but not defined: -${key}`);
@@ -93,3 +97,12 @@ export function readConfig(command, args) {
   }
   return config;
 }
+
+/** Only a k3s agent's file goes to the flag parser unfiltered. */
+export const readConfig = (command, args) =>
+  readFlags(args, {
+    known: flags[command],
+    aliases: shortFlags,
+    defaults,
+    file: command === "agent" && !isRke2 ? "refuse" : "skip",
+  });

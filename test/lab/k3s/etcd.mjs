@@ -2,8 +2,9 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, renameSync, rmSync } from "node:fs";
 import { Agent } from "node:https";
-import { commandLine, startChild } from "./children.mjs";
-import { readOrCreate, write } from "./files.mjs";
+import { commandLine } from "./children.mjs";
+import { startComponent } from "./executor.mjs";
+import { readOrCreate } from "./files.mjs";
 import { persist, repeat, send } from "./http.mjs";
 import { hostPort } from "./identity.mjs";
 import { fatal, info, warning } from "./log.mjs";
@@ -73,7 +74,8 @@ export class Etcd {
     throw refusal;
   }
 
-  async start(peer, extraArgs) {
+  async start(server) {
+    const { peer, config } = server;
     const waiting = (error) => info(`Waiting for other members to finish joining etcd cluster: ${error.message}`);
     const others = peer ? await persist(() => this.#announce(peer), 1000, waiting) : [];
     const cluster = [...others, { name: this.name, peerURLs: [this.#url(2380)] }];
@@ -101,20 +103,14 @@ export class Etcd {
       logger: "zap",
       "log-level": "warn",
     };
-    startChild("etcd", commandLine(flags, extraArgs), (lastLines) => this.#noteRemoval(lastLines));
+    const args = commandLine(flags, config["etcd-arg"]);
+    await startComponent(server, "etcd", args, { tombstone: `${this.#folder}/tombstone` });
 
     // A learner refuses this request, so a joining server waits here until it has a vote.
     const read = { method: "POST", body: { key: "AA==" }, agent: this.#agent };
     await persist(() => send(`${localEtcd}/v3/kv/range`, read), 250);
     info("ETCD server is now running");
     if (this.#clustered) this.#promoteLearners();
-  }
-
-  #noteRemoval(lastLines) {
-    if (!lastLines.includes("permanently removed from the cluster")) return false;
-    write(`${this.#folder}/tombstone`, "");
-    info("This node has been removed from the cluster - please restart k3s to rejoin the cluster");
-    return true;
   }
 
   #promoteLearners() {

@@ -1,5 +1,8 @@
 // The flags of `k3s server` and `k3s agent`, after pkg/cli/cmds upstream.
-const typed = (type, names) => Object.fromEntries(names.split(/\s+/).map((name) => [name, type]));
+import { isRke2, variable } from "./program.mjs";
+import { added, dropped } from "./rke2/flags.mjs";
+
+export const typed = (type, names) => Object.fromEntries(names.split(/\s+/).map((name) => [name, type]));
 
 const shared = {
   ...typed(
@@ -52,10 +55,15 @@ const serverOnly = {
   ),
 };
 
-export const flags = {
+const ofK3s = {
   server: { ...shared, ...serverOnly },
   agent: { ...shared, "disable-apiserver-lb": "boolean" },
 };
+
+const ofRke2 = (command) =>
+  Object.fromEntries([...Object.entries(ofK3s[command]).filter(([key]) => !dropped.includes(key)), ...added[command]]);
+
+export const flags = isRke2 ? { server: ofRke2("server"), agent: ofRke2("agent") } : ofK3s;
 
 export const shortFlags = {
   c: "config",
@@ -68,14 +76,21 @@ export const shortFlags = {
 };
 
 export const environmentFlags = {
-  K3S_TOKEN: "token",
-  K3S_TOKEN_FILE: "token-file",
-  K3S_AGENT_TOKEN: "agent-token",
-  K3S_AGENT_TOKEN_FILE: "agent-token-file",
-  K3S_URL: "server",
-  K3S_NODE_NAME: "node-name",
-  K3S_CLUSTER_INIT: "cluster-init",
-  K3S_DATA_DIR: "data-dir",
-  K3S_KUBECONFIG_MODE: "write-kubeconfig-mode",
-  K3S_KUBECONFIG_OUTPUT: "write-kubeconfig",
+  [variable("TOKEN")]: "token",
+  [variable("TOKEN_FILE")]: "token-file",
+  [variable("AGENT_TOKEN")]: "agent-token",
+  [variable("AGENT_TOKEN_FILE")]: "agent-token-file",
+  [variable("URL")]: "server",
+  [variable("NODE_NAME")]: "node-name",
+  [variable("CLUSTER_INIT")]: "cluster-init",
+  [variable("CLUSTER_RESET")]: "cluster-reset",
+  [variable("DATA_DIR")]: "data-dir",
+  [variable("KUBECONFIG_MODE")]: "write-kubeconfig-mode",
+  [variable("KUBECONFIG_OUTPUT")]: "write-kubeconfig",
+  [variable("CNI")]: "cni",
+  [variable("CIS_PROFILE")]: "profile",
+  [variable("CLOUD_PROVIDER_NAME")]: "cloud-provider-name",
+  AWS_ACCESS_KEY_ID: "etcd-s3-access-key",
+  AWS_SECRET_ACCESS_KEY: "etcd-s3-secret-key",
+  AWS_SESSION_TOKEN: "etcd-s3-session-token",
 };

@@ -3,7 +3,6 @@ import { spawnSync } from "node:child_process";
 import { isIP } from "node:net";
 import { commandLine, toolPath } from "./children.mjs";
 import { splitCommas } from "./config.mjs";
-import { fatal } from "./log.mjs";
 
 const allowedNamespaces = /(^|\.)(kubelet|node)\.kubernetes\.io$/;
 const reservedNamespaces = /(^|\.)(kubernetes|k8s)\.io$/;
@@ -13,8 +12,7 @@ const allowedLabels = `beta.kubernetes.io/arch beta.kubernetes.io/instance-type 
   topology.kubernetes.io/zone`.split(/\s+/);
 
 function refuse(message) {
-  process.stderr.write(`Error: ${message}\n`);
-  fatal(`kubelet exited: ${message}`);
+  throw new Error(message);
 }
 
 /** The real kubelet is the judge. With --version last it parses its flags, prints, and does nothing else. */
@@ -38,7 +36,9 @@ function refuseReservedLabels(labels) {
 }
 
 export function kubeletSettings(config, critical, identity) {
+  const ownController = !critical["disable-cloud-controller"];
   const given = {
+    ...(config["cloud-provider-name"] && !ownController && { "cloud-provider": config["cloud-provider-name"] }),
     ...(config["node-label"].length > 0 && { "node-labels": config["node-label"] }),
     ...(config["node-taint"].length > 0 && { "register-with-taints": config["node-taint"] }),
   };
@@ -49,7 +49,12 @@ export function kubeletSettings(config, critical, identity) {
 
   const labels = Object.fromEntries(list("node-labels").map((label) => label.split("=")));
   refuseReservedLabels(labels);
-  const ownController = !critical["disable-cloud-controller"];
+  if (!["", "external"].includes(flag("cloud-provider") ?? "")) {
+    refuse(
+      `failed to run Kubelet: cloud provider "${flag("cloud-provider")}" was specified, but built-in cloud providers ` +
+        "are disabled. Please set --cloud-provider=external and migrate to an external cloud provider",
+    );
+  }
   // Without its own cloud controller, k3s passes one address, or none if the node has both families.
   const dualStack = new Set(identity.internal.map(isIP)).size > 1;
   const passed = ownController ? identity.internal : identity.internal.slice(0, dualStack ? 0 : 1);

@@ -1,14 +1,12 @@
 // Stands in for the kubelet: a Node, its lease and its status, under the API server's real node authorization.
 import { existsSync, readdirSync } from "node:fs";
-import { createServer } from "node:https";
 import { availableParallelism, release, totalmem } from "node:os";
-import { serveLogs } from "./container-logs.mjs";
-import { read, write } from "./files.mjs";
-import { listen, persist, repeat } from "./http.mjs";
-import { kubeletSettings } from "./kubelet-settings.mjs";
+import { read } from "./files.mjs";
+import { persist, repeat } from "./http.mjs";
 import { Kubernetes } from "./kubernetes.mjs";
 import { kubeletError } from "./log.mjs";
-import { Pods } from "./pods.mjs";
+import { program, variable, version } from "./program.mjs";
+import { installNetwork } from "./rke2/runtime.mjs";
 
 export const uninitializedTaint = {
   key: "node.cloudprovider.kubernetes.io/uninitialized",
@@ -41,7 +39,7 @@ function conditions(networkIsReady) {
   }));
 }
 
-function describeMachine(identity, settings, version) {
+function describeMachine(identity, settings) {
   const capacity = { cpu: String(availableParallelism()), memory: `${totalmem() / 1024}Ki`, pods: settings.maxPods };
   const internal = settings.ownController || settings.nodeIPs.length === 0 ? identity.internal : settings.nodeIPs;
   // node-external-ip reaches the Node only through k3s's own cloud controller.
@@ -67,8 +65,17 @@ function describeMachine(identity, settings, version) {
   };
 }
 
+/** How the node was started, without its secrets. */
+function startAnnotations({ command, written }) {
+  const shown = (key, value) => (/(^|[-_])token$|s3-(access|secret)-key$/i.test(key) ? "********" : value);
+  const variables = Object.entries(process.env).filter(([name]) => name.startsWith(variable("")));
+  const args = [command, ...written.flatMap(([key, value]) => [`--${key}`, shown(key, value)])];
+  const env = Object.fromEntries(variables.map(([name, value]) => [name, shown(name, value)]));
+  return { [`${program}.io/node-args`]: JSON.stringify(args), [`${program}.io/node-env`]: JSON.stringify(env) };
+}
+
 /** Taints count only for a new Node. Labels are set at each start, and never taken away. */
-async function register(api, name, settings, status) {
+async function register(api, name, config, settings, status) {
   const labels = {
     "kubernetes.io/hostname": name,
     "kubernetes.io/os": "linux",
@@ -77,7 +84,8 @@ async function register(api, name, settings, status) {
   };
   const taints = [...settings.taints, ...(settings.external ? [uninitializedTaint] : [])];
   const provided = settings.external && settings.nodeIPs.length > 0;
-  const annotations = provided ? { "alpha.kubernetes.io/provided-node-ip": settings.nodeIPs.join(",") } : {};
+  const annotations = startAnnotations(config);
+  if (provided) annotations["alpha.kubernetes.io/provided-node-ip"] = settings.nodeIPs.join(",");
   try {
     await api.create("/api/v1/nodes", {
       metadata: { name, labels, annotations },
@@ -114,28 +122,16 @@ async function renewLease(api, { metadata: { name, uid } }) {
  * Returns its client of the API once the Node exists. Like the real one, it does not register again if the Node is
  * then deleted.
  */
-export async function startKubelet({ config, critical, identity, version, credentials, port }) {
-  const folder = `${config["data-dir"]}/agent`;
-  write(`${folder}/server-ca.crt`, credentials.ca);
-  write(`${folder}/client-kubelet.crt`, credentials.cert);
-  write(`${folder}/client-kubelet.key`, credentials.key);
-
-  const settings = kubeletSettings(config, critical, identity);
-  const pods = new Pods();
-  const listener = createServer(credentials, (request, response) => serveLogs(pods.findContainer, request, response));
-  await listen(listener, settings.port, "0.0.0.0").catch((error) => {
-    complain("Failed to listen and serve")(error);
-    process.exit(1);
-  });
-
+export async function runKubelet({ config, critical, identity, settings, pods, credentials }, port, network) {
+  if (network) installNetwork(network);
   const api = new Kubernetes(port, credentials);
   const path = `/api/v1/nodes/${identity.name}`;
   const networkIsReady = () =>
     critical["flannel-backend"] !== "none" ||
     (existsSync("/etc/cni/net.d") && readdirSync("/etc/cni/net.d").length > 0);
-  const machine = describeMachine(identity, settings, version);
+  const machine = describeMachine(identity, settings);
   await persist(
-    () => register(api, identity.name, settings, { ...machine, conditions: conditions(networkIsReady()) }),
+    () => register(api, identity.name, config, settings, { ...machine, conditions: conditions(networkIsReady()) }),
     2000,
     complain("Unable to register node with API server"),
   );

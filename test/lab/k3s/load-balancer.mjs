@@ -4,17 +4,20 @@ import { connect, createServer } from "node:net";
 import { read, write } from "./files.mjs";
 import { listen } from "./http.mjs";
 import { info } from "./log.mjs";
+import { program } from "./program.mjs";
 import { serverUrl } from "./token.mjs";
 
 export class LoadBalancer {
   #file;
   #url;
+  #name;
   #learned = [];
   #current;
   #clients = new Set();
 
-  constructor(folder, url) {
-    this.#file = `${folder}/etc/k3s-agent-load-balancer.json`;
+  constructor(folder, url, name) {
+    this.#name = `${program}-${name}-load-balancer`;
+    this.#file = `${folder}/etc/${this.#name}.json`;
     this.#url = url;
     this.#current = serverUrl(url).host;
     const saved = existsSync(this.#file) ? JSON.parse(read(this.#file)) : {};
@@ -28,7 +31,7 @@ export class LoadBalancer {
       "127.0.0.1",
     );
     info(
-      `Running load balancer k3s-agent-load-balancer 127.0.0.1:${port} -> [${this.#learned.join(" ")}] [default: ${this.#current}]`,
+      `Running load balancer ${this.#name} 127.0.0.1:${port} -> [${this.#learned.join(" ")}] [default: ${this.#current}]`,
     );
   }
 
@@ -45,7 +48,7 @@ export class LoadBalancer {
     if (addresses.length === 0 || String(addresses) === String(this.#learned)) return;
     this.#learned = addresses;
     write(this.#file, JSON.stringify({ ServerURL: this.#url, ServerAddresses: addresses }, null, 2));
-    info(`Updated load balancer k3s-agent-load-balancer server addresses -> [${addresses.join(" ")}]`);
+    info(`Updated load balancer ${this.#name} server addresses -> [${addresses.join(" ")}]`);
   }
 
   /** Gives up on the current server and takes the next. */

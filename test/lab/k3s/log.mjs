@@ -1,3 +1,6 @@
+import { appendFileSync, mkdirSync } from "node:fs";
+import { dirname } from "node:path";
+
 const line = (level) => (message) => {
   const time = new Date().toISOString().replace(/\.\d+/, "");
   process.stderr.write(`time="${time}" level=${level} msg=${JSON.stringify(message)}\n`);
@@ -12,9 +15,19 @@ export function fatal(message) {
   process.exit(1);
 }
 
-/** An error in the format of the Kubernetes components, which share the journal with k3s. */
+/** In k3s the kubelet shares the journal. RKE2 gives it a file. */
+export const kubeletLog = {
+  file: undefined,
+  write(text) {
+    if (!this.file) return process.stderr.write(text);
+    mkdirSync(dirname(this.file), { recursive: true });
+    appendFileSync(this.file, text);
+  },
+};
+
+/** An error in the format of the Kubernetes components. */
 export function kubeletError(message, cause) {
   const [, month, day, time] = new Date().toISOString().match(/-(..)-(..)T(.*)Z/);
   const fields = `${JSON.stringify(message)} err=${JSON.stringify(cause)}`;
-  process.stderr.write(`E${month}${day} ${time}000 ${String(process.pid).padStart(7)} kubelet.go:1] ${fields}\n`);
+  kubeletLog.write(`E${month}${day} ${time}000 ${String(process.pid).padStart(7)} kubelet.go:1] ${fields}\n`);
 }

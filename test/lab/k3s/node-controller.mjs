@@ -3,9 +3,10 @@ import { isDeepStrictEqual } from "node:util";
 import { uninitializedTaint } from "./kubelet.mjs";
 import { error } from "./log.mjs";
 import { tiePasswordToNode } from "./node-password.mjs";
+import { program } from "./program.mjs";
 
 const finalizer = "wrangler.cattle.io/managed-etcd-controller";
-const annotation = (name) => `etcd.k3s.cattle.io/${name}`;
+const annotation = (name) => `etcd.${program}.cattle.io/${name}`;
 
 export const memberAnnotations = (etcd) => ({
   [annotation("node-name")]: etcd.name,
@@ -37,8 +38,8 @@ async function reconcileMember({ metadata }, etcd) {
 function initialize({ metadata, spec }) {
   if (!spec.taints?.some((taint) => taint.key === uninitializedTaint.key)) return;
   spec.taints = spec.taints.filter((taint) => taint.key !== uninitializedTaint.key);
-  spec.providerID ??= `k3s://${metadata.name}`;
-  metadata.labels["node.kubernetes.io/instance-type"] = "k3s";
+  spec.providerID ??= `${program}://${metadata.name}`;
+  metadata.labels["node.kubernetes.io/instance-type"] = program;
 }
 
 /** Every server runs this, where upstream elects one; a stale write fails on its resourceVersion. */

@@ -1,8 +1,9 @@
 // The first machine to use a node name reserves it with a password, after pkg/nodepassword upstream.
+import { program } from "./program.mjs";
 import { sha256 } from "./token.mjs";
 
 const secrets = "/api/v1/namespaces/kube-system/secrets";
-const secretName = (node) => `${node}.node-password.k3s`;
+const secretName = (node) => `${node}.node-password.${program}`;
 
 export async function acceptsNodePassword(api, node, password) {
   const hash = Buffer.from(sha256(password)).toString("base64");
@@ -11,7 +12,7 @@ export async function acceptsNodePassword(api, node, password) {
   const metadata = { name: secretName(node) };
   // Upstream lets a node in when its secret cannot be made, as for a name that the API then refuses.
   await api
-    .create(secrets, { metadata, type: "k3s.cattle.io/node-password", immutable: true, data: { hash } })
+    .create(secrets, { metadata, type: `${program}.cattle.io/node-password`, immutable: true, data: { hash } })
     .catch((error) => (error.status === 422 ? undefined : Promise.reject(error)));
   return true;
 }

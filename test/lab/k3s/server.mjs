@@ -3,18 +3,21 @@ import { hostname } from "node:os";
 import { addressIn, bootstrap, criticalConfig } from "./bootstrap.mjs";
 import { Certificates } from "./certificates.mjs";
 import { notifyReady } from "./children.mjs";
-import { apiServerPort, kubeconfig, startApiServer, startControllers } from "./components.mjs";
+import { kubeconfig, startApiServer, startControllers } from "./components.mjs";
 import { splitCommas } from "./config.mjs";
 import { Etcd } from "./etcd.mjs";
 import { write } from "./files.mjs";
 import { persist } from "./http.mjs";
 import { nodeIdentity } from "./identity.mjs";
-import { startKubelet } from "./kubelet.mjs";
+import { launchKubelet } from "./kubelet-start.mjs";
+import { runKubelet } from "./kubelet.mjs";
 import { fatal, info, warning } from "./log.mjs";
 import { Kubernetes } from "./kubernetes.mjs";
 import { controlNodes, memberAnnotations } from "./node-controller.mjs";
 import { acceptsNodePassword } from "./node-password.mjs";
-import { issueKubeletCertificate, startSupervisor } from "./supervisor.mjs";
+import { apiServerPort, isRke2, program, version } from "./program.mjs";
+import { removeStalePods, watchForOwnRemoval } from "./rke2/static-pods.mjs";
+import { startSupervisor } from "./supervisor.mjs";
 
 const notImplemented = ["cluster-reset", "datastore-endpoint", "disable-etcd", "disable-apiserver", "rootless"];
 
@@ -45,19 +48,21 @@ async function prepare(config) {
   server.etcd = new Etcd(server);
   await startSupervisor(
     server,
-    certificates.keep("serving-kube-apiserver", "server-ca", "/CN=k3s", servingNames(server)),
+    certificates.keep("serving-kube-apiserver", "server-ca", "/CN=kube-apiserver", servingNames(server)),
   );
   return server;
 }
 
-async function becomeNode(server, version) {
-  const { api, admin, certificates, clustered, config, critical, etcd, identity } = server;
+const launchOwnKubelet = (server) =>
+  launchKubelet({ ...server, ca: server.admin.ca, issued: server.certificates.issueForNode(server.identity.name) });
+
+async function becomeNode(server, kubelet) {
+  const { api, clustered, config, etcd, identity } = server;
   // A server checks its own password only once it is up, and a mismatch does not stop it.
   if (!(await persist(() => acceptsNodePassword(api, identity.name, identity.password), 1000))) {
     warning(`Deferred node password secret validation failed: unable to verify password for node ${identity.name}`);
   }
-  const credentials = { ca: admin.ca, ...issueKubeletCertificate(certificates, identity.name) };
-  await startKubelet({ config, critical, identity, version, credentials, port: apiServerPort(config) });
+  await runKubelet(kubelet ?? (await launchOwnKubelet(server)), apiServerPort(config), config.network);
 
   const roles = ["control-plane", ...(clustered ? ["etcd"] : []), ...(version < "v1.34" ? ["master"] : [])];
   const metadata = {
@@ -67,8 +72,9 @@ async function becomeNode(server, version) {
   await persist(() => api.patch(`/api/v1/nodes/${identity.name}`, { metadata }), 1000);
 }
 
-export async function runServer(config, version) {
-  for (const key of notImplemented) if (config[key]) fatal(`The k3s stand-in does not implement --${key}`);
+export async function runServer(config) {
+  for (const key of notImplemented) if (config[key]) fatal(`The ${program} stand-in does not implement --${key}`);
+  if (isRke2) await removeStalePods(config);
   const server = await prepare(config).catch((error) =>
     fatal(`starting kubernetes: preparing server: ${error.message}`),
   );
@@ -78,16 +84,19 @@ export async function runServer(config, version) {
   chmodSync(config["write-kubeconfig"], parseInt(config["write-kubeconfig-mode"], 8));
   info(`Wrote kubeconfig ${config["write-kubeconfig"]}`);
 
-  await server.etcd.start(server.peer, config["etcd-arg"]);
-  startApiServer(server);
+  // Static pods need a kubelet.
+  const kubelet = isRke2 ? await launchOwnKubelet(server) : undefined;
+  await server.etcd.start(server);
+  await startApiServer(server);
   await persist(() => server.api.get("/readyz"), 250);
   server.apiIsReady = true;
   info("Kube API server is now running");
-  startControllers(server);
+  await startControllers(server);
   controlNodes(server);
+  if (isRke2) watchForOwnRemoval(server);
 
   // Upstream reports ready here, without waiting for its own kubelet.
-  info("k3s is up and running");
+  info(`${program} is up and running`);
   notifyReady();
-  if (!config["disable-agent"]) await becomeNode(server, version);
+  if (!config["disable-agent"]) await becomeNode(server, kubelet);
 }

@@ -1,16 +1,13 @@
-// Port 6443: the routes through which nodes join, and the API server behind everything else.
+// The routes through which nodes join. In k3s the API server is behind everything else on the same port.
 import { Agent, createServer, request } from "node:https";
 import { pipeline } from "node:stream";
 import { sharedFiles } from "./certificates.mjs";
-import { apiServerPort } from "./components.mjs";
 import { listen } from "./http.mjs";
 import { hostPort } from "./identity.mjs";
 import { acceptsNodePassword } from "./node-password.mjs";
+import { apiServerPort, isRke2, program, route, supervisorPort } from "./program.mjs";
 
 const refusal = (status, message) => Object.assign(new Error(message), { refusedWith: status });
-
-export const issueKubeletCertificate = (certificates, name) =>
-  certificates.issue("client-ca", `/O=system:nodes/CN=system:node:${name}`);
 
 function routesOf({ api, certificates, clustered, config, critical, etcd }) {
   const ifClustered = (answer) => () => (clustered ? answer() : Promise.reject(refusal(400, "etcd disabled")));
@@ -19,24 +16,24 @@ function routesOf({ api, certificates, clustered, config, critical, etcd }) {
   return {
     "/ping": { answer: () => "pong" },
     "/cacerts": { answer: () => certificates.read("server-ca.crt") },
-    "/v1-k3s/config": { users: nodes, answer: () => critical },
-    "/v1-k3s/server-bootstrap": {
+    [route("config")]: { users: nodes, answer: () => ({ critical, network: config.network }) },
+    [route("server-bootstrap")]: {
       users: servers,
       answer: ifClustered(() => Object.fromEntries(sharedFiles.map((file) => [file, certificates.read(file)]))),
     },
     "/db/info": { users: servers, answer: ifClustered(async () => ({ members: await etcd.members() })) },
-    "/v1-k3s/apiservers": {
+    [route("apiservers")]: {
       users: nodes,
       async answer() {
         const { items } = await api.get("/api/v1/nodes?labelSelector=node-role.kubernetes.io/control-plane");
         return items.map(({ status }) => hostPort(status.addresses[0].address, config["https-listen-port"]));
       },
     },
-    "/v1-k3s/client-kubelet.crt": {
+    [route("client-kubelet.crt")]: {
       users: nodes,
-      async answer({ "k3s-node-name": name, "k3s-node-password": password }) {
+      async answer({ [`${program}-node-name`]: name, [`${program}-node-password`]: password }) {
         if (!name || !password) throw refusal(400, "node name or password not set");
-        if (await acceptsNodePassword(api, name, password)) return issueKubeletCertificate(certificates, name);
+        if (await acceptsNodePassword(api, name, password)) return certificates.issueForNode(name);
         throw refusal(403, `unable to verify password for node ${name}: hash does not match`);
       },
     },
@@ -86,7 +83,7 @@ export async function startSupervisor(server, serving) {
   const basic = (user) => `Basic ${Buffer.from(`${user}:${passwords[user]}`).toString("base64")}`;
   const tls = {
     key: serving.key,
-    cert: serving.cert + certificates.read("server-ca.crt"),
+    cert: serving.cert,
     ca: certificates.read("client-ca.crt"),
     requestCert: true,
     rejectUnauthorized: false,
@@ -94,6 +91,7 @@ export async function startSupervisor(server, serving) {
   };
   const listener = createServer(tls, async (incoming, response) => {
     if (!Object.hasOwn(routes, incoming.url)) {
+      if (isRke2) return reply(response, 404, "404 page not found\n");
       return server.apiIsReady ? proxy(incoming, response) : refuse(response, 503, "apiserver not ready");
     }
     const { users, answer } = routes[incoming.url];
@@ -105,5 +103,5 @@ export async function startSupervisor(server, serving) {
       refuse(response, error.refusedWith ?? 503, error.message);
     }
   });
-  await listen(listener, config["https-listen-port"], config["bind-address"]);
+  await listen(listener, supervisorPort(config), config["bind-address"]);
 }

@@ -44,8 +44,9 @@ export function serverUrl(server) {
 export async function trustServer(server, token, user) {
   const { caHash, password = "" } = parseToken(token);
   const { origin } = serverUrl(server);
-  const ca = await send(`${origin}/cacerts`, { rejectUnauthorized: false, agent: false }).catch(
-    explain("failed to get CA certs"),
+  const ca = await send(`${origin}/cacerts`, { rejectUnauthorized: false, agent: false }).catch((error) =>
+    // An API server, which RKE2 has on k3s's port, answers with a status object.
+    explain("failed to get CA certs")(error.status === 401 ? new Error(error.reason) : error),
   );
   await send(`${origin}/cacerts`, { ca, agent: false }).catch(explain("CA cert validation failed"));
   if (!caHash) {

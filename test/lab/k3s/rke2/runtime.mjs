@@ -1,0 +1,28 @@
+// What RKE2 unpacks from its runtime image, and what its network chart leaves on a node.
+import { copyFileSync, existsSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { toolPath } from "../children.mjs";
+import { write } from "../files.mjs";
+import { version } from "../program.mjs";
+import { sha256 } from "../token.mjs";
+
+export const runtimeFolder = (config) =>
+  `${config["data-dir"]}/data/${version.replace("+", "-")}-${sha256(version).slice(0, 12)}/bin`;
+
+export const shimPath = (config) => `${runtimeFolder(config)}/containerd-shim-runc-v2`;
+
+export function stageRuntime(config) {
+  const folder = runtimeFolder(config);
+  if (!existsSync(shimPath(config))) {
+    mkdirSync(folder, { recursive: true });
+    rmSync(`${folder}/kubectl`, { force: true });
+    symlinkSync(toolPath("kubectl"), `${folder}/kubectl`);
+    // A shell under this name runs shim.sh.
+    copyFileSync("/bin/sh", shimPath(config));
+  }
+  rmSync(`${config["data-dir"]}/bin`, { force: true });
+  symlinkSync(folder, `${config["data-dir"]}/bin`);
+}
+
+export function installNetwork(network) {
+  if (network !== "none") write(`/etc/cni/net.d/10-${network}.conflist`, `{"name":"${network}"}\n`, 0o644);
+}
