@@ -1,6 +1,7 @@
 // Runs on Node.js 20 in a fresh clone, so neither this file nor its imports may need node_modules.
 import { fileURLToPath } from "node:url";
 import { buildDebianRoot, installMachinePackages } from "./set-up/debian.mjs";
+import { buildKeystoneRoot } from "./set-up/keystone.mjs";
 import { installModules } from "./set-up/modules.mjs";
 import { buildSnapshots } from "./set-up/snapshots.mjs";
 import { onPath, run, say, toolsPath } from "./set-up/step.mjs";
@@ -30,15 +31,17 @@ async function prepareProject(build) {
 /**
  * Fetches what is missing and builds the library. Progress goes to standard error.
  *
- * @param {{ build?: "require" | "try" | "skip" }} [options]
+ * @param {{ build?: "require" | "try" | "skip", keystone?: boolean }} [options]
  * @returns {Promise<{ path: string, noLab: string | undefined }>} A PATH that leads with the fetched tools, and
  *   the reason why this machine cannot run the lab, if there is one.
  */
-export async function setUp({ build = "require" } = {}) {
+export async function setUp({ build = "require", keystone = true } = {}) {
   const noLab = whyNoLab();
+  const machine = noLab ? undefined : installMachinePackages();
   const results = await Promise.allSettled([
     prepareProject(build),
-    noLab ? undefined : installMachinePackages().then(buildDebianRoot),
+    machine?.then(buildDebianRoot),
+    keystone && machine?.then(buildKeystoneRoot),
   ]);
   for (const result of results) if (result.status === "rejected") throw result.reason;
   return { path: toolsPath(), noLab };

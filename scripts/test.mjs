@@ -56,7 +56,8 @@ async function runHere(tally) {
   const labFiles = files.filter(needsLab).sort((a, b) => weightOf(b) - weightOf(a));
   // Only end-to-end tests load dist/.
   const needsBuild = args.length === 0 || files.some((file) => file.startsWith("test/e2e/"));
-  const { path, noLab } = await setUp({ build: needsBuild ? "require" : "skip" });
+  const keystone = files.some((file) => /openstack/i.test(file + readFileSync(join(repository, file), "utf8")));
+  const { path, noLab } = await setUp({ build: needsBuild ? "require" : "skip", keystone });
 
   // Files use the same host names, so each gets a lab of its own, or they take turns in the one that is up.
   const borrowed = !noLab && labFiles.length > 0 && isUp();

@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { debianRoot } from "../../test/lab/paths.mjs";
 import { once, onPath, run, say } from "./step.mjs";
 
-const suite = "bookworm";
+export const suite = "bookworm";
 const packages = `systemd systemd-sysv dbus openssh-server sudo curl wget ca-certificates iproute2 iptables nftables
   procps kmod fish tcsh ufw netcat-openbsd putty-tools cloud-init`.split(/\s+/);
 
@@ -23,22 +23,19 @@ async function machineMirror() {
   return targets.match(new RegExp(`^${suite} (\\S+/debian)/?$`, "m"))?.slice(1) ?? [];
 }
 
+/** In a mount namespace of its own, an interrupted build leaves no /dev or /proc mounted under the root. */
+export const bootstrap = async (root, options) =>
+  run("unshare", ["--mount", "mmdebstrap", "--mode=root", ...options, suite, root, ...(await machineMirror())]);
+
 export function buildDebianRoot() {
   return once("debian", [suite, packages], `building a Debian ${suite} root for the lab's hosts`, async () => {
     rmSync(debianRoot, { recursive: true, force: true });
-    // In a mount namespace of its own, an interrupted build leaves no /dev or /proc mounted under the root.
-    await run("unshare", [
-      "--mount",
-      "mmdebstrap",
-      "--mode=root",
+    await bootstrap(debianRoot, [
       "--variant=apt",
       "--dpkgopt=force-unsafe-io",
       ...["doc", "man", "locale"].map((folder) => `--dpkgopt=path-exclude=/usr/share/${folder}/*`),
       `--include=${packages.join(",")}`,
       ...["pi", "ubuntu"].map((user) => `--customize-hook=chroot "$1" useradd -m -s /bin/bash -p '*' ${user}`),
-      suite,
-      debianRoot,
-      ...(await machineMirror()),
     ]);
   });
 }

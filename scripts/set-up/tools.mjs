@@ -30,6 +30,7 @@ export function linkTools() {
     "pulumi-language-nodejs": join(labSource, "pulumi/language-host.mjs"),
     "pulumi-resource-pulumi-nodejs": join(labSource, "pulumi/dynamic-provider.cjs"),
     "pulumi-resource-hcloud": join(labSource, "hetzner/plugin/main.mjs"),
+    "pulumi-resource-openstack": join(labSource, "openstack/plugin/main.mjs"),
     puttygen: join(debianRoot, "usr/bin/puttygen"),
   };
   for (const [name, target] of Object.entries(links)) {

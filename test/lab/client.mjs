@@ -3,6 +3,7 @@ import { hetznerHandle } from "./hetzner/handle.mjs";
 import { runOnHost } from "./hosts/enter.mjs";
 import { daemonPid } from "./lifecycle.mjs";
 import { mirror, mirrors, rke2, versions } from "./mirror.mjs";
+import { openstackHandle } from "./openstack/handle.mjs";
 import { keyFile } from "./paths.mjs";
 import { namespaceOf } from "./processes.mjs";
 
@@ -47,6 +48,7 @@ export async function connectLab() {
     rke2,
     mirrorRequests: () => call("requests"),
     hetzner: () => hetznerHandle((...args) => call("hetzner", ...args), hostHandle),
+    openstack: () => openstackHandle((...args) => call("openstack", ...args), hostHandle),
     hosts: async () => (await call("list")).map(hostHandle),
     async addHosts(count, options = {}) {
       const hosts = (await call("add", count, options)).map(hostHandle);

@@ -8,6 +8,8 @@ import { Fleet } from "./hosts/fleet.mjs";
 import { down } from "./lifecycle.mjs";
 import { startMirror } from "./mirror.mjs";
 import { createBridge, gateway } from "./network.mjs";
+import { serveCloud } from "./openstack/api/service.mjs";
+import { Site as OpenStackSite } from "./openstack/site/site.mjs";
 import { prepareOperator } from "./operator.mjs";
 import { daemonFile, repository, standInModules } from "./paths.mjs";
 import { namespaceOf, startTimeOf } from "./processes.mjs";
@@ -37,6 +39,9 @@ const requests = await startMirror();
 await startVault();
 
 const hetzner = await serveApi(new Site(fleet), gateway, 8080);
+// Keystone takes seconds to start, so the first call starts it.
+let openstack;
+const startOpenStack = () => (openstack ??= serveCloud(new OpenStackSite(fleet), gateway, 5000));
 await serveCalls({
   list: () => fleet.list(),
   add: (count, options) => fleet.add(count, options),
@@ -47,4 +52,5 @@ await serveCalls({
   rebuild: (id) => fleet.get(id).rebuild(),
   requests: () => requests,
   hetzner: (name, ...args) => hetzner.controls[name](...args),
+  openstack: async (name, ...args) => (await startOpenStack()).controls[name](...args),
 });

@@ -11,7 +11,7 @@ import { vaultUrl } from "./pulumi/vault.mjs";
 // Whatever could lead a command to the caller's own agent, cluster, cloud, stacks or proxy. Extra CAs would only slow
 // each start of Node.js.
 const foreign =
-  /^(SSH_AUTH_SOCK|SSH_AGENT_PID|KUBECONFIG|NODE_EXTRA_CA_CERTS|HCLOUD_\w+|VAULT_\w+|XDG_\w+|PULUMI_(HOME|ACCESS_TOKEN|CONFIG_\w+)|\w*_proxy)$/i;
+  /^(SSH_AUTH_SOCK|SSH_AGENT_PID|KUBECONFIG|NODE_EXTRA_CA_CERTS|HCLOUD_\w+|OS_\w+|VAULT_\w+|XDG_\w+|PULUMI_(HOME|ACCESS_TOKEN|CONFIG_\w+)|\w*_proxy)$/i;
 
 function labEnvironment() {
   return {

@@ -1,7 +1,7 @@
 // Checks, compares and previews inputs. A resource describes each field with some of:
 //   required, default, number (ids given as strings are converted), replaces, computed (the API fills it in),
 //   output (only the API sets it), string, ordered, keptIfUnset, autoNamed, stored (how the state holds it),
-//   of (the fields of its items).
+//   refusal (says what is wrong with a value), of (the fields of its items).
 import { createHash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 
@@ -24,6 +24,7 @@ export function complete(fields, given, failures, prefix = "") {
       if (field.required) fail(key, `Missing required argument. The argument "${key}" is required`);
       continue;
     }
+    if (field.refusal?.(value)) fail(key, field.refusal(value));
     inputs[key] = mapOver(value, (item) => {
       if (item === unknown) return item;
       if (field.of) return complete(field.of, item, failures, `${prefix}${key}.`);

@@ -54,6 +54,7 @@ def serve():
     import administration
 
     def application(environ, respond):
+        environ["wsgi.url_scheme"] = "https"
         if not environ["PATH_INFO"].startswith("/lab/"):
             return keystone(environ, respond)
         arguments = json.loads(environ["wsgi.input"].read(int(environ["CONTENT_LENGTH"])))
