@@ -23,7 +23,7 @@ export {
   type SourceContext,
 } from "./components/cloud";
 export { CloudControllerManager, type CloudControllerManagerArgs } from "./components/cloud-controller-manager";
-export { credentialsGate } from "./components/cloud-gate";
+export { cloudFacts, credentialsGate } from "./components/cloud-gate";
 export { type BootingVm, generatedKey, type SshKeyPair, verifiedVm } from "./components/vm";
-export type { CloudInspector, NodeMatch, NodeQuery } from "./cluster/inspector";
+export type { CloudInspector, CloudNotes, NodeMatch, NodeQuery } from "./cluster/inspector";
 export type { ControllerPods, Scheduling, Toleration } from "./spec/controller";

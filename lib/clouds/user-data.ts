@@ -20,16 +20,18 @@ export interface UserData {
   /** A script that runs early in every boot. */
   readonly atBoot?: string;
   readonly theirs?: string;
+  /** A name for the image's default user, who gets the cloud's key and may use sudo. */
+  readonly user?: string;
 }
 
-/** Ours and the user's, as parts of one archive. A later cloud-config replaces only the keys it has, and ours has one. */
-export function renderUserData({ hostKey, atBoot, theirs }: UserData): string {
+/** Ours and the user's, as parts of one archive. A later cloud-config replaces only the keys it has, and ours has few. */
+export function renderUserData({ hostKey, atBoot, theirs, user }: UserData): string {
   const keys = { ssh_keys: { ed25519_private: hostKey.privateKey, ed25519_public: hostKey.publicKey } };
   const parts = [
     ...(atBoot ? [`#cloud-boothook\n#!/bin/sh\n${atBoot}\n`] : []),
     // A BOM would hide the first line from cloud-init, and a carriage return would break a script's.
     ...(theirs ? [theirs.trimStart().replaceAll("\r\n", "\n")] : []),
-    `#cloud-config\n${toYaml(keys)}`,
+    `#cloud-config\n${toYaml({ ...keys, ...(user ? { user: { name: user } } : {}) })}`,
   ];
   return [
     `Content-Type: multipart/mixed; boundary="${BOUNDARY}"`,

@@ -41,7 +41,7 @@ export class CloudControllerManager extends pulumi.ComponentResource {
         this,
         `CloudControllerManager ${JSON.stringify(name)}`,
         "cloud",
-        "a cloud, such as a HetznerCloud",
+        "a cloud, such as a HetznerCloud or an OpenStackCloud",
       );
     this.cloud = cloud;
     this.settings = settings;

@@ -14,8 +14,10 @@ export interface Applicant {
 
 /** The CloudCredentials resource for all that the program asks of one cloud in one go. */
 export class CloudGate {
-  readonly resource: pulumi.Resource;
+  readonly resource: Child;
   readonly errors: pulumi.Output<number>;
+  /** What the inspector kept. A preview knows it too. */
+  readonly facts: pulumi.Output<unknown>;
   readonly applicants = new Set<Applicant>();
   open = true;
 
@@ -46,6 +48,7 @@ export class CloudGate {
       { parent: cloud },
     );
     this.resource = gate;
+    this.facts = gate.spec.apply((spec) => (isRecord(spec) ? spec.facts : undefined));
     this.errors = gate.spec.apply((spec) => (isRecord(spec) && typeof spec.errors === "number" ? spec.errors : 0));
   }
 }
@@ -67,3 +70,6 @@ export function openGate(cloud: Cloud): CloudGate {
 
 /** The gate that a cloud's provider, and whatever else it makes for all pools, has to depend on. */
 export const credentialsGate = (cloud: Cloud): pulumi.Resource => openGate(cloud).resource;
+
+/** What the cloud's inspector keeps in its notes at that gate. */
+export const cloudFacts = (cloud: Cloud): pulumi.Output<unknown> => openGate(cloud).facts;

@@ -65,7 +65,7 @@ export interface CloudMachine {
 export interface CloudMachines {
   readonly machines: readonly CloudMachine[];
   /** The address of a load balancer for the API, where the source made one. */
-  readonly loadBalancer?: pulumi.Input<string>;
+  readonly loadBalancer?: pulumi.Input<string | undefined>;
 }
 
 /** Machines that a cloud creates for the pool that is given them. */

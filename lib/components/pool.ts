@@ -70,7 +70,7 @@ export class Pool {
   /** Has a cloud create the machines, where `machines` is a cloud's. */
   private withMachines(): {
     args: PoolOptions["args"];
-    source?: { network?: string; loadBalancer?: pulumi.Input<string> };
+    source?: { network?: string; loadBalancer?: pulumi.Input<string | undefined> };
   } {
     const { name, role, family, component, args } = this.options;
     const source = args.machines;

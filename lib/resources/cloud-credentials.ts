@@ -1,21 +1,14 @@
 import { z } from "zod";
 import { deferred } from "../cluster/gate/settle";
-import { codes } from "../diagnostics/codes";
 import { isError, within } from "../diagnostics/diagnostic";
-import { holdsUnknown } from "../spec/parse";
+import { diagnostic } from "../spec/diagnostic";
+import { holdsUnknown, isRecord } from "../spec/parse";
 import { preflight } from "../spec/pool";
 import { gateLifecycle, refused } from "./gate";
 import { loadInspector } from "./inspectors";
 import type { Provider } from "./lifecycle";
 import { operate, readState } from "./operation";
-
-const diagnostic = z.object({
-  code: z.enum(codes),
-  severity: z.enum(["error", "warning", "info"]),
-  where: z.object({ resource: z.string().optional(), host: z.string().optional(), property: z.string().optional() }),
-  observed: z.string(),
-  fix: z.string(),
-});
+import { plain } from "./state";
 
 const request = z.object({
   spec: z.object({ resource: z.string(), inspector: z.string(), preview: z.boolean(), watched: z.boolean() }),
@@ -34,8 +27,11 @@ export const cloudCredentials: Provider = {
       const { mode, waive = [] } = preflight.safeParse(given).data ?? {};
       const mayDial = !spec.preview || (mode !== "static" && !holdsUnknown(given));
       run.progress("checking the credentials");
+      const before = isRecord(olds.spec) ? olds.spec.facts : undefined;
+      let facts = before;
+      const notes = { before, keep: (learnt: object) => void (facts = learnt) };
       const own = [
-        ...(await loadInspector(spec.inspector).check(subject, mayDial)),
+        ...(await loadInspector(spec.inspector).check(subject, mayDial, notes)),
         ...(mayDial ? [] : [deferred("a static preview does not log in to the cloud.")]),
       ];
       const found = [
@@ -47,6 +43,6 @@ export const cloudCredentials: Provider = {
       for (const one of found) run.report(one);
       const errors = found.filter(isError).length;
       if (errors > 0 && !(spec.preview && spec.watched)) return refused(errors, "Nothing was made in the cloud.");
-      return { inputs: { format: news.format, self: news.self, spec: { errors }, secrets: {} } };
+      return { inputs: plain({ format: news.format, self: news.self, spec: { errors, facts }, secrets: {} }) };
     }),
 };

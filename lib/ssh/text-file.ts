@@ -12,15 +12,15 @@ export type TextFile =
   /** `withheld` is another user's, as when a container's HOME is /root and its user is not. ssh passes those over. */
   | { readonly state: "unreadable" | "withheld"; readonly reason: string };
 
-/** Decodes what editors and PowerShell write (UTF-8 or UTF-16, with or without a BOM) into lines that end in LF. */
+/** Decodes what editors and PowerShell write (UTF-8 or UTF-16, with or without a BOM). */
 function decode(bytes: Buffer): string {
   const [first, second] = bytes;
   const even = bytes.subarray(0, bytes.length - (bytes.length % 2));
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return tidy(even.toString("utf16le"));
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return even.toString("utf16le");
   if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) {
-    return tidy(Buffer.from(even).swap16().toString("utf16le"));
+    return Buffer.from(even).swap16().toString("utf16le");
   }
-  return tidy(bytes.toString());
+  return bytes.toString();
 }
 
 /** Drops BOMs anywhere, since joined files have them in the middle, and the odd spaces that web pages paste in. */
@@ -30,7 +30,7 @@ export const tidy = (text: string): string =>
     .replace(/[\u00A0\u202F]/g, " ")
     .replace(/\r+\n?/g, "\n");
 
-export async function readTextFile(path: string, limit: number): Promise<TextFile> {
+export async function readTextFile(path: string, limit: number, clean = tidy): Promise<TextFile> {
   try {
     // O_NONBLOCK: opening a FIFO would otherwise wait for a writer for ever.
     const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
@@ -39,7 +39,7 @@ export async function readTextFile(path: string, limit: number): Promise<TextFil
       if (stats.isCharacterDevice()) return { state: "read", text: "", stats };
       if (!stats.isFile()) return { state: "unreadable", reason: "is not a regular file" };
       if (stats.size > limit) return { state: "unreadable", reason: `is larger than ${limit / MEBIBYTE} MiB` };
-      return { state: "read", text: decode(await file.readFile()), stats };
+      return { state: "read", text: clean(decode(await file.readFile())), stats };
     } finally {
       await file.close();
     }

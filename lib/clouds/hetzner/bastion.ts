@@ -1,9 +1,10 @@
 import type { SourceContext } from "../../components/cloud";
+import { generationSuffix } from "../naming";
 import type { Project } from "./project";
 import { masquerade } from "./routing";
 import { hcloud } from "./sdk";
 import { createServer, type ServerSettings } from "./server";
-import { DEFAULT_BASTION_TYPE, DEFAULT_IMAGE, generationSuffix } from "./spec";
+import { DEFAULT_BASTION_TYPE, DEFAULT_IMAGE } from "./spec";
 
 export type Bastion = Extract<ServerSettings["exposure"], { bastion: unknown }>;
 

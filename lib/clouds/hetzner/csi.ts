@@ -1,39 +1,30 @@
 import type { ControllerContext } from "../../components/cloud";
-import { account, environment, rule, workload } from "../workload";
+import {
+  CSI_ENDPOINT,
+  defaultStorageClass,
+  livenessProbe,
+  nodePlugin,
+  sidecar,
+  sidecarRules,
+  SIDECARS,
+  socket,
+} from "../csi";
+import { account, environment, workload } from "../workload";
 import { loginEnvironment, NAMESPACE } from "./secret";
 
 const DRIVER = "csi.hetzner.cloud";
 const CONTROLLER = "hcloud-csi-controller";
-const PLUGIN_DIR = `/var/lib/kubelet/plugins/${DRIVER}`;
-const READ = ["get", "list", "watch"];
-
-const socket = { name: "socket", mountPath: "/run/csi" };
-
-const sidecar = (image: string, args: string[] = [], mounts: object[] = []): object => ({
-  name: image.split(":")[0],
-  image: `registry.k8s.io/sig-storage/${image}`,
-  args,
-  volumeMounts: [socket, ...mounts],
-});
 
 const driver = (minor: number, mode: string, env: object[], mounts: object[]): object => ({
   name: "hcloud-csi-driver",
   image: `docker.io/hetznercloud/hcloud-csi-driver:${minor <= 32 ? "v2.20.2" : "v2.22.1"}`,
   args: [mode],
-  env: [...environment({ CSI_ENDPOINT: "unix:///run/csi/socket" }), ...env],
+  env: [...environment({ CSI_ENDPOINT }), ...env],
   volumeMounts: [socket, ...mounts],
-  livenessProbe: {
-    httpGet: { path: "/healthz", port: 9808 },
-    initialDelaySeconds: 10,
-    timeoutSeconds: 3,
-    failureThreshold: 5,
-  },
+  livenessProbe,
 });
 
-const hostPath = (name: string, path: string, type = "Directory"): object => ({ name, hostPath: { path, type } });
-
 export function renderCsi({ minor, scheduling }: ControllerContext, secret: object): object[] {
-  const liveness = sidecar("livenessprobe:v2.18.0");
   const nodeName = { name: "KUBE_NODE_NAME", valueFrom: { fieldRef: { fieldPath: "spec.nodeName" } } };
   return [
     {
@@ -48,24 +39,8 @@ export function renderCsi({ minor, scheduling }: ControllerContext, secret: obje
         volumeLifecycleModes: ["Persistent"],
       },
     },
-    {
-      apiVersion: "storage.k8s.io/v1",
-      kind: "StorageClass",
-      // k3s's local-path is a default too. Of several, Kubernetes takes the newest.
-      metadata: { name: "hcloud-volumes", annotations: { "storageclass.kubernetes.io/is-default-class": "true" } },
-      provisioner: DRIVER,
-      volumeBindingMode: "WaitForFirstConsumer",
-      allowVolumeExpansion: true,
-    },
-    ...account(CONTROLLER, NAMESPACE, [
-      rule("", ["persistentvolumes"], [...READ, "create", "update", "patch", "delete"]),
-      rule("", ["persistentvolumeclaims", "persistentvolumeclaims/status"], [...READ, "update", "patch"]),
-      rule("", ["events"], [...READ, "create", "update", "patch"]),
-      rule("", ["nodes", "pods"], READ),
-      rule("storage.k8s.io", ["csinodes", "storageclasses", "volumeattributesclasses"], READ),
-      rule("storage.k8s.io", ["volumeattachments", "volumeattachments/status"], [...READ, "update", "patch"]),
-      rule("snapshot.storage.k8s.io", ["volumesnapshots", "volumesnapshotcontents"], ["get", "list"]),
-    ]),
+    defaultStorageClass("hcloud-volumes", DRIVER),
+    ...account(CONTROLLER, NAMESPACE, sidecarRules),
     workload({
       kind: "Deployment",
       name: CONTROLLER,
@@ -78,53 +53,19 @@ export function renderCsi({ minor, scheduling }: ControllerContext, secret: obje
         securityContext: { fsGroup: 1001 },
         containers: [
           driver(minor, "-controller", [nodeName, ...loginEnvironment], []),
-          sidecar("csi-attacher:v4.11.0", ["--default-fstype=ext4"]),
-          sidecar("csi-provisioner:v6.2.0", [
+          sidecar(SIDECARS.attacher, ["--default-fstype=ext4"]),
+          sidecar(SIDECARS.provisioner, [
             "--default-fstype=ext4",
             "--feature-gates=Topology=true",
             "--strict-topology",
             "--extra-create-metadata",
           ]),
-          sidecar("csi-resizer:v2.1.0"),
-          liveness,
+          sidecar(SIDECARS.resizer),
+          sidecar(SIDECARS.liveness),
         ],
         volumes: [{ name: socket.name, emptyDir: {} }],
       },
     }),
-    workload({
-      kind: "DaemonSet",
-      name: "hcloud-csi-node",
-      namespace: NAMESPACE,
-      pod: {
-        tolerations: [{ operator: "Exists" }],
-        automountServiceAccountToken: false,
-        containers: [
-          {
-            ...driver(
-              minor,
-              "-node",
-              [],
-              [
-                { name: "kubelet", mountPath: "/var/lib/kubelet", mountPropagation: "Bidirectional" },
-                { name: "devices", mountPath: "/dev" },
-              ],
-            ),
-            securityContext: { privileged: true },
-          },
-          sidecar(
-            "csi-node-driver-registrar:v2.16.0",
-            [`--kubelet-registration-path=${PLUGIN_DIR}/socket`],
-            [{ name: "registry", mountPath: "/registration" }],
-          ),
-          liveness,
-        ],
-        volumes: [
-          hostPath(socket.name, PLUGIN_DIR, "DirectoryOrCreate"),
-          hostPath("kubelet", "/var/lib/kubelet"),
-          hostPath("registry", "/var/lib/kubelet/plugins_registry"),
-          hostPath("devices", "/dev"),
-        ],
-      },
-    }),
+    nodePlugin("hcloud-csi-node", NAMESPACE, DRIVER, (mounts) => driver(minor, "-node", [], mounts)),
   ];
 }

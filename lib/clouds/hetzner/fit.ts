@@ -1,5 +1,6 @@
-import { type Diagnostic, error, info, type Where, within } from "../../diagnostics/diagnostic";
+import { type Diagnostic, error, type Where, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
+import { outdated, unavailable } from "../findings";
 import type { HetznerApi } from "./api";
 import { image, location, type Location, type Server, serverType, type ServerType } from "./models";
 import { type CloudSettings, DEFAULT_IMAGE, type MachinesSettings, OWNER_LABEL, zoneOf } from "./spec";
@@ -11,8 +12,6 @@ export interface Wanted {
   readonly settings: MachinesSettings;
 }
 
-const unavailable = (property: string, observed: string, fix: string): Diagnostic =>
-  error("cloud/unavailable", observed, fix, { property });
 const namesOf = (items: readonly { name: string }[]): string => listed(items.map(({ name }) => name));
 
 /** Do type, image and location exist and fit together? Only VMs that are still to be made are held to it. */
@@ -143,19 +142,12 @@ function checkExisting(
   });
   if (refused.length > 0) return refused;
   const wantedImage = settings.image ?? DEFAULT_IMAGE;
-  const outdated = vms.filter(
+  const old = vms.filter(
     ({ server, place }) =>
       server.server_type.name !== settings.type ||
       server.location.name !== place ||
       (server.image !== null && ![server.image.name, String(server.image.id)].includes(wantedImage)),
   );
-  if (outdated.length === 0) return [];
-  const observed = `These have another type, image or location than the program asks for, and are left running: ${namesOf(outdated.map(({ server }) => server))}.`;
-  return [
-    info(
-      "cloud/vm-outdated",
-      observed,
-      "Raise `generation` to replace them. Each new VM joins before the old one leaves.",
-    ),
-  ];
+  const names = old.map(({ server }) => server.name);
+  return names.length === 0 ? [] : [outdated("type, image or location", names)];
 }

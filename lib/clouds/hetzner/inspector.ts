@@ -1,11 +1,9 @@
 import { z } from "zod";
-import { deferred } from "../../cluster/gate/settle";
 import type { CloudInspector } from "../../cluster/inspector";
-import { diagnosticsOf } from "../../cluster/run";
 import { type Diagnostic, error, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
-import { isNodeName } from "../../spec/kubernetes";
 import { holdsUnknown, salvage } from "../../spec/parse";
+import { checkVmNames, collect, later } from "../findings";
 import { HetznerApi } from "./api";
 import { checkFit, type Wanted } from "./fit";
 import { matchServer } from "./match";
@@ -37,11 +35,6 @@ type Subject = z.infer<typeof checkSubject>;
 
 const findSubject = z.object({ secret: z.unknown(), networkId: z.number().optional(), ...origin });
 
-const later = (what: string): Diagnostic => ({
-  ...deferred(`${what} cannot be known before \`pulumi up\`.`),
-  fix: "None is needed. They run during `pulumi up`, before the first VM is made.",
-});
-
 /** The rules that need no API. */
 function readOrders({ orders }: Subject, cloud: CloudSettings): { wanted: Wanted[]; found: Diagnostic[] } {
   const found: Diagnostic[] = [];
@@ -50,17 +43,7 @@ function readOrders({ orders }: Subject, cloud: CloudSettings): { wanted: Wanted
     const where = { ...(resource === undefined ? {} : { resource }), property };
     const { value, unknown, unusable, problems } = salvage(machinesArgs, args);
     const own = [...problems, ...(unknown.length > 0 ? [later(listed(unknown))] : [])];
-    const bad = names.find((name) => !isNodeName(name) || seen.has(name));
-    if (bad !== undefined) {
-      own.push(
-        error(
-          "spec/invalid",
-          `A VM would be named "${bad}", which is too long or is another pool's.`,
-          "Give the pool a short name of its own.",
-        ),
-      );
-    }
-    for (const name of names) seen.add(name);
+    own.push(...checkVmNames(names, seen));
     if (balancedByDefault && cloud.allowApi !== undefined) {
       const observed =
         "`allowApi` cannot hold: Hetzner's firewalls do not apply to the load balancer that these servers would get.";
@@ -89,21 +72,11 @@ async function check(given: unknown, mayDial: boolean): Promise<Diagnostic[]> {
   const found = [...problems, ...ordered, ...(unknown.length > 0 ? [later(listed(unknown))] : [])];
   if (!mayDial || cloud.endpoint === undefined) return found;
 
-  /** One failure ends its own line of checks, and no other. */
-  const collect = async (work: () => Promise<Diagnostic[]>): Promise<boolean> => {
-    try {
-      found.push(...(await work()));
-      return true;
-    } catch (thrown) {
-      found.push(...diagnosticsOf(thrown));
-      return false;
-    }
-  };
   const api = holdsUnknown(own.token) ? undefined : new HetznerApi({ ...own, endpoint: cloud.endpoint });
   if (api === undefined) found.push(within({ property: "token" }, later("the token")));
   const loggedIn =
     api !== undefined &&
-    (await collect(async () => {
+    (await collect(found, async () => {
       const servers = await api.list("servers", server);
       const names = orders.flatMap((order) => order.names);
       const makesVms = names.length > 0;
@@ -125,7 +98,7 @@ async function check(given: unknown, mayDial: boolean): Promise<Diagnostic[]> {
   ];
   const judged = !separate && found.some(({ code }) => code === "cloud/forbidden");
   if (!judged)
-    await collect(() =>
+    await collect(found, () =>
       checkControllerToken(
         new HetznerApi(loginIn(controller.secret, controller)),
         loggedIn && separate ? api : undefined,

@@ -1,8 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import { type Cloud, type CloudMachines, MachineSource, type SourceContext } from "../../components/cloud";
-import { refuseArgument } from "../../components/refuse";
 import { isCidr } from "../../spec/address";
 import { componentOf } from "../../spec/node";
+import { shapeOf } from "../making";
+import { namePool } from "../naming";
 import type { HetznerMachinesArgs } from "./args";
 import type { Bastion } from "./bastion";
 import { createLoadBalancer } from "./load-balancer";
@@ -10,7 +11,7 @@ import { numeric, type Project } from "./project";
 import { DEFAULT_NAMESERVERS, routeOut } from "./routing";
 import { hcloud } from "./sdk";
 import { createServer } from "./server";
-import { DEFAULT_IMAGE, DEFAULT_NETWORK, generationSuffix, SERVERS_IN_A_GROUP, shapeArgs } from "./spec";
+import { DEFAULT_IMAGE, DEFAULT_NETWORK, shapeArgs } from "./spec";
 
 /** What the gate is told of one pool's VMs. */
 export interface Order {
@@ -51,28 +52,16 @@ export class HetznerMachines extends MachineSource {
   create(context: SourceContext): CloudMachines {
     const { args } = this;
     const { project } = this.supplier;
-    const { role, parent, pool, controlPlane, apiPort } = context;
+    const { role, parent, controlPlane, apiPort } = context;
     const resource = componentOf(context);
-    const shape = shapeArgs.safeParse(args);
-    if (!shape.success) {
-      const [issue] = shape.error.issues;
-      refuseArgument(parent, resource, `machines.${String(issue?.path[0])}`, `a valid plain value (${issue?.message})`);
-    }
-    const { count, generation, public: isPublic = true } = shape.data;
-    const base = project.nameOf(controlPlane, role === "server" ? "server" : pool);
-    const names = Array.from({ length: count }, (_, index) =>
-      project.nameOf(
-        controlPlane,
-        role === "server" ? "server" : pool,
-        index + 1,
-        generationSuffix(Array.isArray(generation) ? generation[index] : generation),
-      ),
-    );
+    const shape = shapeOf(shapeArgs, args, context);
+    const { count, public: isPublic = true } = shape;
+    const { base, vms } = namePool((...parts) => project.nameOf(...parts), context, shape);
     const balancer = role === "server" ? (args.loadBalancer ?? (count > 1 || !isPublic ? "public" : "none")) : "none";
     this.supplier.order({
       resource,
       property: "machines",
-      names,
+      names: vms.map(({ name }) => name),
       args,
       balancedByDefault: balancer === "public" && args.loadBalancer === undefined,
     });
@@ -84,13 +73,13 @@ export class HetznerMachines extends MachineSource {
     const atBoot = isPublic
       ? undefined
       : pulumi.output(project.args.nameservers).apply((given) => routeOut(given ?? DEFAULT_NAMESERVERS).source);
-    const groupOf = this.placement(base, parent);
+    const groupOf = this.placement(parent);
     const labels = pulumi.output(args.labels).apply((given) => ({ ...given, [POOL_LABEL]: base }));
     const locations = pulumi
       .all([args.locations, project.args.location])
       .apply(([given, fallback]) => given ?? [fallback]);
     return {
-      machines: names.map((name, index) =>
+      machines: vms.map(({ name, group }, index) =>
         createServer(project, context, {
           name,
           type: args.type,
@@ -99,7 +88,7 @@ export class HetznerMachines extends MachineSource {
           labels,
           userData: args.userData,
           atBoot,
-          placementGroupId: groupOf(index),
+          placementGroupId: groupOf(group),
           exposure,
         }),
       ),
@@ -116,15 +105,12 @@ export class HetznerMachines extends MachineSource {
     };
   }
 
-  /** Each generation has groups of its own, since a full group has no room for a VM's successor. */
-  private placement(base: string, parent: pulumi.Resource): (index: number) => pulumi.Input<number> | undefined {
+  private placement(parent: pulumi.Resource): (group: string) => pulumi.Input<number> | undefined {
     const { project } = this.supplier;
-    const { placement = "spread", generation } = this.args;
+    const { placement = "spread" } = this.args;
     if (placement !== "spread") return () => (placement === "none" ? undefined : numeric(placement.id));
     const groups = new Map<string, pulumi.Output<number>>();
-    return (index) => {
-      const suffix = generationSuffix(Array.isArray(generation) ? generation[index] : generation);
-      const name = [base, Math.floor(index / SERVERS_IN_A_GROUP) + 1, suffix].filter(Boolean).join("-");
+    return (name) => {
       const id =
         groups.get(name) ??
         numeric(

@@ -3,19 +3,13 @@ import type * as Hcloud from "@pulumi/hcloud";
 import type { LoginArgs } from "../../components/args";
 import type { Cloud } from "../../components/cloud";
 import { credentialsGate } from "../../components/cloud-gate";
-import { generatedKey } from "../../components/vm";
+import { loginKey, type ResourceType, transformed } from "../making";
+import { ownerOf, slug } from "../naming";
 import type { HetznerCloudArgs, HetznerResource } from "./args";
 import { hcloud } from "./sdk";
 import { DEFAULT_NETWORK, OWNER_LABEL, zoneOf } from "./spec";
 
 const EVERYBODY = ["0.0.0.0/0", "::/0"];
-
-/** Hetzner takes host names and label values of up to 63 letters, digits and dashes. */
-export const slug = (text: string): string =>
-  text
-    .toLowerCase()
-    .replace(/[^a-z0-9]+/g, "-")
-    .replace(/^-|-$/g, "");
 
 /** The SDK gives ids out as strings, and takes them in as numbers. */
 export const numeric = (id: pulumi.Input<string | number>): pulumi.Output<number> => pulumi.output(id).apply(Number);
@@ -28,8 +22,7 @@ export interface Network {
 
 /** What all the pools of one cloud share. Each part is made when it is first asked for. */
 export class Project {
-  /** Says which stack a VM belongs to. */
-  readonly owner = slug(`${pulumi.getProject()}-${pulumi.getStack()}`.slice(-63));
+  readonly owner = ownerOf(pulumi.getProject(), pulumi.getStack());
   private madeProvider?: Hcloud.Provider;
   private madeNetwork?: Network;
   private madeKey?: {
@@ -61,7 +54,7 @@ export class Project {
   /** Makes a resource with the explicit provider, behind the gate, and after the user's `transform`. */
   make<Args extends object, Made>(
     kind: HetznerResource,
-    type: new (name: string, args: Args, opts: pulumi.CustomResourceOptions) => Made,
+    type: ResourceType<Args, Made>,
     name: string,
     args: NoInfer<Args>,
     options: pulumi.CustomResourceOptions = {},
@@ -70,9 +63,7 @@ export class Project {
       { parent: this.cloud, provider: this.provider, dependsOn: credentialsGate(this.cloud) },
       options,
     );
-    const adjusted: Args & Record<string, unknown> = { ...args, ...Object.fromEntries(Object.entries(args)) };
-    this.args.transform?.[kind]?.(adjusted, opts, name);
-    return new type(name, adjusted, opts);
+    return transformed(type, name, args, opts, this.args.transform?.[kind]);
   }
 
   /** The network's id, if the program names one or any machine is in ours. */
@@ -114,10 +105,7 @@ export class Project {
     const login = { user: "root", port: 22, privateKey, privateKeyPassword };
     if (existing !== undefined) return { name: existing, login, dependsOn: [] };
     const { name } = this.cloud;
-    const pair =
-      privateKey === undefined
-        ? generatedKey(name, { parent: this.cloud, dependsOn: credentialsGate(this.cloud) })
-        : { privateKey, publicKey: pulumi.unsecret(pulumi.all([privateKey, privateKeyPassword]).apply(publicHalf)) };
+    const pair = loginKey(name, login, { parent: this.cloud, dependsOn: credentialsGate(this.cloud) });
     const key = this.make(
       "sshKey",
       hcloud.SshKey,
@@ -144,10 +132,4 @@ export class Project {
       ]);
     return numeric(this.make("firewall", hcloud.Firewall, name, { name, rules, labels: this.labels }, { parent }).id);
   }
-}
-
-/** A key that cannot be read has been reported by the gate. */
-async function publicHalf([privateKey, passphrase]: [string, string | undefined]): Promise<string> {
-  const half = await (await import("../../ssh/key-pair.js")).publicHalfOf(privateKey, passphrase);
-  return "publicKey" in half ? half.publicKey : "";
 }

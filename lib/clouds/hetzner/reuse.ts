@@ -1,5 +1,5 @@
 import { type Diagnostic, error } from "../../diagnostics/diagnostic";
-import { publicHalfOf } from "../../ssh/key-pair";
+import { anotherKey, checkGivenKey, withoutComment } from "../login-key";
 import type { HetznerApi } from "./api";
 import { identified, network, type Server, sshKey } from "./models";
 import { type CloudSettings, DEFAULT_NETWORK, OWNER_LABEL, zoneOf } from "./spec";
@@ -83,28 +83,14 @@ async function checkKey(
   { sshKey: given = {} }: CloudSettings,
   { owner, sharedName }: NonNullable<Maker>,
 ): Promise<Diagnostic[]> {
-  const half =
-    given.privateKey === undefined ? undefined : await publicHalfOf(given.privateKey, given.privateKeyPassword);
-  if (half && "problem" in half)
-    return [
-      error("ssh/bad-key", `${half.problem}.`, "Give a private key that can be read.", {
-        property: "sshKey.privateKey",
-      }),
-    ];
+  const half = await checkGivenKey(given);
+  if (half.found.length > 0) return half.found;
   const keys = await api.list("ssh_keys", sshKey);
-  const same = half && keys.find((key) => key.public_key.trim().split(/\s+/).slice(0, 2).join(" ") === half.publicKey);
+  const same = keys.find((key) => withoutComment(key.public_key) === half.publicKey);
 
   if (given.name !== undefined) {
     if (!keys.some(({ name }) => name === given.name)) return [missing("sshKey.name", `SSH key named "${given.name}"`)];
-    if (half === undefined || same?.name === given.name) return [];
-    return [
-      error(
-        "ssh/bad-key",
-        `privateKey is not the private half of "${given.name}".`,
-        "Give the matching key, or leave `name` out.",
-        { property: "sshKey" },
-      ),
-    ];
+    return half.publicKey === undefined || same?.name === given.name ? [] : [anotherKey(given.name)];
   }
   const foreign = keys.filter(({ labels }) => labels[OWNER_LABEL] !== owner);
   if (same && foreign.includes(same)) {

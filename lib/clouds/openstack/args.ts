@@ -1,0 +1,202 @@
+import type { Input } from "@pulumi/pulumi";
+import type { Transform } from "../../components/args";
+import type { MachineSource } from "../../components/cloud";
+
+/** What is not given comes from the clouds.yaml entry, then from the `OS_*` variables. An empty value is a given one. */
+export interface OpenStackCredentialArgs {
+  /**
+   * An entry of clouds.yaml, read together with secure.yaml.
+   * @default `OS_CLOUD`, unless the arguments say who logs in and where
+   */
+  cloud?: Input<string>;
+  /** @default `OS_CLIENT_CONFIG_FILE`, else clouds.yaml in the project, ~/.config/openstack or /etc/openstack */
+  cloudsFile?: Input<string>;
+  /** @example "https://keystone.example.com:5000/v3" */
+  authUrl?: Input<string>;
+  username?: Input<string>;
+  userId?: Input<string>;
+  password?: Input<string | undefined>;
+  projectName?: Input<string>;
+  projectId?: Input<string>;
+  /**
+   * The domain of both the user and the project.
+   * @default the one with the id `default`
+   */
+  domainName?: Input<string>;
+  domainId?: Input<string>;
+  userDomainName?: Input<string>;
+  userDomainId?: Input<string>;
+  projectDomainName?: Input<string>;
+  projectDomainId?: Input<string>;
+  /** An application credential has its own project, and takes the place of the password. */
+  applicationCredentialId?: Input<string>;
+  /** In place of the id. It needs the user too. */
+  applicationCredentialName?: Input<string>;
+  applicationCredentialSecret?: Input<string | undefined>;
+  /** @default the catalogue's only one */
+  region?: Input<string>;
+  /** @default "public" */
+  interface?: Input<"public" | "internal" | "admin">;
+  /** A private CA, as PEM or as the path of its file. */
+  caCert?: Input<string>;
+  /**
+   * Trusts any certificate.
+   * @default false
+   */
+  insecure?: Input<boolean>;
+}
+
+/** Whatever exists already is given by its name or id. */
+export interface OpenStackCloudArgs extends OpenStackCredentialArgs {
+  /**
+   * The credentials that are stored in the cluster, for the same project and region. What they leave out is the cloud's.
+   * @default the cloud's
+   * @example { applicationCredentialId: "21dced0f…", applicationCredentialSecret: config.requireSecret("secret") }
+   */
+  controllerCredentials?: OpenStackCredentialArgs;
+  /**
+   * For the router's gateway and the floating IPs.
+   * @default the region's only one
+   */
+  externalNetwork?: Input<string>;
+  /**
+   * A network of yours. The VMs go into its one IPv4 subnet, or with `cidr` into a new one.
+   * @default a new one
+   */
+  network?: Input<string>;
+  /**
+   * A subnet of yours, which has its route out.
+   * @default a new one
+   */
+  subnet?: Input<string>;
+  /**
+   * A router of yours, for the new subnet.
+   * @default a new one
+   */
+  router?: Input<string>;
+  /**
+   * The range of the new subnet.
+   * @default "10.0.0.0/16"
+   */
+  cidr?: Input<string>;
+  /**
+   * The resolvers of the new subnet.
+   * @default the cloud's
+   */
+  nameservers?: Input<Input<string>[]>;
+  /** Groups of yours, in place of all of ours. They have to let the nodes reach each other on any port. */
+  securityGroups?: Input<Input<string>[]>;
+  /**
+   * Who may reach SSH, as ranges.
+   * @default everybody
+   */
+  allowSsh?: Input<Input<string>[]>;
+  /**
+   * Who may reach the Kubernetes API, as ranges.
+   * @default everybody
+   */
+  allowApi?: Input<Input<string>[]>;
+  /**
+   * `name` is that of a key pair of the user's; without it, `privateKey`'s public half is added.
+   * With `name` alone, the agent or a default key file has to hold the key.
+   * @default a generated key, kept in state
+   */
+  sshKey?: { name?: Input<string>; privateKey?: Input<string>; privateKeyPassword?: Input<string> };
+  /**
+   * The name that cloud-init gives the image's default user, so that it is the same on every image.
+   * @default "kubewright"
+   */
+  sshUser?: Input<string>;
+  /**
+   * Gives each Service of type LoadBalancer one from Octavia. Pulumi does not know those.
+   * @default false
+   */
+  serviceLoadBalancers?: Input<boolean>;
+  /**
+   * Goes before the name of everything that is made. Changing it replaces the VMs.
+   * @default none
+   */
+  namePrefix?: string;
+  /** Adjusts the arguments of the `@pulumi/openstack` resources of one kind. */
+  transform?: Partial<Record<OpenStackResource, Transform>>;
+}
+
+export type OpenStackResource =
+  | "instance"
+  | "keypair"
+  | "serverGroup"
+  | "network"
+  | "subnet"
+  | "router"
+  | "routerInterface"
+  | "port"
+  | "secGroup"
+  | "secGroupRule"
+  | "floatingIp"
+  | "loadBalancer"
+  | "listener"
+  | "pool"
+  | "member"
+  | "monitor";
+
+/** A running VM is left alone when what it was made from changes. Raise `generation` to replace it. */
+export interface OpenStackMachinesArgs {
+  /** A plain number, since it decides which resources there are. The last VMs go first. */
+  count: number;
+  /** @example "m1.medium" */
+  flavor: Input<string>;
+  /**
+   * It has to run cloud-init.
+   * @example "debian-12"
+   */
+  image: Input<string>;
+  /**
+   * The VMs take these in turn.
+   * @default Nova's choice
+   */
+  availabilityZones?: Input<Input<string>[]>;
+  /**
+   * Boots from a new volume of `size` GiB, which is deleted with its VM.
+   * @default the flavor's disk
+   */
+  bootVolume?: { size: Input<number>; type?: Input<string> };
+  /**
+   * Hands over the user data on a drive, for a network with no metadata service.
+   * @default false
+   */
+  configDrive?: Input<boolean>;
+  /** A cloud-config or a script, which runs beside ours. */
+  userData?: Input<string>;
+  /** Nova's metadata on the VMs. The nodes' labels are the pool's `labels`. */
+  metadata?: Input<Record<string, Input<string>>>;
+  /**
+   * Keeps each ten VMs on different hosts: `"soft"` where Nova can, `"hard"` or not at all.
+   * @default "soft"
+   */
+  antiAffinity?: "soft" | "hard" | "none";
+  /**
+   * With `false` and no `bastion`, this computer has to reach the subnet by itself.
+   * @default true, unless there is a `bastion`
+   */
+  floatingIps?: boolean;
+  /** The machines of another pool, which may be declared later. SSH goes through the first of them. */
+  bastion?: MachineSource;
+  /**
+   * TCP ports that everybody may reach.
+   * @example [80, 443]
+   */
+  openPorts?: Input<Input<number>[]>;
+  /** Groups of yours, beside the cloud's. */
+  securityGroups?: Input<Input<string>[]>;
+  /**
+   * For a control plane: an Octavia load balancer for the API.
+   * @default one where the region has Octavia, which is "public" unless the subnet is reached directly
+   */
+  loadBalancer?: "public" | "private" | "none";
+  /**
+   * A VM whose number is raised is replaced: the new one joins, then the old one is drained and deleted.
+   * A list has one number for each VM.
+   * @default 1
+   */
+  generation?: number | number[];
+}

@@ -1,0 +1,135 @@
+import type { Provider } from "@pulumi/openstack";
+import * as pulumi from "@pulumi/pulumi";
+import { Cloud, type ControllerContext, type MachineSource } from "../../components/cloud";
+import { refuseArgument } from "../../components/refuse";
+import type { Diagnostic } from "../../diagnostics/diagnostic";
+import { isRecord } from "../../spec/parse";
+import type { OpenStackCloudArgs, OpenStackMachinesArgs } from "./args";
+import { CONTROLLER, OLDEST_MINOR, renderController } from "./controller";
+import { SECRETS } from "./credentials/login";
+import { credentialArgs, type Resolved, resolveController, resolveOwn } from "./credentials/resolve";
+import { renderCsi } from "./csi";
+import { OpenStackMachines } from "./machines";
+import { factsOf, Project } from "./resources/project";
+import { NAMESPACE, renderSecret } from "./secret";
+import type { Order } from "./spec";
+
+/** A secret that is an Output of undefined, or of null, is an empty one, and no reason to fall back. */
+function resolving(args: object): pulumi.Output<unknown> {
+  const entries = Object.entries(args).map(([key, value]: [string, unknown]): [string, unknown] => [
+    key,
+    value !== undefined && SECRETS.some((field) => field === key)
+      ? pulumi.output(value).apply((text) => text ?? "")
+      : value,
+  ]);
+  return pulumi.secret(Object.fromEntries(entries));
+}
+
+/** An OpenStack project in one region. Its credentials are resolved once, for the provider, the checks and the controller. */
+export class OpenStackCloud extends Cloud {
+  readonly inspector = "pulumi-kubewright/openstack/inspector";
+  readonly controllerPods = { namespace: NAMESPACE, selector: `app=${CONTROLLER}` };
+  readonly oldestMinor = OLDEST_MINOR;
+
+  private readonly project: Project;
+  private readonly orders: (() => Order)[] = [];
+  private readonly settings: object;
+  private readonly own: pulumi.Output<Resolved>;
+  private readonly controller: pulumi.Output<Resolved>;
+
+  constructor(name: string, args: OpenStackCloudArgs = {}, opts?: pulumi.ComponentResourceOptions) {
+    super("kubewright:openstack:OpenStackCloud", name, opts);
+    const { controllerCredentials: separate, transform, ...given } = args;
+    if (
+      separate !== undefined &&
+      (!isRecord(separate) || pulumi.Output.isInstance(separate) || separate instanceof Promise)
+    )
+      refuseArgument(this, `OpenStackCloud ${JSON.stringify(name)}`, "controllerCredentials", "a plain object");
+    const part = (ofCredentials: boolean): object =>
+      Object.fromEntries(Object.entries(given).filter(([key]) => key in credentialArgs.shape === ofCredentials));
+    const env = { ...process.env };
+
+    this.settings = part(false);
+    this.own = resolving(part(true)).apply((values) => resolveOwn(values, env));
+    this.controller = this.own.apply(({ credential }): pulumi.Output<Resolved> =>
+      separate && credential
+        ? resolving(separate).apply((values) => resolveController(values, credential, env))
+        : this.own.apply(() => ({ credential, found: [] })),
+    );
+    this.project = new Project(
+      this,
+      args,
+      this.own.apply(({ credential }) => credential?.login ?? {}),
+    );
+    this.registerOutputs({});
+  }
+
+  /** VMs for the `machines` of a `ControlPlane` or a `WorkerPool`. These arguments may not depend on the cluster. */
+  machines(args: OpenStackMachinesArgs): MachineSource {
+    return new OpenStackMachines(this.project, (order) => this.orders.push(order), args);
+  }
+
+  /** The explicit provider, for resources of your own in the same project. */
+  get provider(): Provider {
+    this.project.isLent = true;
+    return this.project.provider;
+  }
+
+  /** The network's id, for servers of your own. It is known once its subnet is on the router. */
+  get networkId(): pulumi.Output<string> {
+    const { id, dependsOn } = this.project.network;
+    return pulumi.all(dependsOn.map((link) => link.id)).apply(() => id);
+  }
+
+  /** The subnet's id, known at the same time. */
+  get subnetId(): pulumi.Output<string> {
+    return this.networkId.apply(() => this.project.network.subnetId);
+  }
+
+  /** The security groups that let the nodes reach each other. A server of your own has to be in them. */
+  get securityGroupIds(): pulumi.Output<string[]> {
+    const { ids, rules } = this.project.groups;
+    return rules.apply((all) => pulumi.all(all.map(({ urn }) => urn))).apply(() => ids);
+  }
+
+  checkSubject(controller: { readonly csi: pulumi.Input<boolean> } | undefined): object {
+    return {
+      ...this.project.usage,
+      args: this.settings,
+      own: this.own,
+      controller: controller && { side: this.findSubject(), csi: controller.csi },
+      owner: this.project.owner,
+      orders: this.orders.map((order) => order()),
+    };
+  }
+
+  findSubject(): pulumi.Output<{ credential?: object; found: readonly Diagnostic[] }> {
+    return pulumi
+      .all([this.controller, this.own, this.project.args.serviceLoadBalancers])
+      .apply(([{ credential, found }, own, balanced]) => {
+        if (credential === undefined) return { found };
+        const { login, ...origin } = credential;
+        // The controller may use endpoints that only the VMs reach.
+        const reachedBy = own.credential?.login.interface;
+        return { found, credential: { ...origin, reachedBy, secret: renderSecret(login, balanced === true) } };
+      });
+  }
+
+  controllerObjects(context: ControllerContext): pulumi.Output<object[]> {
+    const { project } = this;
+    const cluster = project.nameOf(this.name, project.owner);
+    const external = project.usage.usesNetwork
+      ? factsOf(project.gate).apply(({ network }) => network?.externalId)
+      : undefined;
+    return pulumi
+      .all([this.controller, project.args.serviceLoadBalancers, external])
+      .apply(([{ credential }, balanced, externalId]) => {
+        const secret = renderSecret(credential?.login ?? {}, balanced === true, externalId);
+        return [
+          secret,
+          ...renderController(context, secret, cluster),
+          ...(context.csi ? renderCsi(context, secret, cluster) : []),
+        ];
+      });
+  }
+}

@@ -1,0 +1,145 @@
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { DiagnosticError, error } from "../../../diagnostics/diagnostic";
+import { listed } from "../../../diagnostics/format";
+import { abbreviateHome, expandHome } from "../../../ssh/text-file";
+import type { Environment } from "./environment";
+import { type Field, type Login, loginFrom, SECRETS } from "./login";
+import { looseKey, YamlFile } from "./yaml-file";
+
+const KEYS: Readonly<Record<Field, readonly string[]>> = {
+  authUrl: ["auth.auth_url"],
+  username: ["auth.username"],
+  userId: ["auth.user_id"],
+  userDomainName: ["auth.user_domain_name"],
+  userDomainId: ["auth.user_domain_id"],
+  projectName: ["auth.project_name", "auth.tenant_name"],
+  projectId: ["auth.project_id", "auth.tenant_id"],
+  projectDomainName: ["auth.project_domain_name"],
+  projectDomainId: ["auth.project_domain_id"],
+  domainName: ["auth.domain_name"],
+  domainId: ["auth.domain_id", "auth.default_domain"],
+  password: ["auth.password"],
+  applicationCredentialId: ["auth.application_credential_id"],
+  applicationCredentialName: ["auth.application_credential_name"],
+  applicationCredentialSecret: ["auth.application_credential_secret"],
+  region: ["region_name"],
+  interface: ["interface", "endpoint_type"],
+  caCert: ["cacert"],
+  insecure: ["insecure"],
+};
+
+export interface Entry {
+  readonly login: Login;
+  /** The entry and the file that a field is in. */
+  readonly title: (field: Field) => string;
+  readonly authType?: string;
+  readonly hasClientCertificate: boolean;
+}
+
+export interface Search {
+  readonly name: string;
+  readonly file?: string;
+  /** Selects among the entry's `regions`. */
+  readonly region?: string;
+  readonly env: Environment;
+  /** Finds and reads only what gophercloud does, which knows one spelling and fewer places. */
+  readonly asProvider?: boolean;
+}
+
+/** One file's part of an entry. */
+interface Layer {
+  readonly file: YamlFile;
+  readonly node: unknown;
+}
+
+const badConfig = (observed: string, fix: string): DiagnosticError =>
+  new DiagnosticError(error("cloud/bad-config", observed, fix));
+
+function placesOf(stem: string, { env, asProvider }: Search): string[] {
+  const own = asProvider ? [] : [env.XDG_CONFIG_HOME, env.APPDATA && join(env.APPDATA, "OpenStack")];
+  const folders = [...own, join(homedir(), ".config"), "/etc"].flatMap((one) => (one ? [join(one, "openstack")] : []));
+  return [resolve(), ...folders].flatMap((folder) => ["yaml", "yml"].map((end) => join(folder, `${stem}.${end}`)));
+}
+
+async function firstOf(paths: readonly (string | undefined)[]): Promise<YamlFile | undefined> {
+  for (const path of paths) {
+    const file = path ? await YamlFile.read(resolve(expandHome(path))) : undefined;
+    if (file) return file;
+  }
+  return undefined;
+}
+
+/** An entry of clouds.yaml, with that of secure.yaml over it and its profile from clouds-public.yaml under it. */
+export async function readEntry(search: Search): Promise<Entry> {
+  const { name, env, asProvider } = search;
+  const child = (file: YamlFile, node: unknown, key: string): unknown => {
+    const entries = file.entries(node);
+    if (asProvider || entries.has(key)) return entries.get(key);
+    return [...entries].find(([other]) => looseKey(other) === looseKey(key))?.[1];
+  };
+  const nodeAt = ({ file, node }: Layer, path: readonly string[]): unknown =>
+    path.reduce((parent, key) => child(file, parent, key), node);
+  const layerIn = (file: YamlFile | undefined, ...path: string[]): Layer[] => {
+    const node = file && nodeAt({ file, node: file.root }, path);
+    return file?.isMapping(node) ? [{ file, node }] : [];
+  };
+  const lookUp = (layers: readonly Layer[], keys: readonly string[]): { text: string; file: YamlFile }[] =>
+    layers.flatMap((layer) =>
+      keys.flatMap((key) => {
+        const text = layer.file.text(nodeAt(layer, key.split(".")));
+        return text === undefined ? [] : [{ text, file: layer.file }];
+      }),
+    );
+  const firstText = (layers: readonly Layer[], ...keys: string[]): string | undefined =>
+    lookUp(layers, keys).find(({ text }) => text !== "")?.text;
+
+  const named = search.file ?? (env.OS_CLIENT_CONFIG_FILE || undefined);
+  const places = [...(named ? [named] : []), ...(named && !asProvider ? [] : placesOf("clouds", search))];
+  const main = await firstOf(places);
+  if (main === undefined) {
+    const observed = `There is no clouds.yaml for the entry "${name}". Looked for:\n${places.map(abbreviateHome).join("\n")}`;
+    throw badConfig(observed, "Put the file there, or give its path as `cloudsFile`.");
+  }
+  const companion = (stem: string, variable?: string): Promise<YamlFile | undefined> => {
+    const beside = ["yaml", "yml"].map((end) => join(dirname(main.path), `${stem}.${end}`));
+    return firstOf([...(asProvider ? [] : [variable, ...beside]), ...placesOf(stem, search)]);
+  };
+  const own = layerIn(main, "clouds", name);
+  if (own.length === 0) {
+    const names = [...main.entries(child(main, main.root, "clouds")).keys()].slice(0, 20);
+    const has = names.length > 0 ? `It has ${listed(names)}.` : "It has no entries under `clouds:`.";
+    throw badConfig(`${main.title} has no entry "${name}". ${has}`, "Name one of its entries as `cloud`.");
+  }
+  const profile = firstText(own, "profile", "cloud");
+  const general = [
+    ...layerIn(await companion("secure", env.OS_CLIENT_SECURE_FILE), "clouds", name),
+    ...own,
+    ...(profile === undefined ? [] : layerIn(await companion("clouds-public"), "public-clouds", profile)),
+  ];
+
+  const regions = general.flatMap((layer) =>
+    layer.file.items(nodeAt(layer, ["regions"])).map((node) => ({
+      name: layer.file.text(layer.file.isMapping(node) ? child(layer.file, node, "name") : node),
+      values: { file: layer.file, node: child(layer.file, node, "values") },
+    })),
+  );
+  const region = search.region ?? firstText(general, "region_name") ?? regions[0]?.name;
+  const layers = [...regions.flatMap((one) => (one.name === region ? [one.values] : [])), ...general];
+
+  // An empty secret is a given one, so that nothing from the environment takes its place.
+  const found = (field: Field): { text: string; file: YamlFile } | undefined => {
+    const all = lookUp(layers, KEYS[field]);
+    return all.find(({ text }) => text !== "") ?? (SECRETS.includes(field) ? all[0] : undefined);
+  };
+  const derived: Login = {
+    region: firstText(general, "region_name") ?? region,
+    insecure: /^(false|no|off|0)$/i.test(firstText(layers, "verify") ?? "") ? "true" : undefined,
+  };
+  return {
+    login: loginFrom((field) => found(field)?.text ?? derived[field]),
+    title: (field) => `entry "${name}" of ${(found(field)?.file ?? main).title}`,
+    authType: firstText(layers, "auth_type"),
+    hasClientCertificate: firstText(layers, "cert") !== undefined,
+  };
+}

@@ -1,0 +1,67 @@
+import { z } from "zod";
+
+const text = z.string().optional();
+
+/** Who logs in, where and how. Every source is read into these fields, and everything else is made from them. */
+export const login = z.object({
+  authUrl: text,
+  username: text,
+  userId: text,
+  userDomainName: text,
+  userDomainId: text,
+  projectName: text,
+  projectId: text,
+  projectDomainName: text,
+  projectDomainId: text,
+  domainName: text,
+  domainId: text,
+  password: text,
+  applicationCredentialId: text,
+  applicationCredentialName: text,
+  applicationCredentialSecret: text,
+  region: text,
+  interface: text,
+  caCert: text,
+  /** "true" or "false". */
+  insecure: text,
+});
+export type Login = z.infer<typeof login>;
+export type Field = keyof Login;
+
+export const FIELDS = login.keyof().options;
+export const SECRETS: readonly Field[] = ["password", "applicationCredentialSecret"];
+
+/** A login with what `read` has for each of these fields. */
+export function loginFrom(read: (field: Field) => string | undefined, fields: readonly Field[] = FIELDS): Login {
+  const made: Login = {};
+  for (const field of fields) {
+    const value = read(field);
+    if (value !== undefined) made[field] = value;
+  }
+  return made;
+}
+
+export const usesApplicationCredential = (given: Login): boolean =>
+  [given.applicationCredentialId, given.applicationCredentialName, given.applicationCredentialSecret].some(
+    (value) => value !== undefined,
+  );
+
+export const secretOf = (given: Login): string => given.applicationCredentialSecret ?? given.password ?? "";
+
+/** A login, and where its secret came from as the user knows it. */
+export interface Credential {
+  readonly login: Login;
+  readonly origin: string;
+  /** The argument that a diagnostic points to. */
+  readonly property?: string;
+}
+
+export function describeUser(given: Login): string {
+  const application = given.applicationCredentialId ?? given.applicationCredentialName;
+  if (application !== undefined) return `application credential "${application}"`;
+  if (given.userId !== undefined) return `the user with id ${given.userId}`;
+  return `user "${given.username}" of domain "${given.userDomainId ?? given.userDomainName}"`;
+}
+
+/** Keystone's v3 API, whether or not the URL names the version. */
+export const identityUrl = (authUrl: string): string => `${authUrl.replace(/\/+$/, "").replace(/\/v3$/, "")}/v3`;

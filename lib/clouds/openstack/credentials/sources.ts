@@ -1,0 +1,68 @@
+import { DiagnosticError, error } from "../../../diagnostics/diagnostic";
+import { readEntry, type Search } from "./clouds-yaml";
+import { type Environment, loginInEnvironment, variableFor, VARIABLES } from "./environment";
+import { type Field, identityUrl, type Login, loginFrom, SECRETS } from "./login";
+
+/** One place that credentials can come from. */
+export interface Source {
+  readonly login: Login;
+  /** Where a field is or would be, as the user knows it. */
+  readonly title: (field: Field) => string;
+  /** The program did not ask for it, so it counts only while the others do not say who logs in, and where. */
+  readonly ambient: boolean;
+  /** Why it cannot be used. That matters only if it is needed. */
+  readonly unsupported?: string;
+}
+
+const SPELLINGS: Partial<Record<Field, (text: string) => string>> = {
+  authUrl: (text) => text && identityUrl(text),
+  interface: (text) => text.toLowerCase().replace(/url$/, ""),
+  insecure: (text) => String(/^(1|t|true|yes|on)$/i.test(text)),
+};
+
+/** A secret from a file, or from an openrc with CRLF, ends in a line break. Its spaces are its own. */
+const tidy = (field: Field, text: string): string =>
+  SECRETS.includes(field) ? text.replace(/(?<![\r\n])[\r\n]+$/, "") : (SPELLINGS[field] ?? String)(text.trim());
+
+export function sourceOf(given: Login, title: Source["title"], ambient: boolean, authType = ""): Source {
+  const type = authType.trim().toLowerCase().replace(/^v3/, "");
+  const unused = (field: Field): boolean =>
+    type === "password" ? field.startsWith("application") : type === "applicationcredential" && field === "password";
+  const { domainName, domainId, ...login } = loginFrom((field) => {
+    const text = given[field];
+    return text === undefined || unused(field) ? undefined : tidy(field, text);
+  });
+  // `domainName` and `domainId` stand for both the user's and the project's.
+  const domains: Login = {
+    ...((login.userDomainName ?? login.userDomainId) ? {} : { userDomainName: domainName, userDomainId: domainId }),
+    ...((login.projectDomainName ?? login.projectDomainId)
+      ? {}
+      : { projectDomainName: domainName, projectDomainId: domainId }),
+  };
+  const spread: Login = { ...login, ...domains };
+  return {
+    login: loginFrom((field) => spread[field]),
+    title: (field) => title(domains[field] === undefined ? field : field.endsWith("Id") ? "domainId" : "domainName"),
+    ambient,
+    unsupported: ["", "password", "applicationcredential"].includes(type) ? undefined : `the auth type "${authType}"`,
+  };
+}
+
+export async function entrySource(search: Search, ambient: boolean): Promise<Source> {
+  const entry = await readEntry(search);
+  const source = sourceOf(entry.login, entry.title, ambient, entry.authType);
+  return entry.hasClientCertificate ? { ...source, unsupported: "a client certificate" } : source;
+}
+
+export function environmentSource(env: Environment): Source {
+  const title = (field: Field): string => variableFor(field, env) ?? VARIABLES[field][0] ?? field;
+  const source = sourceOf(loginInEnvironment(env), title, true, env.OS_AUTH_TYPE);
+  return env.OS_CERT ? { ...source, unsupported: "a client certificate" } : source;
+}
+
+export function expectSupported({ unsupported, title }: Source): void {
+  if (unsupported === undefined) return;
+  const observed = `The login of ${title("authUrl")} uses ${unsupported}. Only a password or an application credential can be given to the controller.`;
+  const fix = "Run `openstack application credential create`, and use its id and secret.";
+  throw new DiagnosticError(error("cloud/bad-config", observed, fix));
+}

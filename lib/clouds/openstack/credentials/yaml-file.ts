@@ -1,0 +1,125 @@
+import { isMap, isScalar, isSeq, LineCounter, parseDocument, visit, type Document } from "yaml";
+import { DiagnosticError, error } from "../../../diagnostics/diagnostic";
+import { abbreviateHome, MEBIBYTE, readTextFile } from "../../../ssh/text-file";
+
+const MAX_BYTES = MEBIBYTE / 4;
+const MAX_ALIASES = 100;
+
+/** A pasted no-break space is indentation only at the start of a line. In a password it has to stay. */
+const clean = (text: string): string =>
+  text
+    .replace(/\r+\n?/g, "\n")
+    .replace(/^\uFEFF+/gm, "")
+    .replace(/^[ \u00A0]+/gm, (indent) => " ".repeat(indent.length));
+
+/** `auth_url`, `auth-url` and `AUTH_URL` are one key. */
+export const looseKey = (key: string): string => key.trim().toLowerCase().replaceAll("-", "_");
+
+/**
+ * A YAML file whose scalars keep their text, so that the password 0123 is not 123. Aliases are followed and never
+ * expanded. No error quotes the file, since any line may hold a password.
+ */
+export class YamlFile {
+  readonly title: string;
+  private readonly lines = new LineCounter();
+  private readonly document: Document;
+  private readonly anchored = new Map<unknown, unknown>();
+  private readonly maps = new Map<unknown, Map<string, unknown>>();
+
+  static async read(path: string): Promise<YamlFile | undefined> {
+    const file = await readTextFile(path, MAX_BYTES, clean);
+    if (file.state === "read") return new YamlFile(path, file.text);
+    if (file.state === "missing") return undefined;
+    const fix = `Give a readable file of up to ${MAX_BYTES / 1024} KiB.`;
+    throw new DiagnosticError(error("cloud/bad-config", `${abbreviateHome(path)} ${file.reason}.`, fix));
+  }
+
+  private constructor(
+    readonly path: string,
+    text: string,
+  ) {
+    this.title = abbreviateHome(path);
+    this.document = parseDocument(text, {
+      schema: "failsafe",
+      customTags: ["null"],
+      // The parser's own test takes time in the square of the keys.
+      uniqueKeys: false,
+      prettyErrors: false,
+      logLevel: "error",
+      lineCounter: this.lines,
+    });
+    const [problem] = [...this.document.errors, ...this.document.warnings];
+    if (problem)
+      throw this.invalid(problem.pos[0], `is not valid YAML (${looseKey(problem.code).replaceAll("_", " ")})`);
+    visit(this.document, {
+      Alias: (_key, alias) => {
+        if (this.anchored.size === MAX_ALIASES)
+          throw this.invalid(alias.range?.[0], `has more than ${MAX_ALIASES} aliases`, "Write the values out.");
+        const target = alias.resolve(this.document);
+        if (target === undefined) throw this.invalid(alias.range?.[0], "has an alias with no anchor");
+        this.anchored.set(alias, target);
+      },
+    });
+  }
+
+  get root(): unknown {
+    return this.document.contents;
+  }
+
+  /** A mapping's entries, those of `<<` included. Anything else has none. */
+  entries(given: unknown): ReadonlyMap<string, unknown> {
+    const node = this.follow(given);
+    const known = this.maps.get(node);
+    if (known || !isMap(node)) return known ?? new Map();
+    const entries = new Map<string, unknown>();
+    this.maps.set(node, entries);
+    const merged: unknown[] = [];
+    for (const { key, value } of node.items) {
+      const name = this.text(key) ?? "";
+      if (entries.has(name)) throw this.invalid(this.offsetOf(key), "repeats a key", "Keep one of the two.");
+      if (name === "<<") merged.push(...this.items(value));
+      else entries.set(name, value);
+    }
+    for (const other of merged)
+      for (const [name, value] of this.entries(other)) if (!entries.has(name)) entries.set(name, value);
+    return entries;
+  }
+
+  /** A list's items. Anything else is a list of one. */
+  items(given: unknown): unknown[] {
+    const node = this.follow(given);
+    return isSeq(node) ? node.items : node === undefined ? [] : [node];
+  }
+
+  isMapping(given: unknown): boolean {
+    return isMap(this.follow(given));
+  }
+
+  /** A scalar's text. That of a null is empty. */
+  text(given: unknown): string | undefined {
+    const node = this.follow(given);
+    if (node === undefined) return undefined;
+    if (node !== null && !isScalar(node))
+      throw this.invalid(this.offsetOf(node), "has a list or mapping in place of text");
+    const text = typeof node?.value === "string" ? node.value : "";
+    if (text.includes("\uFFFD")) throw this.invalid(this.offsetOf(node), "is not in UTF-8", "Save the file as UTF-8.");
+    return text;
+  }
+
+  private follow(node: unknown): unknown {
+    return this.anchored.get(node) ?? node;
+  }
+
+  private offsetOf(node: unknown): number | undefined {
+    return isScalar(node) || isMap(node) || isSeq(node) ? node.range?.[0] : undefined;
+  }
+
+  private invalid(
+    offset: number | undefined,
+    what: string,
+    fix = "Indent with spaces, and put a value that has special characters in single quotes.",
+  ): DiagnosticError {
+    const observed = `${this.title} ${what} at line ${this.lines.linePos(offset ?? 0).line}.`;
+    return new DiagnosticError(error("cloud/bad-config", observed, fix));
+  }
+}

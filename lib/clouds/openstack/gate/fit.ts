@@ -1,0 +1,141 @@
+import { type Diagnostic, within } from "../../../diagnostics/diagnostic";
+import { listed } from "../../../diagnostics/format";
+import { collect, outdated, unavailable } from "../../findings";
+import { keyOf, type MachinesSettings, type Order } from "../spec";
+import { lookUp, pick } from "./lookup";
+import { flavor, type Flavor, image, type Image, named, type Server, zone } from "./models";
+import type { Session } from "./session";
+
+/** The VMs of one pool. */
+export interface Wanted extends Order {
+  readonly settings: MachinesSettings;
+}
+
+/** A pool's VMs that are still to be made. */
+export interface Addition {
+  readonly pool: Wanted;
+  readonly count: number;
+  readonly flavor?: Flavor;
+}
+
+export const whereOf = ({ resource }: Order): { resource: string; property: string } => ({
+  resource,
+  property: "machines",
+});
+
+export async function findGroups(
+  session: Session,
+  references: readonly string[] | undefined,
+  ids: Record<string, string>,
+): Promise<Diagnostic[]> {
+  const found: Diagnostic[] = [];
+  for (const reference of references ?? [])
+    await collect(found, async () => {
+      const query = { what: "security group", reference, property: "securityGroups" };
+      ids[keyOf("security group", reference)] = (
+        await lookUp(session, ["Neutron", "security-groups"], named, query)
+      ).id;
+      return [];
+    });
+  return found;
+}
+
+/** Do flavor, image and zones exist and fit together? Only VMs that are still to be made are held to it. Fills `ids`. */
+export async function checkFit(
+  session: Session,
+  pools: readonly Wanted[],
+  existing: ReadonlyMap<string, Server>,
+  ids: Record<string, string>,
+): Promise<{ found: Diagnostic[]; additions: Addition[] }> {
+  const [flavors, zones] = await Promise.all([
+    session.list("Nova", "flavors/detail", "flavors", flavor),
+    pools.some(({ settings }) => settings.availabilityZones)
+      ? session.list("Nova", "os-availability-zone", "availabilityZoneInfo", zone)
+      : [],
+  ]);
+  const open = zones.filter(({ zoneState }) => zoneState.available).map(({ zoneName }) => zoneName);
+
+  const results = pools.map(async (pool) => {
+    const { settings, vms } = pool;
+    const unfit: Diagnostic[] = [];
+    const chosen: { flavor?: Flavor; image?: Image } = {};
+    await collect(unfit, () => {
+      if (settings.flavor === undefined) return Promise.resolve([]);
+      chosen.flavor = pick(flavors, "flavor", settings.flavor, "flavor");
+      ids[keyOf("flavor", settings.flavor)] = chosen.flavor.id;
+      return Promise.resolve([]);
+    });
+    await collect(unfit, async () => {
+      if (settings.image === undefined) return [];
+      const query = { what: "image", reference: settings.image, property: "image" };
+      chosen.image = await lookUp(session, ["Glance", "images"], image, query);
+      ids[keyOf("image", settings.image)] = chosen.image.id;
+      return checkSizes(chosen.image, chosen.flavor, settings.bootVolume?.size);
+    });
+
+    const placed = vms.map(({ name }, index) => ({
+      server: existing.get(name),
+      zone: settings.availabilityZones?.[index % settings.availabilityZones.length],
+    }));
+    const added = placed.filter(({ server }) => server === undefined);
+    const closed = [
+      ...new Set(added.flatMap((vm) => (vm.zone === undefined || open.includes(vm.zone) ? [] : [vm.zone]))),
+    ];
+    if (closed.length > 0)
+      unfit.push(unavailable("availabilityZones", `No zone ${listed(closed)} is available.`, `Use ${listed(open)}.`));
+    if (settings.bootVolume && !session.has("Cinder"))
+      unfit.push(unavailable("bootVolume", `Region ${session.region} has no Cinder.`, "Leave `bootVolume` out."));
+
+    const differs = (wanted: string | undefined, actual: string | null | undefined): boolean =>
+      Boolean(wanted && actual && wanted !== actual);
+    const old = placed.flatMap(({ server, zone: wanted }) =>
+      server &&
+      (differs(chosen.flavor?.id, server.flavor?.id) ||
+        differs(chosen.image?.id, server.image?.id) ||
+        differs(wanted, server["OS-EXT-AZ:availability_zone"]))
+        ? [server.name]
+        : [],
+    );
+    const found = [
+      ...(added.length > 0 ? unfit : []),
+      ...(old.length > 0 ? [outdated("flavor, image or zone", old)] : []),
+      ...(await findGroups(session, settings.securityGroups, ids)),
+    ];
+    return {
+      found: found.map((one) => within(whereOf(pool), one)),
+      addition: { pool, count: added.length, flavor: chosen.flavor },
+    };
+  });
+  const all = await Promise.all(results);
+  return { found: all.flatMap(({ found }) => found), additions: all.map(({ addition }) => addition) };
+}
+
+function checkSizes(wanted: Image, size: Flavor | undefined, volume: number | undefined): Diagnostic[] {
+  const { name, status } = wanted;
+  if (status !== "active")
+    return [unavailable("image", `Image ${name} is ${status}, not active.`, "Use another image.")];
+  if (size === undefined) return [];
+  if (size.ram < (wanted.min_ram ?? 0))
+    return [
+      unavailable(
+        "flavor",
+        `Image ${name} needs ${wanted.min_ram} MiB, and ${size.name} has ${size.ram} MiB.`,
+        "Use a larger flavor.",
+      ),
+    ];
+  if (volume === undefined && size.disk === 0)
+    return [
+      unavailable("flavor", `${size.name} has no disk, so Nova boots it only from a volume.`, "Set `bootVolume`."),
+    ];
+  const needed = Math.max(wanted.min_disk ?? 0, Math.ceil((wanted.virtual_size ?? 0) / 2 ** 30));
+  if ((volume ?? size.disk) >= needed) return [];
+  return volume === undefined
+    ? [
+        unavailable(
+          "flavor",
+          `Image ${name} needs ${needed} GiB, and ${size.name} has ${size.disk} GiB.`,
+          "Use a larger flavor, or set `bootVolume`.",
+        ),
+      ]
+    : [unavailable("bootVolume.size", `Image ${name} needs ${needed} GiB.`, "Make the volume larger.")];
+}

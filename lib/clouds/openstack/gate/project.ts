@@ -1,0 +1,101 @@
+import { z } from "zod";
+import { type Diagnostic, error, within } from "../../../diagnostics/diagnostic";
+import { collect, unavailable } from "../../findings";
+import { anotherKey, checkGivenKey, withoutComment } from "../../login-key";
+import { providerLogin } from "../credentials/provider-login";
+import { type CloudSettings, type Facts, OWNER_KEY } from "../spec";
+import { checkMayWrite, expectOctavia } from "./account";
+import { checkFit, findGroups, type Wanted, whereOf } from "./fit";
+import { server } from "./models";
+import { checkLayoutKept, findLayout } from "./network";
+import { checkQuota } from "./quota";
+import type { Session } from "./session";
+
+export interface Plan {
+  readonly cloud: CloudSettings;
+  /** The cloud's arguments that are unknown or invalid. */
+  readonly unusable: readonly string[];
+  readonly pools: readonly Wanted[];
+  readonly owner: string;
+  readonly usesProvider: boolean;
+  readonly usesNetwork: boolean;
+}
+
+const NETWORK_ARGS = ["externalNetwork", "network", "subnet", "router", "cidr"];
+
+/** Tests what the VMs will need, with the login that makes them, and adds what it learns to `facts`. */
+export async function checkProject(session: Session, plan: Plan, facts: Facts): Promise<Diagnostic[]> {
+  const { cloud, unusable, owner } = plan;
+  const pools = plan.pools.filter(({ vms }) => vms.length > 0);
+  const { project } = session.token;
+  const found = [
+    ...session.lacks("Nova", "the machines"),
+    ...session.lacks("Neutron", "the machines"),
+    ...(pools.length > 0 ? session.lacks("Glance", "the machines") : []),
+  ].slice(0, 1);
+  if (!plan.usesProvider || found.length > 0) return found;
+  if (facts.projectId !== undefined && (facts.projectId !== project.id || facts.region !== session.region)) {
+    const observed = `This stack is in the project with id ${facts.projectId}, region ${facts.region}. The credentials from ${session.credential.origin} lead to ${project.name} (${project.id}), region ${session.region}.`;
+    return [error("cluster/immutable", observed, "Use the old project and region. Another takes a new stack.")];
+  }
+  Object.assign(facts, { projectId: project.id, region: session.region });
+  await collect(found, async () => {
+    facts.providerLogin = await providerLogin(session.credential, session.token, process.env);
+    return plan.usesNetwork ? checkMayWrite(session, "make VMs and networks") : [];
+  });
+  if (!plan.usesNetwork) return found;
+
+  if (pools.some(({ balancer }) => balancer?.ifAny)) facts.octavia ??= session.has("Octavia");
+  const balanced = pools.filter(({ balancer }) => balancer && (facts.octavia || !balancer.ifAny));
+  const balancers = balanced.flatMap(({ balancer }) => balancer ?? []);
+  const floating = pools.some((pool) => pool.floating) || balancers.some((one) => one.public);
+  const ids = (facts.ids = { ...facts.ids });
+
+  await collect(found, async () => {
+    const servers = await session.list("Nova", "servers/detail", "servers", server);
+    const own = new Map(servers.flatMap((one) => (one.metadata[OWNER_KEY] === owner ? [[one.name, one]] : [])));
+    const lines = [
+      async (): Promise<Diagnostic[]> => {
+        if (NETWORK_ARGS.some((name) => unusable.includes(name))) return [];
+        const layout = await findLayout(session, cloud, floating, facts.network);
+        const moved = own.size > 0 ? checkLayoutKept(facts.network, layout) : [];
+        if (moved.length === 0) facts.network = layout;
+        return moved;
+      },
+      (): Promise<Diagnostic[]> => findGroups(session, cloud.securityGroups, ids),
+      (): Promise<Diagnostic[]> => checkKey(session, cloud),
+      async (): Promise<Diagnostic[]> => {
+        if (pools.length === 0) return [];
+        const fit = await checkFit(session, pools, own, ids);
+        await collect(fit.found, () => checkQuota(session, fit.additions, balancers, owner));
+        return fit.found;
+      },
+      async (): Promise<Diagnostic[]> => {
+        if (session.has("Octavia") && balanced.length > 0 && found.length === 0) await expectOctavia(session);
+        const lack = unavailable("loadBalancer", `Region ${session.region} has no Octavia.`, 'Set it to "none".');
+        return session.has("Octavia") ? [] : balanced.map((pool) => within(whereOf(pool), lack));
+      },
+    ];
+    const results = lines.map(async (line) => {
+      const its: Diagnostic[] = [];
+      await collect(its, line);
+      return its;
+    });
+    return (await Promise.all(results)).flat();
+  });
+  return found;
+}
+
+async function checkKey(session: Session, { sshKey: given = {} }: CloudSettings): Promise<Diagnostic[]> {
+  const { publicKey, found } = await checkGivenKey(given);
+  if (found.length > 0 || given.name === undefined) return found;
+  const reply = z.object({ keypair: z.object({ public_key: z.string() }) });
+  const key = await session.get("Nova", `os-keypairs/${encodeURIComponent(given.name)}`, reply);
+  if (key === undefined) {
+    const observed = `There is no key pair "${given.name}". A key pair belongs to a user, and the VMs are made by ${session.token.user.name}.`;
+    return [unavailable("sshKey.name", observed, "Use one from `openstack keypair list`, or leave `name` out.")];
+  }
+  return publicKey === undefined || publicKey === withoutComment(key.keypair.public_key)
+    ? []
+    : [anotherKey(given.name)];
+}

@@ -1,0 +1,36 @@
+// The INI dialect of gopkg.in/gcfg.v1, in which the controller reads cloud.conf.
+
+export type Sections = Record<string, Record<string, string | undefined>>;
+
+const ESCAPES: Readonly<Record<string, string>> = { "\\": "\\", '"': '"', n: "\n", t: "\t" };
+
+/** gcfg drops a carriage return even inside quotes, and refuses NUL and what is not UTF-8. It has no escape for them. */
+export const canHold = (value: string): boolean => !/[\r\0\p{Surrogate}]/u.test(value);
+
+/** Unquoted, `#` and `;` would start a comment and spaces at the ends would go. */
+const quoted = (value: string): string =>
+  `"${value.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n").replaceAll("\t", "\\t")}"`;
+
+export const toGcfg = (sections: Sections): string =>
+  Object.entries(sections)
+    .flatMap(([section, values]) => [
+      `[${section}]`,
+      ...Object.entries(values).flatMap(([key, value]) => (value === undefined ? [] : [`${key} = ${quoted(value)}`])),
+      "",
+    ])
+    .join("\n");
+
+/** Reads sections and quoted values as gcfg does, and refuses any other line. */
+export function fromGcfg(text: string): Sections {
+  const sections: Sections = {};
+  let current: Sections[string] | undefined;
+  for (const [index, line] of text.replaceAll("\r", "").split("\n").entries()) {
+    const [, section] = /^\[([A-Za-z]+)\]$/.exec(line) ?? [];
+    const [, key, value] = /^([a-z-]+) = "((?:[^"\\\0]|\\["\\nt])*)"$/.exec(line) ?? [];
+    if (section !== undefined) current = sections[section] ??= {};
+    else if (current && key !== undefined && value !== undefined)
+      current[key] = value.replace(/\\(.)/g, (_all, letter: string) => ESCAPES[letter] ?? "");
+    else if (line !== "") throw new Error(`Line ${index + 1} of cloud.conf is not as gcfg reads it.`);
+  }
+  return sections;
+}

@@ -1,0 +1,2 @@
+export type { OpenStackCloudArgs, OpenStackCredentialArgs, OpenStackMachinesArgs, OpenStackResource } from "./args";
+export { OpenStackCloud } from "./cloud";

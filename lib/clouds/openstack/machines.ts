@@ -1,0 +1,113 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import * as pulumi from "@pulumi/pulumi";
+import type { MachineArgs, ProxyArgs } from "../../components/args";
+import { type Cloud, type CloudMachines, MachineSource, type SourceContext } from "../../components/cloud";
+import { openGate } from "../../components/cloud-gate";
+import { refuseArgument } from "../../components/refuse";
+import { isCidr } from "../../spec/address";
+import { componentOf } from "../../spec/node";
+import { shapeOf } from "../making";
+import { namePool } from "../naming";
+import type { OpenStackMachinesArgs } from "./args";
+import { createInstance, createServerGroup } from "./resources/instance";
+import { createLoadBalancer } from "./resources/load-balancer";
+import { factsOf, type Project } from "./resources/project";
+import { createPoolGroup, givenGroups } from "./resources/security";
+import { DEFAULT_CIDR, type Order, reusesSubnet, shapeArgs } from "./spec";
+
+export class OpenStackMachines extends MachineSource {
+  readonly cloud: Cloud;
+  readonly network: string | undefined;
+  /** The first VM, once a pool has been given these. */
+  private first?: MachineArgs;
+
+  /** An order is read only after the program has declared its pools, since its bastion may come later. */
+  constructor(
+    private readonly project: Project,
+    private readonly order: (order: () => Order) => void,
+    private readonly args: OpenStackMachinesArgs,
+  ) {
+    super();
+    this.cloud = project.cloud;
+    const { cidr = DEFAULT_CIDR } = project.args;
+    this.network = !reusesSubnet(project.args) && typeof cidr === "string" && isCidr(cidr) ? cidr : undefined;
+  }
+
+  create(context: SourceContext): CloudMachines {
+    const { project } = this;
+    const { role, parent, controlPlane, apiPort } = context;
+    const { bastion, ...args } = this.args;
+    const resource = componentOf(context);
+    if (bastion !== undefined && !(bastion instanceof OpenStackMachines))
+      refuseArgument(parent, resource, "machines.bastion", "the result of an OpenStackCloud's `machines`");
+    const shape = shapeOf(shapeArgs, args, context);
+    const { floatingIps: floating = bastion === undefined, antiAffinity = "soft", loadBalancer: kind } = shape;
+    const { base, vms } = namePool((...parts) => project.nameOf(...parts), context, shape);
+    const balancer =
+      role === "server" && kind !== "none" && vms.length > 0
+        ? {
+            name: project.nameOf(controlPlane, "api"),
+            public: kind === undefined ? floating || bastion !== undefined : kind === "public",
+            ifAny: kind === undefined,
+          }
+        : undefined;
+    this.order(() => ({
+      resource,
+      vms: [...vms],
+      args,
+      floating,
+      balancer,
+      bastionFault: bastion && this.faultOf(bastion),
+    }));
+    if (vms.length === 0) return { machines: [] };
+
+    const facts = factsOf(openGate(this.cloud));
+    const openings = { ssh: !bastion, apiPort: role === "server" ? apiPort : undefined, openPorts: args.openPorts };
+    const groups = [
+      project.groups,
+      ...createPoolGroup(project, base, parent, openings),
+      givenGroups(args.securityGroups, facts),
+    ];
+    const serverGroups = new Map(
+      [...new Set(antiAffinity === "none" ? [] : vms.map(({ group }) => group))].map((name) => [
+        name,
+        createServerGroup(project, name, antiAffinity === "hard", parent),
+      ]),
+    );
+    const pool = { args, facts, groups, floating, proxy: bastion?.asProxy() };
+    const machines = vms.map(({ name, group }, index) =>
+      createInstance(project, context, pool, { name, index, serverGroupId: serverGroups.get(group) }),
+    );
+    this.first ??= machines[0]?.args;
+    if (balancer === undefined) return { machines };
+    const create = (): pulumi.Output<string> => createLoadBalancer(project, context, facts, balancer, machines);
+    // A preview knows the gate's facts, so it shows these resources too.
+    return {
+      machines,
+      loadBalancer: balancer.ifAny
+        ? facts.apply(({ octavia }) => pulumi.output(octavia ? create() : undefined))
+        : create(),
+    };
+  }
+
+  private faultOf(bastion: OpenStackMachines): string | undefined {
+    if (bastion.cloud !== this.cloud) return "These machines are of another cloud, and so of another network.";
+    if (bastion.args.bastion !== undefined) return "These machines are behind a bastion themselves.";
+    return bastion.first ? undefined : "No pool has been given these machines, or their count is 0.";
+  }
+
+  /** The bastion's pool needs the control plane, whose servers need the bastion. Only its VM is waited for, not its node. */
+  private asProxy(): ProxyArgs {
+    const vm = nextTurn().then(() => this.first);
+    const { user, port, privateKey, privateKeyPassword } = this.project.sshKey.login;
+    return {
+      user,
+      port,
+      privateKey,
+      privateKeyPassword,
+      // Where there is no such VM, the cloud's gate has failed, and an address that is not known is not dialled.
+      host: pulumi.output(vm.then((args) => args?.host ?? this.project.gate.resource.result.apply(() => ""))),
+      hostKey: pulumi.output(vm.then((args) => args?.hostKey ?? "")),
+    };
+  }
+}

@@ -1,0 +1,63 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { CloudMachine, SourceContext } from "../../../components/cloud";
+import type { Facts } from "../spec";
+import { createFloatingIp } from "./network";
+import type { Project } from "./project";
+import { openstack } from "./sdk";
+import { ranges } from "./security";
+
+/** Octavia closes a connection after 50 quiet seconds, and a watch or `kubectl logs -f` is quiet for longer. */
+const IDLE_MS = 3_600_000;
+
+/** Passes the API's port through to the servers, and gives its address once it is wired up. */
+export function createLoadBalancer(
+  project: Project,
+  { parent, apiPort }: SourceContext,
+  facts: pulumi.Output<Facts>,
+  { name, public: isPublic }: { name: string; public: boolean },
+  servers: readonly CloudMachine[],
+): pulumi.Output<string> {
+  const { LoadBalancer, Listener, Pool, Member, Monitor } = openstack.loadbalancer;
+  const { subnetId, cidr, dependsOn } = project.network;
+  const { allowApi } = project.args;
+  const balancer = project.make(
+    "loadBalancer",
+    LoadBalancer,
+    name,
+    { name, vipSubnetId: subnetId },
+    { parent, dependsOn },
+  );
+  const listener = project.make(
+    "listener",
+    Listener,
+    name,
+    {
+      name,
+      loadbalancerId: balancer.id,
+      protocol: "TCP",
+      protocolPort: apiPort,
+      // Octavia refuses a range of another family than its address's.
+      allowedCidrs:
+        allowApi && pulumi.all([allowApi, cidr]).apply((all) => ranges(all.flat()).filter((one) => !one.includes(":"))),
+      timeoutClientData: IDLE_MS,
+      timeoutMemberData: IDLE_MS,
+    },
+    { parent },
+  );
+  const poolArgs = { name, listenerId: listener.id, protocol: "TCP", lbMethod: "ROUND_ROBIN" };
+  const poolId = project.make("pool", Pool, name, poolArgs, { parent }).id;
+  // An anonymous /readyz is refused, so the check is of the port.
+  const monitorArgs = { name, poolId, type: "TCP", delay: 3, timeout: 2, maxRetries: 1, maxRetriesDown: 2 };
+  const monitor = project.make("monitor", Monitor, name, monitorArgs, { parent });
+  const members = servers.map(({ args }) =>
+    project.make(
+      "member",
+      Member,
+      args.name,
+      { name: args.name, poolId, address: args.privateAddress ?? "", protocolPort: apiPort, subnetId },
+      { parent },
+    ),
+  );
+  const address = isPublic ? createFloatingIp(project, facts, name, balancer.vipPortId, parent) : balancer.vipAddress;
+  return pulumi.all([monitor, ...members].map(({ urn }) => urn)).apply(() => address);
+}

@@ -1,0 +1,73 @@
+import * as pulumi from "@pulumi/pulumi";
+import { DEFAULT_CIDR, type Facts, markOf, reusesSubnet } from "../spec";
+import type { Project } from "./project";
+import { openstack } from "./sdk";
+
+export interface Network {
+  readonly id: pulumi.Output<string>;
+  readonly subnetId: pulumi.Output<string>;
+  readonly cidr: pulumi.Output<string>;
+  /** A VM gets its user data, and a port its floating IP, only once the subnet is on the router. */
+  readonly dependsOn: pulumi.CustomResource[];
+}
+
+export function createNetwork(project: Project, facts: pulumi.Output<Facts>): Network {
+  const { args, cloud } = project;
+  const found = (
+    field: keyof NonNullable<Facts["network"]>,
+    otherwise: pulumi.Input<string> = "",
+  ): pulumi.Output<string> => pulumi.all([facts, otherwise]).apply(([{ network }, given]) => network?.[field] ?? given);
+  if (reusesSubnet(args)) {
+    const id = found("networkId", args.network ?? args.subnet);
+    return {
+      id,
+      subnetId: found("subnetId", args.subnet ?? args.network),
+      cidr: found("cidr", DEFAULT_CIDR),
+      dependsOn: [],
+    };
+  }
+
+  const { Network, Subnet, Router, RouterInterface } = openstack.networking;
+  const name = project.nameOf(cloud.name);
+  const id =
+    args.network === undefined
+      ? project.make("network", Network, cloud.name, { name, adminStateUp: true }).id
+      : found("networkId", args.network);
+  const cidr = pulumi.output(args.cidr ?? DEFAULT_CIDR);
+  const subnetArgs = { name, networkId: id, cidr, ipVersion: 4, dnsNameservers: args.nameservers };
+  const subnet = project.make("subnet", Subnet, cloud.name, subnetArgs, { deleteBeforeReplace: true });
+  const routerArgs = { name, adminStateUp: true, externalNetworkId: found("externalId", args.externalNetwork) };
+  const routerId =
+    args.router === undefined
+      ? project.make("router", Router, cloud.name, routerArgs).id
+      : found("routerId", args.router);
+  const link = project.make(
+    "routerInterface",
+    RouterInterface,
+    cloud.name,
+    { routerId, subnetId: subnet.id },
+    { deleteBeforeReplace: true },
+  );
+  return { id, subnetId: subnet.id, cidr, dependsOn: [link] };
+}
+
+/** Gives a port a floating IP. */
+export function createFloatingIp(
+  project: Project,
+  facts: pulumi.Output<Facts>,
+  name: string,
+  portId: pulumi.Input<string>,
+  parent: pulumi.Resource,
+): pulumi.Output<string> {
+  const pool = pulumi
+    .all([facts, project.args.externalNetwork])
+    .apply(([{ network }, given]) => network?.externalName ?? given ?? "external");
+  return project.make(
+    "floatingIp",
+    openstack.networking.FloatingIp,
+    name,
+    { pool, portId, description: markOf(project.owner, name) },
+    // The pool is the network's name, and renaming that must not change every address.
+    { parent, dependsOn: project.network.dependsOn, ignoreChanges: ["pool"] },
+  ).address;
+}

@@ -1,0 +1,111 @@
+import type * as OpenStack from "@pulumi/openstack";
+import * as pulumi from "@pulumi/pulumi";
+import type { LoginArgs } from "../../../components/args";
+import type { Cloud } from "../../../components/cloud";
+import { type CloudGate, openGate } from "../../../components/cloud-gate";
+import { loginKey, type ResourceType, transformed } from "../../making";
+import { ownerOf, slug } from "../../naming";
+import type { OpenStackCloudArgs, OpenStackResource } from "../args";
+import type { Login } from "../credentials/login";
+import { DEFAULT_USER, facts, type Facts } from "../spec";
+import { createNetwork, type Network } from "./network";
+import { createProvider } from "./provider";
+import { openstack } from "./sdk";
+import { createNodesGroup, type Groups } from "./security";
+
+export const factsOf = (gate: CloudGate): pulumi.Output<Facts> =>
+  gate.facts.apply((kept) => facts.safeParse(kept).data ?? {});
+
+interface Key {
+  readonly name: pulumi.Input<string>;
+  readonly login: LoginArgs & { readonly user: pulumi.Input<string> };
+  readonly dependsOn: pulumi.Resource[];
+}
+
+/** What all the pools of one cloud share. Each part is made when it is first asked for. */
+export class Project {
+  readonly owner = ownerOf(pulumi.getProject(), pulumi.getStack());
+  /** The program has the provider too, and may call functions on it. */
+  isLent = false;
+  private firstGate?: CloudGate;
+  private madeProvider?: OpenStack.Provider;
+  private madeNetwork?: Network;
+  private madeGroups?: Groups;
+  private madeKey?: Key;
+
+  constructor(
+    readonly cloud: Cloud,
+    readonly args: OpenStackCloudArgs,
+    private readonly login: pulumi.Output<Login>,
+  ) {}
+
+  /** The name that something has in OpenStack. */
+  nameOf(...parts: (string | number)[]): string {
+    return slug([this.args.namePrefix ?? "", ...parts].join("-"));
+  }
+
+  /** It is kept, since asking again from inside an `apply` would open another. */
+  get gate(): CloudGate {
+    return (this.firstGate ??= openGate(this.cloud));
+  }
+
+  get usage(): { usesProvider: boolean; usesNetwork: boolean } {
+    return { usesProvider: this.madeProvider !== undefined, usesNetwork: this.madeNetwork !== undefined };
+  }
+
+  get provider(): OpenStack.Provider {
+    const { gate } = this;
+    // A preview goes on past a failed gate, and a function would log in again. With an unknown setting it does not.
+    const known = (): pulumi.Output<Facts> =>
+      gate.errors.apply((errors) =>
+        errors > 0 && this.isLent ? gate.resource.result.apply(() => ({})) : factsOf(gate),
+      );
+    return (this.madeProvider ??= createProvider(this.cloud.name, this.login, known(), {
+      parent: this.cloud,
+      dependsOn: gate.resource,
+    }));
+  }
+
+  /** Makes a resource with the explicit provider, behind the gate, and after the user's `transform`. */
+  make<Args extends object, Made>(
+    kind: OpenStackResource,
+    type: ResourceType<Args, Made>,
+    name: string,
+    args: NoInfer<Args>,
+    options: pulumi.CustomResourceOptions = {},
+  ): Made {
+    const opts = pulumi.mergeOptions(
+      { parent: this.cloud, provider: this.provider, dependsOn: this.gate.resource },
+      options,
+    );
+    return transformed(type, name, args, opts, this.args.transform?.[kind]);
+  }
+
+  get network(): Network {
+    // Even a network that is reused needs the gate to look for it.
+    void this.provider;
+    return (this.madeNetwork ??= createNetwork(this, factsOf(this.gate)));
+  }
+
+  /** The security groups that every node is in. */
+  get groups(): Groups {
+    return (this.madeGroups ??= createNodesGroup(this, factsOf(this.gate)));
+  }
+
+  get sshKey(): Key {
+    return (this.madeKey ??= this.makeKey());
+  }
+
+  private makeKey(): Key {
+    const { name: existing, privateKey, privateKeyPassword } = this.args.sshKey ?? {};
+    const login = { user: this.args.sshUser ?? DEFAULT_USER, port: 22, privateKey, privateKeyPassword };
+    if (existing !== undefined) return { name: existing, login, dependsOn: [] };
+    const pair = loginKey(this.cloud.name, login, { parent: this.cloud, dependsOn: this.gate.resource });
+    // A key pair's name is unique among its user's, in all projects and stacks.
+    const name = this.nameOf(this.cloud.name, this.owner);
+    const args = { name, publicKey: pair.publicKey };
+    const key = this.make("keypair", openstack.compute.Keypair, this.cloud.name, args, { deleteBeforeReplace: true });
+    // Were the name an output of the key, older engines would replace every server along with it.
+    return { name, login: { ...login, privateKey: pair.privateKey }, dependsOn: [key] };
+  }
+}

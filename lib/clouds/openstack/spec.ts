@@ -1,0 +1,103 @@
+import { z } from "zod";
+import { filled, range, sharedCloudArgs, sharedShapeArgs, userData } from "../spec";
+import { login } from "./credentials/login";
+import { credentialArgs } from "./credentials/resolve";
+
+export const DEFAULT_CIDR = "10.0.0.0/16";
+export const DEFAULT_USER = "kubewright";
+export const PROVIDER_ID_PREFIX = "openstack:///";
+
+/** Marks a VM as one stack's. Names need not be unique in a project. */
+export const OWNER_KEY = "kubewright-stack";
+
+/** The description of a port or a floating IP, by which the gate knows that it is there already. */
+export const markOf = (owner: string, name: string): string => `kubewright ${owner} ${name}`;
+
+export const cloudArgs = z.strictObject({
+  ...sharedCloudArgs,
+  // These are read before the gate. They are here so that a misspelt one gets a suggestion.
+  ...credentialArgs.shape,
+  controllerCredentials: z.unknown().optional(),
+  externalNetwork: filled.optional(),
+  network: filled.optional(),
+  subnet: filled.optional(),
+  router: filled.optional(),
+  cidr: range.refine((text) => !text.includes(":"), "Give an IPv4 range.").optional(),
+  securityGroups: z.array(filled).min(1).optional(),
+  sshUser: z
+    .string()
+    .regex(/^(?!root$)[a-z_][a-z0-9_-]{0,31}$/, "Give a name in lower case, other than root.")
+    .optional(),
+});
+export type CloudSettings = Partial<z.infer<typeof cloudArgs>>;
+
+/** With `subnet`, or `network` without `cidr`, the VMs go into a subnet that is there. */
+export const reusesSubnet = (given: { subnet?: unknown; network?: unknown; cidr?: unknown }): boolean =>
+  given.subnet !== undefined || (given.network !== undefined && given.cidr === undefined);
+
+export const shapeArgs = z.object({
+  ...sharedShapeArgs,
+  floatingIps: z.boolean().optional(),
+  antiAffinity: z.enum(["soft", "hard", "none"]).optional(),
+});
+
+export const port = z.number().int().min(1).max(65535);
+
+export const machinesArgs = z.strictObject({
+  ...shapeArgs.shape,
+  flavor: filled,
+  image: filled,
+  availabilityZones: z.array(filled).min(1).optional(),
+  bootVolume: z.strictObject({ size: z.number().int().min(1), type: filled.optional() }).optional(),
+  configDrive: z.boolean().optional(),
+  // Nova takes 64 KiB in base64, and the part is in base64 once more.
+  userData: userData(32).optional(),
+  metadata: z
+    .record(z.string().regex(/^[\w:. -]{1,255}$/), z.string().max(255), "A key has letters, digits and -_:. only.")
+    .optional(),
+  openPorts: z.array(port).optional(),
+  securityGroups: z.array(filled).optional(),
+  bastion: z.unknown().optional(),
+});
+export type MachinesSettings = Partial<z.infer<typeof machinesArgs>>;
+
+/** What the gate is told of one pool's VMs. */
+export const order = z.object({
+  resource: z.string(),
+  vms: z.array(z.object({ name: z.string(), group: z.string() })),
+  args: z.unknown(),
+  floating: z.boolean(),
+  /** With `ifAny` it is made only where the region has Octavia. */
+  balancer: z.object({ name: z.string(), public: z.boolean(), ifAny: z.boolean() }).optional(),
+  /** Why its `bastion` cannot serve. */
+  bastionFault: z.string().optional(),
+});
+export type Order = z.infer<typeof order>;
+
+const text = z.string().optional();
+
+/**
+ * What the gate learns, and the resources are made from. So nothing but the gate logs in at preview, and the provider
+ * is given ids: for a name it would take OS_FLAVOR_ID or OS_IMAGE_ID first.
+ */
+export const facts = z.object({
+  projectId: text,
+  region: text,
+  /** How the provider is told the user and the project. It holds no secret. */
+  providerLogin: login.optional(),
+  /** As at the first `pulumi up`, since the endpoint must not follow the catalogue. */
+  octavia: z.boolean().optional(),
+  network: z
+    .object({ externalId: text, externalName: text, networkId: text, subnetId: text, routerId: text, cidr: z.string() })
+    .optional(),
+  /** The id behind each flavor, image and security group that the program names, by `keyOf`. */
+  ids: z.record(z.string(), z.string()).optional(),
+});
+export type Facts = z.infer<typeof facts>;
+
+export type Named = "flavor" | "image" | "security group";
+export const keyOf = (kind: Named, reference: string): string => `${kind} ${reference}`;
+
+/** A preview that did not log in shows the name in place of the id. */
+export const idOf = (known: Facts, kind: Named, reference: string): string =>
+  known.ids?.[keyOf(kind, reference)] ?? reference;
