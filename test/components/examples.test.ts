@@ -8,7 +8,7 @@ const root = join(__dirname, "../..");
 
 test("the examples, and a hook with @pulumi/command, compile against the library's types", () => {
   const files = [...globSync(join(root, "examples/*/index.ts")), join(__dirname, "hook.fixture.ts")];
-  assert.equal(files.length, 4);
+  assert.equal(files.length, 5);
   const program = ts.createProgram(files, {
     strict: true,
     noEmit: true,
@@ -18,6 +18,7 @@ test("the examples, and a hook with @pulumi/command, compile against the library
     paths: {
       "pulumi-kubewright": [join(root, "lib/index.ts")],
       "pulumi-kubewright/hetzner": [join(root, "lib/clouds/hetzner/index.ts")],
+      "pulumi-kubewright/openstack": [join(root, "lib/clouds/openstack/index.ts")],
     },
   });
   const problems = files.flatMap((file) => ts.getPreEmitDiagnostics(program, program.getSourceFile(file)));

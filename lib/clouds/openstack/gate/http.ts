@@ -3,7 +3,7 @@ import { type IncomingMessage, request as plainRequest } from "node:http";
 import { request as secureRequest } from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
 import { causeOf } from "../../../cluster/http";
-import { parseJson } from "../../../cluster/kubectl";
+import { parseJson } from "../../../spec/parse";
 import { DiagnosticError, error } from "../../../diagnostics/diagnostic";
 import { isApiUrl } from "../../spec";
 import type { Login } from "../credentials/login";
