@@ -11,7 +11,9 @@ export type {
 } from "./components/args";
 export { ControlPlane, type ControlPlaneArgs } from "./components/control-plane";
 export type { ClusterNode, HopConnection, NodeConnection } from "./components/node";
-export { WorkerPool, type WorkerPoolArgs } from "./components/worker-pool";
+export type { JoinInfo } from "./components/join";
+export type { BackupArgs, BucketArgs, JoinArgs, RestoreArgs, RotateArgs } from "./components/upkeep-args";
+export { type JoiningWorkerPoolArgs, WorkerPool, type WorkerPoolArgs } from "./components/worker-pool";
 export { type Code, codes } from "./diagnostics/codes";
 export type { Diagnostic, Severity, Where } from "./diagnostics/diagnostic";
 export {

@@ -17,16 +17,26 @@ function changedKeys(defaults: Readonly<Record<string, string>>, before: Config,
   return Object.keys(defaults).filter((key) => effective(before, key) !== effective(now, key));
 }
 
-export const checkClusterKeys = ({ clusterKeys }: Distribution, before: Config, now: Config): Diagnostic[] =>
-  changedKeys(clusterKeys, before, now).map((key) => {
+export function checkClusterKeys(
+  { clusterKeys, encryptsSecrets }: Distribution,
+  before: Config,
+  now: Config,
+): Diagnostic[] {
+  const encryption = encryptsSecrets(before) === encryptsSecrets(now) ? [] : ["secrets-encryption"];
+  return [...changedKeys(clusterKeys, before, now), ...encryption].map((key) => {
     const through = key === "disable-cloud-controller" ? " It follows from `cloudControllerManager`." : "";
     return error("cluster/immutable", `"${key}" cannot change on a live cluster.${through}`, NEW_CLUSTER);
   });
+}
 
 /** What an installed node cannot go through in place. `before` is what the last run wanted of this machine. */
 export function checkChange(facts: Facts, wanted: Wanted, before: Node | undefined): Diagnostic[] {
   const claim = ownClaim(facts, wanted);
-  if (claim?.nodeName === undefined) return [];
+  const skew = (installed: string | undefined): Diagnostic[] =>
+    installed && wanted.version && !wanted.restoring
+      ? (wanted.role === "server" ? checkSkew : checkLag)(installed, wanted.version)
+      : [];
+  if (claim?.nodeName === undefined) return skew(facts.existing?.version);
   const { distribution, role } = wanted;
   const found: Diagnostic[] = [];
   const refuse = (observed: string, fix: string): number => found.push(error("cluster/immutable", observed, fix));
@@ -35,7 +45,8 @@ export function checkChange(facts: Facts, wanted: Wanted, before: Node | undefin
     refuse(`The machine is in the cluster as ${claim.owner}, and cannot change its role in place.`, REJOIN);
   for (const key of before ? changedKeys(distribution.fixedKeys, before.config, wanted.config) : [])
     refuse(`"${key}" cannot change on an installed node.`, REJOIN);
-  if (role !== "server" || !facts.installed.datastore) return found;
+  if (role !== "server") return [...found, ...skew(claim.version)];
+  if (!facts.installed.datastore) return found;
 
   // etcd knows a member by its name and address.
   const address = addressOf(facts, wanted);
@@ -45,7 +56,7 @@ export function checkChange(facts: Facts, wanted: Wanted, before: Node | undefin
     refuse(`The server joined with the address ${before.survey.address}, and cannot move to ${address}.`, REJOIN);
   }
   if (before) found.push(...checkClusterKeys(distribution, before.config, wanted.config));
-  return [...found, ...(claim.version && wanted.version ? checkSkew(claim.version, wanted.version) : [])];
+  return [...found, ...skew(claim.version)];
 }
 
 export const distributionChanged = (installed: string): Diagnostic =>
@@ -54,9 +65,14 @@ export const distributionChanged = (installed: string): Diagnostic =>
   });
 
 export const tokenChanged = (): Diagnostic =>
-  error("cluster/immutable", "The token cannot change on a live cluster: its data is encrypted with it.", NEW_CLUSTER, {
-    property: "token",
-  });
+  error(
+    "cluster/immutable",
+    "The cluster's data is encrypted with another token.",
+    "Put the old value back. To change to this one, also give `rotate.token` a new value.",
+    {
+      property: "token",
+    },
+  );
 
 export function checkSkew(installed: string, wanted: string): Diagnostic[] {
   const step = minorOf(wanted) - minorOf(installed);
@@ -68,6 +84,19 @@ export function checkSkew(installed: string, wanted: string): Diagnostic[] {
   }
   if (compareVersions(wanted, installed) >= 0) return [];
   return [
-    error("release/skew", `The server runs ${installed}, and ${wanted} is older.`, `Ask for ${installed} or later.`),
+    error(
+      "release/skew",
+      `The server runs ${installed}, and ${wanted} is older.`,
+      `Ask for ${installed} or later. To go back, also \`restore\` a snapshot that ${wanted} or an older release took.`,
+    ),
   ];
+}
+
+const MOST_MINORS_BEHIND = 3;
+
+/** The servers are upgraded first, and a worker that missed earlier upgrades must still be able to talk to them. */
+export function checkLag(installed: string, wanted: string): Diagnostic[] {
+  if (minorOf(wanted) - minorOf(installed) <= MOST_MINORS_BEHIND) return [];
+  const observed = `The worker runs ${installed}, more than ${MOST_MINORS_BEHIND} minor versions behind ${wanted}.`;
+  return [error("release/skew", observed, "Finish the last upgrade first, or take the machine out of the program.")];
 }

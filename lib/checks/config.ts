@@ -53,6 +53,11 @@ export function checkConfig(config: Config, distribution: Distribution, scope: "
   });
 }
 
+export const checkBackupKeys = (config: Config, fromBackup: Config): Diagnostic[] =>
+  Object.keys(config)
+    .filter((key) => Object.hasOwn(fromBackup, key))
+    .map((key) => invalid(key, "`backup` sets this key too.", "Keep one of them."));
+
 /** Keys that are wrong together, in all that one node is given. */
 export const checkCombination = (config: Config, distribution: Distribution): Diagnostic[] =>
   distribution.objections(config).map(({ key, observed, fix }) => invalid(key, observed, fix));

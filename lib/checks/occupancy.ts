@@ -8,7 +8,7 @@ import { ownClaim, type Wanted } from "./wanted";
 /** Is something else already there: another cluster, the remains of one, or a program on our ports? */
 export function checkOccupancy(facts: Facts, wanted: Wanted): Diagnostic[] {
   const own = ownClaim(facts, wanted);
-  if (own?.nodeName !== undefined) return [];
+  if (own?.nodeName !== undefined || facts.existing) return [];
   const occupant = own ? undefined : occupantOf(facts);
   return occupant?.code === "cluster/foreign"
     ? [occupant]
@@ -39,7 +39,13 @@ function occupantOf({ claim, installed, sudoRefusal }: Facts): Diagnostic | unde
   const whole = authorities.length > 0 && (running.length > 0 || traces.some((path) => path.endsWith(".service")));
   // Only root sees the certificates, so without it a whole node would look like leftovers that may be deleted.
   if (whole || (running.length > 0 && (traces.length === 0 || sudoRefusal))) {
-    return foreign(running.length > 0 ? `${listed(running)} is running` : `it has ${listed(authorities)}`, byHand);
+    const adoptable = running.some((unit) => /k3s|rke2/.test(unit))
+      ? "\nTo take that cluster over as it is, set `adopt`."
+      : "";
+    return foreign(
+      running.length > 0 ? `${listed(running)} is running` : `it has ${listed(authorities)}`,
+      byHand + adoptable,
+    );
   }
   if (traces.length === 0 || sudoRefusal) return undefined;
   return error(

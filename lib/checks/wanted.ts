@@ -15,6 +15,9 @@ export interface Wanted {
   readonly config: Config;
   readonly name?: string;
   readonly privateAddress?: string;
+  readonly adopt?: boolean;
+  /** A restore replaces the data, so the release that wrote it does not matter. */
+  readonly restoring?: boolean;
 }
 
 /** Our record on the machine, if it is this cluster's. */
@@ -23,7 +26,7 @@ export const ownClaim = (facts: Facts, wanted: Wanted): Facts["claim"] =>
 
 /** A node keeps the name under which it joined, whatever becomes of the host name. */
 export const nodeNameOf = (facts: Facts, wanted: Wanted): string =>
-  wanted.name ?? ownClaim(facts, wanted)?.nodeName ?? facts.hostname.toLowerCase();
+  wanted.name ?? ownClaim(facts, wanted)?.nodeName ?? facts.existing?.nodeName ?? facts.hostname.toLowerCase();
 
 export const givenAddress = (wanted: Wanted): string | undefined =>
   wanted.privateAddress ?? itemsOf(wanted.config, "node-ip")[0];

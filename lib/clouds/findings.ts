@@ -1,6 +1,5 @@
-import { deferred } from "../cluster/gate/settle";
 import { diagnosticsOf } from "../cluster/run";
-import { type Diagnostic, error, info } from "../diagnostics/diagnostic";
+import { deferred, type Diagnostic, error, info } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
 import { isNodeName } from "../spec/kubernetes";
 

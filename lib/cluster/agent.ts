@@ -1,42 +1,61 @@
-import { DiagnosticError, error } from "../diagnostics/diagnostic";
+import { DiagnosticError, error, warning } from "../diagnostics/diagnostic";
+import { distributions } from "../distributions";
+import { toYaml } from "../distributions/config";
+import { repointScript, revisionOf } from "../host/install";
+import { isExpiring } from "../host/observe";
 import { type Node, ownerOf } from "../spec/node";
 import type { ClusterApi } from "./api";
+import { drain } from "./drain";
 import { isReady, machineOfObject, type NodeObject, ownerOfObject } from "./node-object";
 import { awaitReturn, register } from "./readiness";
 import type { Rollout } from "./rollout";
-import { isGone, type Run, whereOf } from "./run";
-import { uninstall } from "./staging";
-import { observe, start, whileRunning } from "./start";
+import { diagnosticsOf, isGone, reach, type Run, whereOf } from "./run";
+import { layoutOf, uninstall } from "./staging";
+import { installationOf, observe, start, whileRunning } from "./start";
 
 /** Kubernetes marks a silent node as not Ready after 50 s. */
 const SECONDS_TO_BE_MISSED = 70;
 
-/** Brings a worker from any state to joined, with the wanted config. It restarts nothing that is already right. */
-export async function joinAgent(run: Run, api: ClusterApi, node: Node, rollout: Rollout): Promise<void> {
-  const { nodeName } = node.survey;
+/**
+ * Brings a worker from any state to joined, with the wanted config. It restarts nothing that is already right.
+ * Gives the end of its certificates, where it did not have to start.
+ */
+export async function joinAgent(run: Run, api: ClusterApi, node: Node, rollout: Rollout): Promise<string | undefined> {
+  const { nodeName, machineId, adopted } = node.survey;
   run.progress(`looking at ${node.host}`);
-  const [state, object] = await Promise.all([observe(run, node), api.node(nodeName)]);
+  const looking = observe(run, node);
+  // A guest asks the API with its own credentials, which it has only once it runs.
+  const [state, object] = await Promise.all([
+    looking,
+    node.join ? looking.then(({ active }) => (active ? api.node(nodeName) : undefined)) : api.node(nodeName),
+  ]);
   const restart = async (): Promise<void> => {
-    await start(run, node, await api.entry("agent"));
+    await start(run, node, node.join ? { kind: "join", ...node.join } : await api.entry("agent"));
     await register(run, api, node);
   };
+  const installedAs = state.nodeName ?? (adopted && state.authority ? nodeName : undefined);
+  // After a restore, the name may be that of the machine which had it when the snapshot was taken.
+  const taken = object !== undefined && (machineOfObject(object) ?? machineId) !== machineId;
 
-  if (state.nodeName !== nodeName) {
+  if (installedAs !== nodeName || taken) {
     if (object) await awaitNameFree(run, api, node, object);
-    if (state.nodeName !== undefined)
-      await depart(run, api, node, await api.node(state.nodeName), state.nodeName, true);
-    await api.forget(node, nodeName);
+    if (installedAs !== undefined && installedAs !== nodeName)
+      await depart(run, api, node, await api.node(installedAs), installedAs, true);
+    if (!node.join) await api.forget(node, nodeName);
     await restart();
   } else if (!state.active || object === undefined) {
     await rollout.repair(node, restart);
-  } else if (!state.current) {
+  } else if (state.revision !== revisionOf(installationOf(node)) || isExpiring(state.expires)) {
     await rollout.inTurn(run, node, async () => {
+      const before = await api.node(nodeName);
       await restart();
-      await whileRunning(run, node, () => awaitReturn(run, api, node, object));
+      await whileRunning(run, node, () => awaitReturn(run, api, node, before));
     });
   } else {
     await register(run, api, node);
+    return state.expires;
   }
+  return undefined;
 }
 
 /** The Node of a machine that has died may be replaced. That of a live one may not. */
@@ -50,6 +69,19 @@ async function awaitNameFree(run: Run, api: ClusterApi, node: Node, object: Node
   throw new DiagnosticError(error("node/duplicate-name", observed, "Give this machine another `name`.", whereOf(node)));
 }
 
+/** A running worker follows the servers by itself. One that starts asks the server that it joined through. */
+export async function repointAgent(run: Run, api: ClusterApi, node: Node): Promise<void> {
+  const entry = node.join ? ({ kind: "join", ...node.join } as const) : await api.entry("agent");
+  const script = repointScript(layoutOf(node), toYaml(distributions[node.distribution].joinConfig(node, entry)));
+  try {
+    await (await reach(run, node)).run({ name: "name a server that is alive", script });
+  } catch (thrown) {
+    if (!isGone(thrown)) throw thrown;
+    const fix = "If it does not come back by itself, run `pulumi refresh` and `pulumi up`.";
+    for (const found of diagnosticsOf(thrown)) run.report({ ...found, severity: "warning", fix });
+  }
+}
+
 /** Drains a worker, uninstalls it and deletes its Node. `api` is absent where the cluster is going too, and does not answer. */
 export async function leaveAgent(run: Run, api: ClusterApi | undefined, node: Node, drain: boolean): Promise<void> {
   const { nodeName } = node.survey;
@@ -58,6 +90,8 @@ export async function leaveAgent(run: Run, api: ClusterApi | undefined, node: No
   });
   // The machine, or its name, may have passed to another entry of the program in this same run.
   if (state?.owner !== undefined && (state.owner !== ownerOf(node) || state.clusterId !== node.clusterId)) return;
+  // An adoption that failed before it changed the node is undone by leaving it alone.
+  if (node.survey.adopted && state?.active && state.nodeName === undefined) return;
   const object = await api?.node(nodeName);
   const taken = object !== undefined && (ownerOfObject(object) ?? ownerOf(node)) !== ownerOf(node);
   await depart(run, taken ? undefined : api, node, drain ? object : undefined, nodeName, state !== undefined);
@@ -72,10 +106,9 @@ async function depart(
   name: string,
   reachable: boolean,
 ): Promise<void> {
-  if (api && toDrain) {
-    run.progress(`draining ${name}`);
-    await api.drain(node, toDrain);
-  }
+  if (api && toDrain) await drain(run, api, node, toDrain);
   if (reachable) await uninstall(run, node);
-  await api?.forget(node, name);
+  if (!node.join) return api?.forget(node, name);
+  const observed = `Node ${name} is still listed in its cluster: a node's own credentials cannot delete it.`;
+  run.report(warning("node/not-deleted", observed, `Run \`kubectl delete node ${name}\` as its admin.`, whereOf(node)));
 }

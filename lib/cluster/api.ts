@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { error } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import type { Entry } from "../distributions/distribution";
 import { piped } from "../host/shell";
@@ -8,13 +7,16 @@ import { httpsUrl } from "../spec/address";
 import type { ClusterTraits } from "../spec/cluster";
 import type { Node, Role } from "../spec/node";
 import { isPassing, Kubectl } from "./kubectl";
-import { decoration, isReady, type NodeObject, nodeObject } from "./node-object";
+import { decoration, type NodeObject, nodeObject } from "./node-object";
 import { NodeWatch } from "./node-watch";
-import { type Run, whereOf } from "./run";
+import type { Run } from "./run";
 
 const PATCH_ATTEMPTS = 8;
 
-/** What we ask of a cluster, through whichever of its servers answers. */
+export const joinUrlOf = ({ survey, distribution, config }: Node): string =>
+  httpsUrl(survey.address, distributions[distribution].traits(config).joinPort);
+
+/** What we ask of a cluster, through whichever of its servers answers. For a guest, the one "server" is the guest itself. */
 export class ClusterApi {
   readonly watch = new NodeWatch((afresh) => {
     if (afresh) this.found = undefined;
@@ -48,9 +50,7 @@ export class ClusterApi {
   entry(role: Role): Promise<Entry> {
     const read = async (): Promise<Entry> => {
       const kubectl = await this.kubectl();
-      const { survey, distribution, config } = kubectl.server;
-      const url = httpsUrl(survey.address, distributions[distribution].traits(config).joinPort);
-      return { kind: "join", url, token: await kubectl.joinToken(role) };
+      return { kind: "join", url: joinUrlOf(kubectl.server), token: await kubectl.joinToken(role) };
     };
     const entry = this.entries.get(role) ?? read();
     this.entries.set(role, entry);
@@ -63,7 +63,9 @@ export class ClusterApi {
 
   async nodes(): Promise<NodeObject[]> {
     const list = z.object({ items: z.array(nodeObject) });
-    return (await (await this.kubectl()).get("list the nodes", ["nodes"], list))?.items ?? [];
+    const kubectl = await this.kubectl();
+    const words = ["nodes", ...(kubectl.asNode ? [`--field-selector=${kubectl.ownNode}`] : [])];
+    return (await kubectl.get("list the nodes", words, list))?.items ?? [];
   }
 
   /** Sets the labels and taints. `object` saves a round trip where the Node was just seen. */
@@ -81,31 +83,6 @@ export class ClusterApi {
       await sleep(attempt ** 2 * 100);
       current = (await this.node(name)) ?? current;
     }
-  }
-
-  /** Evicts the pods, within their disruption budgets. A node that cannot be drained takes pods again. */
-  async drain(node: Node, object: NodeObject): Promise<void> {
-    const kubectl = await this.kubectl();
-    const { name } = object.metadata;
-    const seconds = Math.ceil(node.timeouts.drain);
-    const script = kubectl.command(
-      ...["drain", name, "--ignore-daemonsets", "--delete-emptydir-data", "--force", `--timeout=${seconds}s`],
-      // No kubelet will ever confirm that a dead node's pods have ended.
-      ...(isReady(object) ? [] : ["--skip-wait-for-delete-timeout=1"]),
-    );
-    const step = { name: `drain node ${name}`, script, seconds: seconds + 30 };
-    const outcome = await kubectl.remote.attempt(step);
-    if (outcome.ok) return;
-    await kubectl.remote.attempt({ name: `uncordon node ${name}`, script: kubectl.command("uncordon", name) });
-    if (!/evict|pending pods/.test(outcome.stderr)) throw kubectl.remote.failure(step, outcome);
-    throw kubectl.remote.fail(
-      error(
-        "node/drain-blocked",
-        `Node ${name} was not drained within ${seconds} s, so it stays in the cluster.\n${kubectl.remote.redactor.tail(outcome.stderr, 6)}`,
-        "Make room for these pods elsewhere, or relax their PodDisruptionBudget, or raise timeouts.drain. Then run again.",
-        whereOf(node),
-      ),
-    );
   }
 
   /** Deletes a Node, and the password that would keep another machine from taking its name. */

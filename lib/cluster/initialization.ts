@@ -18,7 +18,7 @@ export class Initialization {
   constructor(
     private readonly run: Run,
     private readonly api: ClusterApi,
-    private readonly pods: ControllerPods | undefined,
+    private readonly pods: ControllerPods | "elsewhere" | undefined,
   ) {}
 
   async of(node: Node): Promise<void> {
@@ -42,6 +42,7 @@ export class Initialization {
 
   private async reason(nodeName: string): Promise<Reason> {
     const { pods } = this;
+    if (pods === "elsewhere") return { text: "See the log of the cluster's cloud controller.", lasting: false };
     if (pods === undefined) {
       const builtIn = this.api.traits.hasOwnController;
       return {

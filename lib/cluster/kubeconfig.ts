@@ -4,6 +4,7 @@ import { z } from "zod";
 import { error, warning } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import { RECORD_DIR } from "../host/layout";
+import { expiryOf } from "../host/observe";
 import type { Outcome } from "../host/remote";
 import { sh } from "../host/shell";
 import { httpsUrl } from "../spec/address";
@@ -85,6 +86,18 @@ export async function fetchKubeconfig(run: Run, api: ClusterApi, name: string, e
     );
   }
   return kubeconfig;
+}
+
+/** When the admin's certificate in it ends. */
+export function expiryOfKubeconfig(kubeconfig: string): string | undefined {
+  const certificate = adminConfig.safeParse(readYaml(kubeconfig)).data?.users[0].user["client-certificate-data"];
+  return certificate === undefined ? undefined : expiryOf(certificate);
+}
+
+/** The cluster's CA, as PEM. */
+export function authorityIn(kubeconfig: string): string {
+  const data = adminConfig.safeParse(readYaml(kubeconfig)).data?.clusters[0].cluster["certificate-authority-data"];
+  return Buffer.from(data ?? "", "base64").toString();
 }
 
 /** A parser's error would quote the file, and so the key. */

@@ -16,7 +16,7 @@ export const isPassing = (stderr: string): boolean =>
     stderr,
   );
 
-/** The API, through the distribution's own kubectl on one server. */
+/** The API, through the distribution's own kubectl on one node: as the admin on a server, and as the kubelet on a worker. */
 export class Kubectl {
   constructor(
     readonly server: Node,
@@ -38,6 +38,15 @@ export class Kubectl {
       const fix = "Bring a majority of the servers back, then run again.";
       throw new DiagnosticError(error("cluster/no-quorum", "No server's API answers.", fix, where), ...causes);
     }
+  }
+
+  /** A kubelet may read and change only its own Node and pods. */
+  get asNode(): boolean {
+    return this.server.role === "agent";
+  }
+
+  get ownNode(): string {
+    return `metadata.name=${this.server.survey.nodeName}`;
   }
 
   command(...words: string[]): Script {
@@ -81,9 +90,14 @@ export class Kubectl {
   }
 }
 
-function kubectlCommand(server: Node, words: readonly string[]): Script {
-  const distribution = distributions[server.distribution];
-  return sh`${distribution.kubectl(server.config)} --kubeconfig ${distribution.kubeconfigFile(server.config)} --cache-dir ${CACHE_DIR} ${words}`;
+export function kubectlCommand(node: Pick<Node, "distribution" | "role" | "config">, words: readonly string[]): Script {
+  const { role, config } = node;
+  const distribution = distributions[node.distribution];
+  const kubeconfig =
+    role === "server"
+      ? distribution.kubeconfigFile(config)
+      : `${distribution.layout(role, config).dataDir}/agent/kubelet.kubeconfig`;
+  return sh`${distribution.kubectl(config)} --kubeconfig ${kubeconfig} --cache-dir ${CACHE_DIR} ${words}`;
 }
 
 // kubectl would keep its cache in root's home, where an uninstall has no business.
@@ -92,3 +106,7 @@ const CACHE_DIR = `${RECORD_DIR}/cache`;
 /** /readyz covers etcd, so an answer shows that this server is part of a quorum. */
 export const readyCommand = (server: Node): Script =>
   kubectlCommand(server, ["get", "--raw", "/readyz", "--request-timeout=10s"]);
+
+/** Says "unregistered" where the API answers that there is no such Node. A kubelet registers only when it starts. */
+export const registeredScript = (node: Node): Script =>
+  sh`if ${kubectlCommand(node, ["get", "--raw", `/api/v1/nodes/${node.survey.nodeName}`, "--request-timeout=10s"])} 2>&1 >/dev/null | grep -q NotFound; then echo 'unregistered yes'; fi`;

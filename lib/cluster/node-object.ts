@@ -15,6 +15,7 @@ export const nodeObject = z.object({
   metadata: z.object({ name: z.string(), resourceVersion: z.string(), labels: strings, annotations: strings }),
   spec: z
     .object({
+      unschedulable: z.boolean().optional(),
       taints: z.array(z.looseObject({ key: z.string(), value: z.string().optional(), effect: z.string() })).default([]),
     })
     .prefault({}),
@@ -67,6 +68,7 @@ export function decoration(object: NodeObject, node: Node): object {
         [MANAGED]: JSON.stringify(mine),
       },
     },
-    spec: { taints: [...object.spec.taints.filter((taint) => !ours.has(taintId(taint))), ...taints] },
+    // A guest may not change its taints. It gets them when it registers.
+    spec: node.join ? {} : { taints: [...object.spec.taints.filter((taint) => !ours.has(taintId(taint))), ...taints] },
   };
 }

@@ -74,7 +74,8 @@ export class NodeWatch {
       try {
         const kubectl = await this.connect(failures > 0);
         // Version 0 starts from the server's cache. Asking for the latest can time out on a quiet cluster.
-        const path = `/api/v1/nodes?watch=true&resourceVersion=0&timeoutSeconds=${WATCH_SECONDS}`;
+        const only = kubectl.asNode ? `&fieldSelector=${encodeURIComponent(kubectl.ownNode)}` : "";
+        const path = `/api/v1/nodes?watch=true&resourceVersion=0&timeoutSeconds=${WATCH_SECONDS}${only}`;
         const step = {
           name: "watch the nodes",
           script: kubectl.command("get", "--raw", path),

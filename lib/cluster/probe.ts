@@ -2,19 +2,30 @@ import { checkMachine } from "../checks/machine";
 import { addressOf, givenAddress, nodeNameOf, ownClaim, type Wanted } from "../checks/wanted";
 import { type Diagnostic, error, warning, type Where, within } from "../diagnostics/diagnostic";
 import { architectures } from "../distributions";
+import { inspectExisting } from "../host/existing";
 import { type Facts, gatherFacts } from "../host/facts";
 import type { Questions } from "../host/facts-script";
 import type { Access } from "../spec/access";
 import { isIp, rangeOf, sameIp } from "../spec/address";
 import type { Survey } from "../spec/node";
+import type { DistributionName } from "../spec/pool";
 import type { ConnectOptions, Route } from "../ssh/types";
+import { kubectlCommand } from "./kubectl";
 import { diagnosticsOf, type Run } from "./run";
+
+const LIST_SERVERS = [
+  "get",
+  "--raw",
+  "/api/v1/nodes?labelSelector=node-role.kubernetes.io/etcd",
+  "--request-timeout=10s",
+];
 
 export interface Probe {
   readonly access: Access;
   readonly route: Route;
   readonly where: Where;
   readonly wanted: Wanted;
+  readonly distribution: DistributionName;
   readonly mirror: string | undefined;
   readonly peers: Questions["peers"];
   readonly connect: ConnectOptions;
@@ -30,7 +41,7 @@ export interface Probed {
 /** Logs in, reads the facts in one round trip, and runs every rule that needs no other machine. */
 export async function probe(
   run: Run,
-  { access, route, where, wanted, mirror, peers, connect }: Probe,
+  { access, route, where, wanted, distribution: name, mirror, peers, connect }: Probe,
 ): Promise<Probed> {
   const { distribution, version } = wanted;
   const releaseUrls = Object.fromEntries(
@@ -43,7 +54,7 @@ export async function probe(
   try {
     const remote = await run.fleet.reach(access, where, connect);
     const layout = distribution.layout(wanted.role, wanted.config);
-    const facts = await gatherFacts(remote, {
+    const plain = await gatherFacts(remote, {
       layout,
       modules: wanted.traits?.modules ?? [],
       tools: distribution.tools,
@@ -51,6 +62,15 @@ export async function probe(
       releaseUrls,
       peers,
     });
+    const running = plain.installed.running.includes(layout.unit) && plain.sudoRefusal === undefined;
+    const ours =
+      plain.claim !== undefined && (plain.claim.clusterId !== wanted.clusterId || plain.claim.nodeName !== undefined);
+    const listServers =
+      wanted.role === "server" ? kubectlCommand({ ...wanted, distribution: name }, LIST_SERVERS) : undefined;
+    const facts =
+      wanted.adopt && running && !ours
+        ? { ...plain, existing: await inspectExisting(remote, layout, listServers) }
+        : plain;
     const found = [
       ...remote.session.warnings,
       ...checkMachine(facts, wanted),
@@ -75,6 +95,7 @@ export async function probe(
             architecture,
             offline: facts.release?.ok === false,
             selinux: facts.selinux.enforcing,
+            adopted: facts.existing && true,
             pins: { ...remote.session.pins },
             loginKeys: { ...remote.session.identity },
           };

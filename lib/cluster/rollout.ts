@@ -1,38 +1,52 @@
 import { DiagnosticError, error } from "../diagnostics/diagnostic";
 import type { Node } from "../spec/node";
+import { Slots } from "../ssh/slots";
 import { type Run, whereOf } from "./run";
 
-/** Restarts the working nodes of one pool one at a time, and no further once one has failed. */
+interface Pace {
+  readonly slots: Slots;
+  readonly repairs: Promise<unknown>[];
+  failed?: string;
+}
+
+/** Restarts a cluster's working nodes, so many of each pool at a time, and no further once one has failed. */
 export class Rollout {
-  private last: Promise<unknown> = Promise.resolve();
-  private readonly repairs: Promise<unknown>[] = [];
+  private readonly pools = new Map<string, Pace>();
   private failed?: string;
+
+  setWidth(pool: string, width: number): void {
+    this.paceOf(pool).slots.resize(width);
+  }
 
   /** A node that is down already has nothing to lose, and shows whether the change works before a healthy one has to. */
   repair(node: Node, work: () => Promise<void>): Promise<void> {
-    const done = this.noting(node, work);
-    this.repairs.push(done);
+    const pace = this.paceOf(node.pool);
+    const done = work();
+    pace.repairs.push(done.catch(() => (pace.failed ??= node.survey.nodeName)));
     return done;
   }
 
-  inTurn(run: Run, node: Node, work: () => Promise<void>): Promise<void> {
+  async inTurn(run: Run, node: Node, work: () => Promise<void>): Promise<void> {
+    const pace = this.paceOf(node.pool);
     run.progress("waiting for its turn to restart");
-    const done = this.last.then(async () => {
-      await Promise.allSettled(this.repairs);
-      if (this.failed === undefined) return this.noting(node, work);
-      const observed = `Node ${node.survey.nodeName} was left running as it was, because ${this.failed} failed first.`;
-      throw new DiagnosticError(error("node/not-ready", observed, `Fix ${this.failed}, and run again.`, whereOf(node)));
-    });
-    this.last = done.catch(() => undefined);
-    return done;
+    await pace.slots.acquire();
+    try {
+      await Promise.all(pace.repairs);
+      const failed = pace.failed ?? this.failed;
+      if (failed === undefined) return await work();
+      const observed = `Node ${node.survey.nodeName} was left running as it was, because ${failed} failed first.`;
+      throw new DiagnosticError(error("node/not-ready", observed, `Fix ${failed}, and run again.`, whereOf(node)));
+    } catch (thrown) {
+      this.failed ??= pace.failed ?? node.survey.nodeName;
+      throw thrown;
+    } finally {
+      pace.slots.release();
+    }
   }
 
-  private async noting(node: Node, work: () => Promise<void>): Promise<void> {
-    try {
-      await work();
-    } catch (thrown) {
-      this.failed ??= node.survey.nodeName;
-      throw thrown;
-    }
+  private paceOf(pool: string): Pace {
+    const pace = this.pools.get(pool) ?? { slots: new Slots(1), repairs: [] };
+    this.pools.set(pool, pace);
+    return pace;
   }
 }

@@ -48,7 +48,7 @@ async function stageRelease(run: Run, node: Node): Promise<void> {
   const remote = await reach(run, node);
   const claim = claimScript(
     layoutOf(node),
-    { ...claimantOf(node), machineId: survey.machineId, takeOver: node.takeOver },
+    { ...claimantOf(node), machineId: survey.machineId, takeOver: node.takeOver || survey.adopted === true },
     timeouts.download,
   );
 

@@ -4,53 +4,62 @@ import { toYaml } from "../distributions/config";
 import type { Entry } from "../distributions/distribution";
 import { agentToken } from "../distributions/lineage";
 import type { Remote } from "../host/remote";
+import type { Installation } from "../host/install";
+import { observeScript, parseState, type ServiceState } from "../host/observe";
 import { Report } from "../host/report";
-import {
-  EXITED_STATUS,
-  type Installation,
-  journalScript,
-  monitorScript,
-  observeScript,
-  parseState,
-  revisionOf,
-  type ServiceState,
-  SLOW_STATUS,
-  startScript,
-} from "../host/service";
+import { EXITED_STATUS, journalScript, monitorScript, SLOW_STATUS, startScript } from "../host/service";
 import type { Node } from "../spec/node";
+import { parseToken } from "../spec/token";
 import { reach, type Run } from "./run";
 import { layoutOf, releaseOf } from "./staging";
 
 /** `token` is the cluster's, for a server. */
-export function installationOf(node: Node, token: string | undefined): Installation {
+export function installationOf(node: Node, token?: string): Installation {
   const distribution = distributions[node.distribution];
+  const { binary, member, images } = releaseOf(node);
+  const { certificates, encryptionKey, token: password, restore } = node.rounds ?? {};
   return {
     layout: layoutOf(node),
     nodeName: node.survey.nodeName,
     version: node.version,
-    binaryName: releaseOf(node).binary.name,
-    member: releaseOf(node).member,
+    binaryName: binary.name,
+    member,
+    images: node.survey.offline ? images.map(({ name }) => name) : [],
     prerequisites: distribution.prerequisites(node.role, node.config),
     config: toYaml(distribution.config(node, token)),
     unit: distribution.unit(node.role),
+    // A server has the token in its config, and a restore starts it anyway.
+    rounds: node.role === "server" ? { certificates, encryptionKey } : { certificates, token: password, restore },
   };
 }
 
-export async function observe(run: Run, node: Node, token?: string): Promise<ServiceState> {
+export async function observe(run: Run, node: Node): Promise<ServiceState> {
   const remote = await reach(run, node);
-  const output = await remote.run({ name: "look at the service", script: observeScript(layoutOf(node)) });
-  return parseState(new Report(output), revisionOf(installationOf(node, token)));
+  return parseState(
+    new Report(await remote.run({ name: "look at the service", script: observeScript(layoutOf(node)) })),
+  );
 }
 
 const messageOf = (line: string): string => /\bmsg="((?:[^"\\]|\\.)*)"/.exec(line)?.[1] ?? line;
 
-/** Installs and starts the service, and ends when systemd has it as active. Without `entry`, the node has joined before. */
-export async function start(run: Run, node: Node, entry: Entry | undefined, token?: string): Promise<void> {
+/** Installs and starts the service, and ends when systemd has it as active. `server` is what only a server gets. */
+export async function start(
+  run: Run,
+  node: Node,
+  entry: Entry,
+  server?: { readonly token: string; readonly restoreRound: number },
+): Promise<void> {
+  const { token, restoreRound } = server ?? {};
   const distribution = distributions[node.distribution];
   const installation = installationOf(node, token);
   const { unit } = installation.layout;
   const { ready: seconds } = node.timeouts;
-  run.fleet.redactor.add(token, token && agentToken(token));
+  run.fleet.redactor.add(
+    token,
+    token && agentToken(token),
+    node.join?.token,
+    parseToken(node.join?.token ?? "")?.password,
+  );
   const remote = await reach(run, node);
 
   const following = new AbortController();
@@ -61,10 +70,10 @@ export async function start(run: Run, node: Node, entry: Entry | undefined, toke
     name: `install and start ${unit}`,
     script: startScript({
       installation,
-      join: entry && toYaml(distribution.joinConfig(node, entry)),
+      join: toYaml(distribution.joinConfig(node, entry)),
       // A founder that kept its order to found would start a second cluster if it ever lost its data.
-      joinAfterwards: entry?.kind === "found" ? toYaml({}) : undefined,
-      images: node.survey.offline ? releaseOf(node).images.map(({ name }) => name) : [],
+      joinAfterwards: entry.kind === "found" ? toYaml(distribution.joinConfig(node, { kind: "stay" })) : undefined,
+      restoreRound,
       seconds,
     }),
     // It may first wait as long again for the step of a run that was killed.
@@ -83,7 +92,8 @@ export async function start(run: Run, node: Node, entry: Entry | undefined, toke
   const outcome = await remote.attempt(step);
   if (outcome.ok || sign === "registered") return;
   if (sign === "hopeless") throw await notReady(remote, node, `${unit} is refused by the cluster.`);
-  if (outcome.status === EXITED_STATUS) throw await notReady(remote, node, `${unit} exits each time it starts.`);
+  if (outcome.status === EXITED_STATUS)
+    throw await notReady(remote, node, `${unit}, or its kubelet, exits each time it starts.`);
   if (outcome.status === SLOW_STATUS)
     throw await notReady(remote, node, `${unit} did not finish starting within ${seconds} s.`);
   throw remote.failure(step, outcome);
@@ -104,7 +114,7 @@ export async function whileRunning(run: Run, node: Node, work: () => Promise<voi
       signal: done.signal,
     });
     if (status === EXITED_STATUS)
-      throw await notReady(remote, node, `${layout.unit} exited just after it had started.`);
+      throw await notReady(remote, node, `${layout.unit}, or its kubelet, exited just after it had started.`);
     await working;
   };
   try {

@@ -143,5 +143,11 @@ export interface PoolArgs<Children extends string> extends NodeArgs {
   /** @default the control plane's, else "full" */
   preflight?: Input<"full" | "static" | PreflightArgs>;
   timeouts?: Input<TimeoutArgs>;
+  /**
+   * Takes over machines that already run this distribution, each with one restart. Their data stays. From then on
+   * they are the stack's, and a destroy uninstalls them.
+   * @default the control plane's, else false
+   */
+  adopt?: Input<boolean>;
   transform?: Partial<Record<Children | "preflight" | "host" | "readiness", Transform>>;
 }

@@ -8,15 +8,17 @@ import { minorOf } from "../spec/version";
 import type { PoolArgs } from "./args";
 import { CloudControllerManager } from "./cloud-controller-manager";
 import { Family } from "./family";
+import type { JoinInfo } from "./join";
 import type { ClusterNode } from "./node";
 import { Pool } from "./pool";
 import { refuseArgument } from "./refuse";
+import type { BackupArgs, RestoreArgs, RotateArgs } from "./upkeep-args";
 
 export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests"> {
   /** It cannot change on a live cluster. */
   distribution: pulumi.Input<"k3s" | "rke2">;
   /**
-   * An exact release. Changing it upgrades the servers one at a time, then each pool.
+   * An exact release. Changing it takes a snapshot, then upgrades the servers one at a time, then each pool.
    * @default what `channel` has at the first `pulumi up`, pinned in state
    * @example "v1.34.3+k3s1", "v1.34.3+rke2r1"
    */
@@ -40,7 +42,7 @@ export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests"> {
   /** More names and addresses for the API's certificate. */
   tlsSans?: pulumi.Input<pulumi.Input<string>[]>;
   /**
-   * The cluster's password. It cannot change later.
+   * The cluster's password. It changes only together with `rotate.token` or `restore`.
    * @default generated, and kept in state as a secret
    */
   token?: pulumi.Input<string>;
@@ -52,6 +54,11 @@ export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests"> {
   cloudControllerManager?: CloudControllerManager | "self-managed";
   /** Kubernetes objects to apply once the API is up. One that is taken out of the list is deleted. */
   manifests?: pulumi.Input<pulumi.Input<object>[]>;
+  /** @default each server keeps five snapshots on its disk, and takes two a day */
+  backup?: pulumi.Input<BackupArgs>;
+  /** Puts the cluster back to a snapshot, on whichever machines are listed. It runs once, and may stay in the program. */
+  restore?: pulumi.Input<RestoreArgs>;
+  rotate?: pulumi.Input<RotateArgs>;
 }
 
 /** What a worker pool needs of its control plane. */
@@ -77,6 +84,10 @@ export class ControlPlane extends pulumi.ComponentResource {
   readonly version: pulumi.Output<string>;
   /** The cluster's password, a secret. A snapshot of etcd cannot be restored without it. */
   readonly token: pulumi.Output<string>;
+  /** The tokens that it had before, newest first. Older snapshots need them. A secret. */
+  readonly formerTokens: pulumi.Output<string[]>;
+  /** What a `WorkerPool` in another stack needs to join. A secret. */
+  readonly join: pulumi.Output<JoinInfo>;
 
   constructor(name: string, args: ControlPlaneArgs, opts?: pulumi.ComponentResourceOptions) {
     super("kubewright:index:ControlPlane", name, {}, opts);
@@ -103,13 +114,17 @@ export class ControlPlane extends pulumi.ComponentResource {
     const clusterId = cluster.apply((settled) => settled?.id);
     const token = pool.secrets.apply((admitted) => admitted?.token);
     const waitsFor = cluster.apply((settled) => settled?.controller);
+    const snapshot = cluster.apply((settled) => settled?.requests?.restore);
     const servers = pool.allNodes();
 
     const hosts = pool.eachMachine((id) => pool.host(id)).apply((made) => [...made.values()]);
     const quorum = pool.child(
       "Quorum",
       undefined,
-      { spec: { servers: servers.specs, controller: waitsFor }, secrets: { token, servers: servers.secrets } },
+      {
+        spec: { servers: servers.specs, controller: waitsFor, snapshot },
+        secrets: { token, servers: servers.secrets },
+      },
       hosts,
     );
     const apply = (id: string | undefined, objects: pulumi.Input<unknown>): pulumi.Resource =>
@@ -169,6 +184,14 @@ export class ControlPlane extends pulumi.ComponentResource {
     this.endpoint = whenReady(cluster.apply((settled) => settled?.endpoint?.url));
     this.version = whenReady(cluster.apply((settled) => settled?.version));
     this.token = pulumi.secret(whenReady(token));
+    this.formerTokens = pulumi.secret(pool.secrets.apply((admitted) => admitted?.formerTokens ?? []));
+    this.join = pulumi.secret(
+      pulumi
+        .all([pool.spec, pool.secrets, this.kubeconfig])
+        .apply(async ([spec, secrets, kubeconfig]) =>
+          (await import("./join.js")).describeJoin(spec, secrets, kubeconfig),
+        ),
+    );
     this.nodes = pool.nodes(readiness);
     this.registerOutputs({ endpoint: this.endpoint, version: this.version });
   }

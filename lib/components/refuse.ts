@@ -8,8 +8,8 @@ export function refuseArgument(
   resource: string,
   property: string,
   expected: string,
+  fix = "Pass the value itself, not an Output, made with the same copy of pulumi-kubewright.",
 ): never {
-  const fix = "Pass the value itself, not an Output, made with the same copy of pulumi-kubewright.";
   throw new pulumi.ResourceError(
     format(error("spec/invalid", `This is not ${expected}.`, fix, { resource, property })),
     component,

@@ -2,13 +2,28 @@ import * as pulumi from "@pulumi/pulumi";
 import { componentOf } from "../spec/node";
 import type { PoolArgs } from "./args";
 import { type ControlPlane, joinables } from "./control-plane";
+import { Family } from "./family";
 import type { ClusterNode } from "./node";
 import { Pool } from "./pool";
 import { refuseArgument } from "./refuse";
+import type { JoinArgs } from "./upkeep-args";
 
-export interface WorkerPoolArgs extends PoolArgs<"agent"> {
+interface WorkerArgs extends PoolArgs<"agent"> {
+  /**
+   * How many workers an upgrade or a change of `config` restarts at a time: a number, or a share such as `"25%"`.
+   * @default 1
+   */
+  maxUnavailable?: pulumi.Input<number | string>;
+}
+
+export interface WorkerPoolArgs extends WorkerArgs {
   /** The pool takes its version, mirror, `ssh`, `preflight` and `timeouts`, but not its labels, taints or `config`. */
   controlPlane: ControlPlane;
+}
+
+/** For workers of a cluster whose control plane is in another stack. */
+export interface JoiningWorkerPoolArgs extends WorkerArgs {
+  join: pulumi.Input<JoinArgs>;
 }
 
 /** Workers that share their settings. */
@@ -16,13 +31,17 @@ export class WorkerPool extends pulumi.ComponentResource {
   /** The workers, once they are Ready. */
   readonly nodes: pulumi.Output<ClusterNode[]>;
 
-  constructor(name: string, args: WorkerPoolArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(name: string, args: WorkerPoolArgs | JoiningWorkerPoolArgs, opts?: pulumi.ComponentResourceOptions) {
     super("kubewright:index:WorkerPool", name, {}, opts);
-    const { transform, controlPlane, ...given } = args;
-    const joinable = joinables.get(controlPlane);
-    if (joinable === undefined)
-      refuseArgument(this, componentOf({ role: "agent", pool: name }), "controlPlane", "a ControlPlane");
-    const { family, quorum, manifests, servers, forGate } = joinable;
+    const { transform, controlPlane, ...given } = { controlPlane: undefined, join: undefined, ...args };
+    const joinable = controlPlane && joinables.get(controlPlane);
+    const resource = componentOf({ role: "agent", pool: name });
+    if (given.join === undefined && joinable === undefined)
+      refuseArgument(this, resource, "controlPlane", "a ControlPlane");
+    if (given.join !== undefined && controlPlane !== undefined)
+      refuseArgument(this, resource, "join", "for a pool that has a `controlPlane`", "Keep one of them.");
+    const family = joinable?.family ?? new Family(name, this, undefined, args.preflight, args.timeouts);
+    const quorum = joinable ? [joinable.quorum] : [];
     const pool = new Pool({
       name,
       role: "agent",
@@ -31,11 +50,11 @@ export class WorkerPool extends pulumi.ComponentResource {
       args: given,
       transform,
       dependsOn: opts?.dependsOn,
-      controlPlane: forGate,
+      controlPlane: joinable?.forGate,
     });
 
     const agents = pool.eachMachine((id) =>
-      pool.child("Agent", id, pool.nodeArgs(id), [pool.host(id), ...pool.vmOf(id), quorum]),
+      pool.child("Agent", id, pool.nodeArgs(id), [pool.host(id), ...pool.vmOf(id), ...quorum]),
     );
     const workers = pool.allNodes();
     const readiness = pool.child(
@@ -46,14 +65,14 @@ export class WorkerPool extends pulumi.ComponentResource {
           clusterId: pool.spec.apply((admitted) => admitted?.cluster.id),
           controller: pool.spec.apply((admitted) => admitted?.cluster.controller),
           nodes: workers.specs,
-          servers: servers.specs,
+          servers: joinable?.servers.specs ?? [],
         },
-        secrets: { nodes: workers.secrets, servers: servers.secrets },
+        secrets: { nodes: workers.secrets, servers: joinable?.servers.secrets },
         after: agents.apply((made) =>
           pulumi.all(Object.fromEntries([...made].map(([id, agent]) => [id, agent.result]))),
         ),
       },
-      agents.apply((made) => [quorum, ...manifests, ...made.values()]),
+      agents.apply((made) => [...quorum, ...(joinable?.manifests ?? []), ...made.values()]),
     );
 
     this.nodes = pool.nodes(readiness);

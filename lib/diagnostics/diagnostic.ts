@@ -31,6 +31,13 @@ export const error: Make = withSeverity("error");
 export const warning: Make = withSeverity("warning");
 export const info: Make = withSeverity("info");
 
+export const deferred = (why: string): Diagnostic =>
+  info(
+    "preflight/deferred",
+    `Checks are deferred: ${why}`,
+    "None is needed. They run during `pulumi up`, before this pool's first change.",
+  );
+
 export const isError = (diagnostic: Diagnostic): boolean => diagnostic.severity === "error";
 
 /** Puts a diagnostic in context. Its property path continues the context's: `machines[1]` + `user`. */

@@ -5,6 +5,7 @@ import type { ClusterTraits } from "../spec/cluster";
 import type { Manifest } from "../spec/kubernetes";
 import type { Architecture, Node, Role } from "../spec/node";
 import type { Config } from "../spec/pool";
+import type { Backup } from "../spec/upkeep";
 
 export interface Release {
   readonly checksumsUrl: string;
@@ -17,7 +18,10 @@ export interface Release {
 
 /** How a node gets into a cluster. */
 export type Entry =
-  { readonly kind: "found" } | { readonly kind: "join"; readonly url: string; readonly token: string };
+  | { readonly kind: "found" }
+  | { readonly kind: "join"; readonly url: string; readonly token: string }
+  /** For a server that is a member. With `url` it would join again if it lost its data, and not start a cluster. */
+  | { readonly kind: "stay"; readonly url?: string };
 
 /** A config key that would stop the service. */
 export interface Objection {
@@ -53,7 +57,7 @@ export interface Distribution {
   withExternalController(config: Config, role: Role): Config;
   /** Values of `cloud-provider-name` for which the distribution deploys a controller itself. */
   readonly bundledControllers: readonly string[];
-  traits(config: Config): ClusterTraits;
+  readonly traits: (config: Config) => ClusterTraits;
   /** Keys of `config` that the user may not set, and what to do instead. */
   readonly reservedKeys: Readonly<Record<string, string>>;
   objections(config: Config): Objection[];
@@ -72,7 +76,10 @@ export interface Distribution {
   /** The file on a server with the token, CA hash included, that a node of this role joins with. */
   tokenFile(role: Role, config: Config): string;
   nodePasswordSecret(nodeName: string): string;
-  readonly etcdRemoval: { readonly request: string; readonly done: string };
+  /** The annotations of a server's Node that name its member, ask for its removal, and confirm that. */
+  readonly etcdMembership: { readonly name: string; readonly remove: string; readonly removed: string };
+  backupConfig(backup: Backup): Config;
+  readonly encryptsSecrets: (config: Config) => boolean;
   /** Journal lines that the service repeats for ever without exiting. */
   readonly hopeless: RegExp;
   /** The line of a service that has registered, and will not report ready before a cloud controller has seen its node. */

@@ -88,6 +88,7 @@ export const k3s: Distribution = {
     };
   },
   objections: () => [],
+  encryptsSecrets: (config) => isOn(config, "secrets-encryption"),
   clusterKeys: CLUSTER_DEFAULTS,
 
   ports: (role, config) => [

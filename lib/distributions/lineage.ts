@@ -2,6 +2,7 @@ import { createHmac } from "node:crypto";
 import type { Layout } from "../host/layout";
 import type { Node, Role } from "../spec/node";
 import type { Config } from "../spec/pool";
+import type { Backup } from "../spec/upkeep";
 import { appended, flagOf, itemsOf, lastOf } from "./config";
 import type { Distribution } from "./distribution";
 
@@ -53,7 +54,18 @@ export function commonLayout(
     binary: binaryOf(program),
     configFile,
     joinFile: `${configFile}.d/50-kubewright-join.yaml`,
+    dataDir: data,
     imagesDir: `${data}/agent/images`,
+    snapshotDir: lastOf(config, "etcd-snapshot-dir") ?? `${data}/server/db/snapshots`,
+    tokenFile: `${data}/server/token`,
+    certificates: [
+      ...(role === "server"
+        ? ["server/tls/client-admin", "server/tls/serving-kube-apiserver", "server/tls/etcd/server-client"]
+        : []),
+      "agent/client-kubelet",
+      "agent/serving-kubelet",
+    ].map((name) => `${data}/${name}.crt`),
+    logFiles: [],
     datastore: `${data}/server/db/etcd/member`,
     authorityFiles: [`${data}/server/tls/server-ca.crt`, `${data}/agent/server-ca.crt`],
     // Not the folders themselves: people put images, manifests and registries.yaml there before an install.
@@ -78,6 +90,9 @@ export function commonLayout(
       "/var/lib/cni",
       "/run/k3s",
       "/run/flannel",
+      // What upstream's installer leaves on a node that was adopted.
+      ...["killall", "uninstall", "agent-uninstall"].map((name) => binaryOf(`${program}-${name}.sh`)),
+      `${unitFile(role)}.env`,
     ],
     removeIfEmpty: [
       `${configFile}.d`,
@@ -141,6 +156,31 @@ export function commonConfig(node: Node, token: string | undefined): Config {
   };
 }
 
+const DEFAULT_RETENTION = 5;
+
+function backupConfig({ schedule, retention, s3 }: Backup): Config {
+  const url = s3 && new URL(s3.endpoint);
+  const keys = {
+    "etcd-snapshot-schedule-cron": schedule,
+    "etcd-snapshot-retention": retention,
+    "etcd-s3": s3 && true,
+    "etcd-s3-endpoint": url?.host,
+    "etcd-s3-insecure": url?.protocol === "http:" ? true : undefined,
+    "etcd-s3-endpoint-ca": s3?.caCert && Buffer.from(s3.caCert).toString("base64"),
+    "etcd-s3-bucket": s3?.bucket,
+    "etcd-s3-bucket-lookup-type": s3?.virtualHosted ? "dns" : undefined,
+    "etcd-s3-region": s3?.region,
+    "etcd-s3-folder": s3?.folder || undefined,
+    "etcd-s3-access-key": s3?.accessKey,
+    "etcd-s3-secret-key": s3?.secretKey,
+    // Upstream counts the snapshots of all servers together there.
+    "etcd-s3-retention": s3 && (s3.retention ?? 3 * (retention ?? DEFAULT_RETENTION)),
+  };
+  return Object.fromEntries(
+    Object.entries(keys).flatMap(([key, value]) => (value === undefined ? [] : [[key, value]])),
+  );
+}
+
 const TOKEN_ADVICE = "Use the control plane's `token`.";
 const JOIN_ADVICE = "Founding and joining follow from `machines`.";
 const ETCD_ADVICE = "Every server runs embedded etcd, the API server and a kubelet.";
@@ -155,8 +195,9 @@ type Shared =
   | "selinuxPolicy"
   | "kubeconfigFile"
   | "tokenFile"
+  | "backupConfig"
   | "nodePasswordSecret"
-  | "etcdRemoval"
+  | "etcdMembership"
   | "hopeless"
   | "awaitsController";
 
@@ -166,7 +207,9 @@ export const common = (program: string, founding: Config): Pick<Distribution, Sh
   defaultChannel: "stable",
   channelUrl: (channel, mirror) => `${mirror ?? `https://update.${program}.io/v1-release`}/channels/${channel}`,
   joinConfig: (node, entry) => ({
-    ...(entry.kind === "found" ? founding : { server: entry.url, token: entry.token }),
+    ...(entry.kind === "found" ? founding : {}),
+    ...(entry.kind === "join" ? { server: entry.url, token: entry.token } : {}),
+    ...(entry.kind === "stay" && entry.url !== undefined ? { server: entry.url } : {}),
     // Taints given here hold from the node's first moment. Later changes go through the API.
     ...(node.taints.length === 0 ? {} : { "node-taint+": node.taints }),
   }),
@@ -200,7 +243,12 @@ export const common = (program: string, founding: Config): Pick<Distribution, Sh
   kubeconfigFile: (config) => kubeconfigOf(program, config),
   tokenFile: (role, config) => `${dataDirOf(program, config)}/server/${role === "server" ? "token" : "agent-token"}`,
   nodePasswordSecret: (nodeName) => `${nodeName}.node-password.${program}`,
-  etcdRemoval: { request: `etcd.${program}.cattle.io/remove`, done: `etcd.${program}.cattle.io/removed-node-name` },
+  etcdMembership: {
+    name: `etcd.${program}.cattle.io/node-name`,
+    remove: `etcd.${program}.cattle.io/remove`,
+    removed: `etcd.${program}.cattle.io/removed-node-name`,
+  },
+  backupConfig,
   hopeless: /Node password rejected|token CA hash does not match/,
   awaitsController: /Network policy controller waiting for removal of \S+uninitialized taint/,
 });

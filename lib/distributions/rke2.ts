@@ -110,9 +110,15 @@ export const rke2: Distribution = {
     return {
       ...layout,
       links: [],
+      logFiles: [`${layout.dataDir}/agent/logs/kubelet.log`],
+      crashLine: "Kubelet exited",
       remove: [
         ...layout.remove,
-        `${dataDirOf("rke2", config)}/bin`,
+        ...["bin", "force-restart"].map((name) => `${layout.dataDir}/${name}`),
+        ...Object.values(UNITS).flatMap((unit) =>
+          [".service", ".env"].map((end) => `/usr/local/lib/systemd/system/${unit}${end}`),
+        ),
+        "/usr/local/share/rke2",
         "/etc/rancher/rke2/rke2-pss.yaml",
         ...["10-canal.conflist", "10-calico.conflist", "05-cilium.conflist", "calico-kubeconfig"].map(
           (name) => `/etc/cni/net.d/${name}`,
@@ -169,6 +175,7 @@ export const rke2: Distribution = {
     "disable-network-policy": K3S_ONLY,
   },
   objections,
+  encryptsSecrets: () => true,
   clusterKeys: { ...RANGE_DEFAULTS, cni: "canal", "disable-cloud-controller": "false" },
 
   ports(role, config) {

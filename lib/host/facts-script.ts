@@ -1,5 +1,6 @@
 import { fetching } from "./download";
 import { type Layout, record } from "./layout";
+import { tokenScript } from "./observe";
 import { findRepository, type SelinuxPolicy } from "./prerequisites";
 import { reporting } from "./report";
 import { type Script, sh } from "./shell";
@@ -76,6 +77,7 @@ const installed = (
 ): Script => sh`for path in ${layout.traces}; do [ -e "$path" ] && echo "trace $path"; done
 for path in ${layout.authorityFiles}; do [ -s "$path" ] && echo "authority $path"; done
 [ -d ${layout.datastore} ] && echo 'datastore yes'
+${tokenScript(layout)}
 for unit in k3s k3s-agent rke2-server rke2-agent kubelet k0scontroller k0sworker snap.microk8s.daemon-kubelite; do
 case $(systemctl is-active "$unit") in active | activating) echo "running $unit" ;; esac
 done

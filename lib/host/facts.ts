@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
 import type { Diagnostic } from "../diagnostics/diagnostic";
 import { isCidr } from "../spec/address";
+import type { Existing } from "./existing";
 import { factsScript, type Questions } from "./facts-script";
 import type { Remote } from "./remote";
 import { Report } from "./report";
@@ -58,7 +59,11 @@ export interface Facts {
     readonly running: readonly string[];
     readonly uninstallers: readonly string[];
     readonly datastore: boolean;
+    /** A digest of the token that its datastore is encrypted with. */
+    readonly tokenDigest?: string;
   };
+  /** Read only where the program asks to adopt what runs on the machine. */
+  readonly existing?: Existing;
   /** Our record, where the machine has one. */
   readonly claim?: {
     readonly clusterId: string;
@@ -126,6 +131,7 @@ export function parseFacts(output: string, asked: number, answered: number): Fac
       running: report.all("running"),
       uninstallers: report.all("uninstaller"),
       datastore: report.has("datastore"),
+      tokenDigest: report.one("token"),
     },
     claim:
       clusterId === undefined

@@ -8,7 +8,17 @@ export interface Layout {
   readonly configFile: string;
   /** A drop-in with what matters only when the node first joins. A change to it restarts nothing. */
   readonly joinFile: string;
+  readonly dataDir: string;
   readonly imagesDir: string;
+  readonly snapshotDir: string;
+  /** On a server, the token that its datastore is encrypted with. */
+  readonly tokenFile: string;
+  /** Some of the node's certificates, which stand for all since they are issued together. */
+  readonly certificates: readonly string[];
+  /** Logs that are not in the journal. */
+  readonly logFiles: readonly string[];
+  /** What the journal says each time the kubelet exits, where that does not end the service. */
+  readonly crashLine?: string;
   /** Exists once a server has a datastore. */
   readonly datastore: string;
   /** The cluster's CA, on a server or on an agent. */
@@ -37,6 +47,15 @@ export const record = {
   /** What the service was last started with, and the checksums of those files. */
   revision: `${RECORD_DIR}/revision`,
   checksums: `${RECORD_DIR}/checksums`,
+  /** The round of each operation that this machine has gone through. Absent before the first. */
+  certificates: `${RECORD_DIR}/certificates`,
+  encryptionKey: `${RECORD_DIR}/encryption-key`,
+  restore: `${RECORD_DIR}/restore`,
+  /** These exist on the one server where a rotation is under way. */
+  rotatingToken: `${RECORD_DIR}/rotating-token`,
+  rotatingKey: `${RECORD_DIR}/rotating-key`,
+  /** The config and the unit that an adopted node had. */
+  adopted: `${RECORD_DIR}/adopted`,
   uninstall: `${RECORD_DIR}/uninstall.sh`,
   artifacts: `${RECORD_DIR}/artifacts`,
 } as const;

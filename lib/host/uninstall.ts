@@ -4,7 +4,7 @@ import { SYSCTL_FILE } from "./prerequisites";
 import { type Script, sh } from "./shell";
 
 // Stopping the service leaves the pods running, by design. Their shims, and all below them, are ended here.
-const endContainers = (layout: Layout): Script => sh`family() {
+export const endContainers = (layout: Layout): Script => sh`family() {
 echo "$1"
 for child in $(grep -ls "^PPid:[[:space:]]*$1\$" /proc/[0-9]*/status | cut -d/ -f3); do family "$child"; done
 }
@@ -57,13 +57,13 @@ done
 rmdir ${layout.removeIfEmpty} 2>/dev/null || true
 systemctl daemon-reload
 systemctl reset-failed ${layout.unit} 2>/dev/null || true
-rm -f ${[record.revision, record.checksums, record.version, record.node]}
+rm -f ${[record.revision, record.checksums, record.version, record.certificates, record.encryptionKey, record.restore, record.rotatingToken, record.rotatingKey, record.node]}
 fi`;
 }
 
 const forget = sh`rm -rf ${RECORD_DIR} ${LOCK_FILE}`;
 
-const noRestartDir = (layout: Layout): string => `/run/systemd/system/${layout.unit}.service.d`;
+export const noRestartDir = (layout: Layout): string => `/run/systemd/system/${layout.unit}.service.d`;
 
 /** A server that was removed from etcd exits, and would join again if systemd restarted it. */
 export const preventRestart = (layout: Layout): Script => sh`mkdir -p ${noRestartDir(layout)}

@@ -1,48 +1,62 @@
-import { joinAgent, leaveAgent } from "../cluster/agent";
-import { release } from "../cluster/staging";
-import { installationOf, observe } from "../cluster/start";
-import { revisionOf } from "../host/service";
-import type { Node } from "../spec/node";
-import type { Handler } from "./lifecycle";
-import { apiForRemoval, clusterEntry } from "./registry";
-import { oneNode } from "./state";
+import { joinAgent, leaveAgent, repointAgent } from "../cluster/agent";
+import { driftOf } from "../cluster/drift";
+import { registeredScript } from "../cluster/kubectl";
+import { reach } from "../cluster/run";
+import { layoutOf, release } from "../cluster/staging";
+import { installationOf } from "../cluster/start";
+import { revisionOf } from "../host/install";
+import { isExpiring, observeScript, parseState } from "../host/observe";
+import { Report } from "../host/report";
+import { sh } from "../host/shell";
+import { type Node, ownerOf } from "../spec/node";
+import type { Handler, Results } from "./lifecycle";
+import { apiFor, apiForRemoval, clusterEntry } from "./registry";
+import { endOfCertificates, oneNode, start } from "./state";
 import { handOver, successorOf } from "./successor";
 
-const revision = (node: Node): string => revisionOf(installationOf(node, undefined));
+const revision = (node: Node): string => revisionOf(installationOf(node));
+const due = ({ result }: Results): boolean => isExpiring(endOfCertificates(start.parse(result)));
 
 /** One worker. `result.joined` changes each time the machine is worked on, which tells Readiness to wait for it. */
 export const agent: Handler<Node> = {
   inputs: oneNode,
+  due,
   async converge(run, { inputs: node, before, results }) {
     const entry = clusterEntry(node.clusterId);
-    const api = entry.api(run);
+    const api = apiFor(run, node);
     const moved = before !== undefined && before.inputs.survey.machineId !== node.survey.machineId;
     if (moved && !successorOf(before.inputs)) {
-      await leaveAgent(run, api, before.inputs, true);
+      await leaveAgent(run, await apiForRemoval(run, before.inputs), before.inputs, true);
       // A rebuilt machine is at the old one's address, and has nothing of it to clean.
       if (before.inputs.survey.address !== node.survey.address) await release(run, before.inputs);
-    } else if (!moved && before?.settled && revision(before.inputs) === revision(node)) {
+    } else if (!moved && before?.settled && revision(before.inputs) === revision(node) && !due(results)) {
+      if (before.inputs.join?.url !== node.join?.url) await repointAgent(run, api, node);
       // Labels and taints need only the API, so they can change while the machine is down.
       const object = await api.node(node.survey.nodeName);
       if (object) return api.decorate(node, object);
     }
-    await joinAgent(run, api, node, entry.rollout(node.pool));
-    results.result = { joined: new Date().toISOString() };
+    const expires = await joinAgent(run, api, node, entry.rollout);
+    entry.joined.add(ownerOf(node));
+    results.result = { joined: new Date().toISOString(), expires };
   },
   async drift(run, node) {
-    const { active, current } = await observe(run, node);
-    if (!active) return `The service on ${node.host} is not running.`;
-    return current ? undefined : `The binary, config or unit on ${node.host} was changed.`;
+    const script = sh`${[observeScript(layoutOf(node)), registeredScript(node)]}`;
+    const report = new Report(await (await reach(run, node)).run({ name: "look at the service", script }));
+    const state = parseState(report);
+    const drift =
+      driftOf(node, state, report.has("unregistered")) ??
+      (state.revision === revision(node) ? undefined : "it runs with other settings");
+    return drift && `Worker ${node.survey.nodeName}: ${drift}.`;
   },
   async remove(run, node) {
     const successor = successorOf(node);
+    const entry = clusterEntry(node.clusterId);
     if (successor) {
-      const entry = clusterEntry(node.clusterId);
-      if (successor.role === "agent" && (await handOver(run, successor)))
-        await joinAgent(run, entry.api(run), successor, entry.rollout(successor.pool));
+      if (successor.role === "agent" && !entry.joined.has(ownerOf(successor)) && (await handOver(run, successor)))
+        await joinAgent(run, apiFor(run, successor), successor, entry.rollout);
       return;
     }
-    // A destroy must never hang on a disruption budget.
-    await leaveAgent(run, await apiForRemoval(run, node.clusterId), node, clusterEntry(node.clusterId).wanted);
+    // A destroy must never hang on a disruption budget, unless the cluster lives on in another stack.
+    await leaveAgent(run, await apiForRemoval(run, node), node, entry.wanted || node.join !== undefined);
   },
 };

@@ -1,6 +1,5 @@
 import { z } from "zod";
-import { deferred } from "../cluster/gate/settle";
-import { isError, within } from "../diagnostics/diagnostic";
+import { deferred, isError, within } from "../diagnostics/diagnostic";
 import { diagnostic } from "../spec/diagnostic";
 import { holdsUnknown, isRecord } from "../spec/parse";
 import { preflight } from "../spec/pool";

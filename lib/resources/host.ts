@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
-import { isStaged, layoutOf, release, stage } from "../cluster/staging";
+import { isStaged, layoutOf, release } from "../cluster/staging";
 import { type Node, ownerOf } from "../spec/node";
 import type { Handler } from "./lifecycle";
 import { oneNode } from "./state";
-import { handOver, successorOf } from "./successor";
+import { claim, handOver, successorOf } from "./successor";
 
 /** What is written to, or fetched onto, the machine. */
 const footprint = (node: Node): object => {
@@ -22,7 +22,7 @@ export const host: Handler<Node> = {
     timeouts: node.timeouts,
   }),
   async converge(run, { inputs, before }) {
-    if (!before?.settled || !isDeepStrictEqual(footprint(before.inputs), footprint(inputs))) await stage(run, inputs);
+    if (!before?.settled || !isDeepStrictEqual(footprint(before.inputs), footprint(inputs))) await claim(run, inputs);
   },
   drift: async (run, node) =>
     (await isStaged(run, node)) ? undefined : `${node.host} has lost its staged release, or its record.`,

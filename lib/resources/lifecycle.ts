@@ -28,6 +28,10 @@ export interface Handler<Inputs> {
   readonly inputs: z.ZodType<Inputs>;
   /** The part of the inputs whose change calls for an update. The default is all of them. */
   readonly significant?: (inputs: Inputs) => object;
+  /** Whether time alone calls for an update. */
+  readonly due?: (results: Results) => boolean;
+  /** Runs where an update is coming. It reports what that will do, and throws where it would be refused. */
+  readonly forecast?: (run: Run, before: Inputs, results: Results) => Promise<void>;
   converge(run: Run, change: Change<Inputs>): Promise<void>;
   /** Says how the real thing differs from state, if it does. */
   drift(run: Run, inputs: Inputs, results: Results): Promise<string | undefined>;
@@ -65,12 +69,16 @@ export function providerFor<Inputs extends object>(handler: Handler<Inputs>): Pr
 
   return {
     diff: (_id, olds, news) =>
-      operate([olds, news], () => {
+      operate([olds, news], async (run) => {
         // A refresh clears Pulumi's own note of a failure, so ours is in the outputs.
         const next = olds.settled === true && !holdsUnknown(news) ? handler.inputs.safeParse(news).data : undefined;
-        return Promise.resolve({
-          changes: !next || !isDeepStrictEqual(significant(readState(handler.inputs, olds)), significant(next)),
-        });
+        const before = readState(handler.inputs, olds);
+        const changes =
+          !next ||
+          !isDeepStrictEqual(significant(before), significant(next)) ||
+          handler.due?.(resultsOf(olds)) === true;
+        if (changes) await handler.forecast?.(run, before, resultsOf(olds));
+        return { changes };
       }),
     async create(news) {
       const id = randomUUID();

@@ -41,8 +41,8 @@ const request = z.object({
 });
 
 const admitted = z.object({ spec: gateSpec, secrets: gateSecrets }).transform(({ spec, secrets }): Admitted => ({
+  ...secrets,
   cluster: spec.cluster,
-  token: secrets.token,
   nodes: joined(spec.nodes, secrets.nodes),
 }));
 
@@ -77,7 +77,8 @@ export const preflight: Provider = {
       });
       const entry = clusterEntry(verdict.cluster.id);
       entry.members.set(componentOf(spec), verdict.members);
-      entry.admitted.set(componentOf(spec), verdict.nodes);
+      for (const node of verdict.nodes) entry.machines.set(node.survey.machineId, node);
+      if (spec.role === "agent") entry.rollout.setWidth(spec.pool, verdict.width);
       entry.setServers(controlPlane?.servers ?? verdict.nodes, "program");
 
       for (const found of verdict.diagnostics) run.report(found);
@@ -85,12 +86,16 @@ export const preflight: Provider = {
       const errors = verdict.diagnostics.filter(isError).length;
       if (errors > 0 && !spec.preview) return refused(errors, "This pool was not changed.");
 
+      if (spec.preview && spec.role === "server" && errors === 0 && verdict.cluster.preflight.mode === "full")
+        entry.previewed = verdict;
+
+      const { token, agentToken, formerTokens } = verdict;
       const halves = verdict.nodes.map(split);
       const inputs = {
         format: news.format,
         self: news.self,
         spec: { cluster: verdict.cluster, ids: verdict.ids, nodes: halves.map((half) => half.spec), errors },
-        secrets: { token: verdict.token, nodes: halves.map((half) => half.secrets) },
+        secrets: { token, agentToken, formerTokens, nodes: halves.map((half) => half.secrets) },
       };
       return { inputs: plain(inputs) };
     }),

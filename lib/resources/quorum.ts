@@ -1,47 +1,57 @@
 import { z } from "zod";
-import { convergeServers, observeServers, type Servers } from "../cluster/quorum";
 import { allOf, isGone } from "../cluster/run";
+import { convergeServers } from "../cluster/servers/converge";
+import { forecastServers } from "../cluster/servers/forecast";
+import { observeServers, type Servers } from "../cluster/servers/observe";
 import { release, uninstall } from "../cluster/staging";
-import { listed } from "../diagnostics/format";
+import { DiagnosticError, isError, within } from "../diagnostics/diagnostic";
+import { earliest, isExpiring } from "../host/observe";
 import { controller } from "../spec/controller";
-import type { Node } from "../spec/node";
-import { isRecord } from "../spec/parse";
+import { componentOf, type Node } from "../spec/node";
 import type { Handler, Results } from "./lifecycle";
 import { clusterEntry } from "./registry";
-import { joined, nodeSecretList, nodeSpecs, wholeNode } from "./state";
+import { endOfCertificates, joined, nodeSecretList, nodeSpecs, starts, wholeNode } from "./state";
 import { successorOf } from "./successor";
 
 const inputs = z
   .object({
-    spec: z.object({ servers: nodeSpecs, controller: controller.optional() }),
+    spec: z.object({ servers: nodeSpecs, controller: controller.optional(), snapshot: z.string().optional() }),
     secrets: z.object({ token: z.string(), servers: nodeSecretList }),
   })
   .transform(({ spec, secrets }) => ({
     wanted: joined(spec.servers, secrets.servers),
     token: secrets.token,
     controller: spec.controller,
+    snapshot: spec.snapshot,
   }));
 type Inputs = z.infer<typeof inputs>;
 
-const recorded = z.object({ members: z.array(wholeNode).default([]) });
+const recorded = z.object({
+  members: z.array(wholeNode).default([]),
+  restoreRound: z.number().default(0),
+  restoring: z.boolean().default(false),
+  expires: z.string().optional(),
+});
 
 function serversOf(given: Inputs, { secretResult }: Results): Servers {
-  return {
-    ...given,
-    started: new Set(),
-    members: new Map(recorded.parse(secretResult).members.map((node) => [node.survey.machineId, node])),
+  const { members, ...rest } = recorded.parse(secretResult);
+  const record = {
+    ...rest,
+    started: new Set<string>(),
+    members: new Map(members.map((node) => [node.survey.machineId, node])),
   };
+  return { ...given, record };
 }
 
 /** A machine whose entry now names another machine has no Host resource left to clean it. */
-const orphans = (before: readonly Node[], { wanted, members }: Servers): Node[] =>
+const orphans = (before: readonly Node[], { wanted, record }: Servers): Node[] =>
   before.filter((old) => {
     const { id, survey } = old;
     const next = wanted.find((node) => node.id === id);
     return (
       next !== undefined &&
       next.survey.address !== survey.address &&
-      !members.has(survey.machineId) &&
+      !record.members.has(survey.machineId) &&
       !successorOf(old)
     );
   });
@@ -49,6 +59,27 @@ const orphans = (before: readonly Node[], { wanted, members }: Servers): Node[] 
 /** All the servers of a cluster. */
 export const quorum: Handler<Inputs> = {
   inputs,
+  due: ({ result, secretResult }) =>
+    isExpiring(
+      recorded.parse(secretResult).expires ?? earliest(Object.values(starts.parse(result)).map(endOfCertificates)),
+    ),
+  // The new inputs may be unknown in part, so what is wanted comes from the gate. Who is a member only state knows.
+  async forecast(run, before, results) {
+    const [any] = before.wanted;
+    const gate = any && clusterEntry(any.clusterId).previewed;
+    if (gate?.token === undefined) return;
+    const unsettled = gate.ids.filter((id) => !gate.nodes.some((node) => node.id === id));
+    const servers = serversOf(
+      { wanted: [...gate.nodes], token: gate.token, controller: undefined, snapshot: gate.cluster.requests?.restore },
+      results,
+    );
+    const members = [...servers.record.members.values()];
+    if (members.some(({ id }) => unsettled.includes(id)) || (servers.snapshot && unsettled.length > 0)) return;
+    const [verdict, ...causes] = await forecastServers(run, servers, unsettled);
+    if (verdict === undefined || gate.cluster.preflight.waive.includes(verdict.code)) return;
+    if (isError(verdict)) throw new DiagnosticError(verdict, ...causes);
+    run.report(within({ resource: any && componentOf(any) }, verdict));
+  },
   async converge(run, { inputs: given, before, results }) {
     const servers = serversOf(given, results);
     try {
@@ -56,29 +87,29 @@ export const quorum: Handler<Inputs> = {
       await allOf(orphans(before?.inputs.wanted ?? [], servers).map((node) => release(run, node)));
     } finally {
       for (const { clusterId } of given.wanted.slice(0, 1)) clusterEntry(clusterId).reconnect();
+      const { members, started, ...rest } = servers.record;
       // As for a worker, a new `joined` tells Readiness to wait for that server.
-      const earlier = isRecord(results.result) ? results.result : {};
+      const earlier = starts.parse(results.result);
       const joinedNow = { joined: new Date().toISOString() };
       results.result = Object.fromEntries(
-        given.wanted.map(({ id, survey }) => [
-          id,
-          servers.started.has(survey.machineId) ? joinedNow : (earlier[id] ?? {}),
-        ]),
+        given.wanted.map(({ id, survey }) => [id, started.has(survey.machineId) ? joinedNow : (earlier[id] ?? {})]),
       );
-      results.secretResult = { members: [...servers.members.values()] };
+      results.secretResult = { ...rest, members: [...members.values()] };
     }
   },
   async drift(run, given, results) {
     const seen = await observeServers(run, serversOf(given, results));
     for (const found of seen.flatMap(({ problems }) => problems)) run.report({ ...found, severity: "warning" });
-    const drifted = seen.filter(({ reachable, serving, current }) => reachable && !(serving && current));
-    return drifted.length === 0
-      ? undefined
-      : `Stopped, or changed by hand: ${listed(drifted.map(({ name }) => name))}.`;
+    const lines = seen.flatMap(({ name, reachable, drift, current }) =>
+      reachable && (drift !== undefined || !current)
+        ? [`Server ${name}: ${drift ?? "it runs with other settings"}.`]
+        : [],
+    );
+    return lines.length === 0 ? undefined : lines.join("\n");
   },
   async remove(run, given, results) {
-    const { wanted, members } = serversOf(given, results);
-    const machines = new Map([...wanted.map((node) => [node.survey.machineId, node] as const), ...members]);
+    const { wanted, record } = serversOf(given, results);
+    const machines = new Map([...wanted.map((node) => [node.survey.machineId, node] as const), ...record.members]);
     // Each Host cleans its own machine next, and reports one that is gone.
     await allOf(
       [...machines.values()]

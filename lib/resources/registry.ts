@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Member } from "../checks/across";
 import { ClusterApi } from "../cluster/api";
+import type { Verdict } from "../cluster/gate/request";
 import { Releases } from "../cluster/releases";
 import { Rollout } from "../cluster/rollout";
 import type { Run } from "../cluster/run";
@@ -18,13 +19,18 @@ class ClusterEntry {
   /** True where a gate has seen the cluster in the program. Otherwise the run is a destroy or a refresh. */
   wanted = false;
   readonly members = new Map<string, readonly Member[]>();
-  /** The nodes that the gates of this run have admitted, by component. */
-  readonly admitted = new Map<string, readonly Node[]>();
+  /** The nodes that the gates of this run have admitted, by machine id. */
+  readonly machines = new Map<string, Node>();
+  /** In a preview that may dial and has found no fault: what the control plane's gate admitted. */
+  previewed?: Verdict;
+  /** The pool entries whose machines this run has claimed, and those whose workers it has brought in. */
+  readonly staged = new Set<string>();
+  readonly joined = new Set<string>();
+  readonly rollout = new Rollout();
   /** The objects that were applied in this run. */
   readonly applied = new Set<string>();
   private servers: readonly Node[] = [];
   private shared?: ClusterApi;
-  private readonly rollouts = new Map<string, Rollout>();
 
   /** The program's servers replace any others. Those from state only fill a gap. */
   setServers(servers: readonly Node[], source: "program" | "state"): void {
@@ -50,12 +56,6 @@ class ClusterEntry {
     }
     return (this.shared ??= new ClusterApi(run, this.servers));
   }
-
-  rollout(pool: string): Rollout {
-    const rollout = this.rollouts.get(pool) ?? new Rollout();
-    this.rollouts.set(pool, rollout);
-    return rollout;
-  }
 }
 
 const clusters = new Map<string, ClusterEntry>();
@@ -66,13 +66,17 @@ export function clusterEntry(id: string): ClusterEntry {
   return entry;
 }
 
-/** The API for a removal. Where the whole cluster is going, servers that do not answer hold nothing up. */
-export async function apiForRemoval(run: Run, clusterId: string): Promise<ClusterApi | undefined> {
-  const entry = clusterEntry(clusterId);
-  if (entry.wanted) return entry.api(run);
+/** A guest's cluster is in another stack, so it asks the API itself. */
+export const apiFor = (run: Run, node: Node): ClusterApi =>
+  node.join ? new ClusterApi(run, [node]) : clusterEntry(node.clusterId).api(run);
+
+/** The API for a removal. Where the whole cluster is going, or a guest is down, silence holds nothing up. */
+export async function apiForRemoval(run: Run, node: Node): Promise<ClusterApi | undefined> {
+  if (clusterEntry(node.clusterId).wanted && !node.join) return apiFor(run, node);
   try {
-    await entry.api(run).kubectl();
-    return entry.api(run);
+    const api = apiFor(run, node);
+    await api.kubectl();
+    return api;
   } catch (thrown) {
     if (thrown instanceof DiagnosticError) return undefined;
     throw thrown;

@@ -4,8 +4,8 @@ import { type Node, nodeSecrets, type NodeSecrets, nodeSpec, type NodeSpec } fro
 
 // State keeps the public and the secret half of each node apart, so that a preview can show what changes.
 
-export function split({ access, config, ...spec }: Node): { spec: NodeSpec; secrets: NodeSecrets } {
-  return { spec, secrets: { access, config } };
+export function split({ access, config, join, ...spec }: Node): { spec: NodeSpec; secrets: NodeSecrets } {
+  return { spec, secrets: { access, config, join } };
 }
 
 export const oneNode = z
@@ -21,6 +21,16 @@ export function joined(specs: readonly NodeSpec[], secrets: readonly NodeSecrets
 
 export const wholeNode = z.object({ ...nodeSpec.shape, ...nodeSecrets.shape });
 
+/** When a node was last worked on. Where it did not have to start then, `expires` is when its certificates end. */
+export const start = z.object({ joined: z.string().optional(), expires: z.string().optional() });
+export const starts = z.record(z.string(), start);
+
+const YEAR_MS = 365 * 86_400_000;
+
+/** A worker gets certificates for a year at each start. */
+export const endOfCertificates = ({ joined, expires }: z.infer<typeof start>): string | undefined =>
+  expires ?? (joined === undefined ? undefined : new Date(Date.parse(joined) + YEAR_MS).toISOString());
+
 export const keyPair = z.object({ privateKey: z.string(), publicKey: z.string() });
 
 export const gateSpec = z.object({
@@ -32,7 +42,12 @@ export const gateSpec = z.object({
 });
 export type GateSpec = z.infer<typeof gateSpec>;
 
-export const gateSecrets = z.object({ token: z.string().optional(), nodes: nodeSecretList });
+export const gateSecrets = z.object({
+  token: z.string().optional(),
+  agentToken: z.string().optional(),
+  formerTokens: z.array(z.string()).optional(),
+  nodes: nodeSecretList,
+});
 export type GateSecrets = z.infer<typeof gateSecrets>;
 
 /** Pulumi's wire format has no `undefined`, and comparisons must not tell it from an absent key. */

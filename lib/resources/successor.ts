@@ -1,6 +1,6 @@
 import { isGone, type Run } from "../cluster/run";
 import { stage } from "../cluster/staging";
-import type { Node } from "../spec/node";
+import { type Node, ownerOf } from "../spec/node";
 import { clusterEntry } from "./registry";
 
 /**
@@ -8,12 +8,18 @@ import { clusterEntry } from "./registry";
  * moved or replaced, or such a change failed and was taken back. The machine must then not be uninstalled.
  */
 export const successorOf = ({ clusterId, survey }: Node): Node | undefined =>
-  [...clusterEntry(clusterId).admitted.values()].flat().find((node) => node.survey.machineId === survey.machineId);
+  clusterEntry(clusterId).machines.get(survey.machineId);
+
+/** Stages the release, and notes that this run has. */
+export async function claim(run: Run, node: Node): Promise<void> {
+  await stage(run, node);
+  clusterEntry(node.clusterId).staged.add(ownerOf(node));
+}
 
 /** The successor may have had no change to make, and so not have claimed the machine. Says whether it was reached. */
 export async function handOver(run: Run, successor: Node): Promise<boolean> {
   try {
-    await stage(run, successor);
+    if (!clusterEntry(successor.clusterId).staged.has(ownerOf(successor))) await claim(run, successor);
     return true;
   } catch (thrown) {
     if (isGone(thrown)) return false;

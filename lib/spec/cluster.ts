@@ -2,6 +2,7 @@ import { z } from "zod";
 import { codes } from "../diagnostics/codes";
 import { controller, scheduling } from "./controller";
 import { config, distributionName, timeouts } from "./pool";
+import { requests, rounds } from "./upkeep";
 
 /** What the servers' config means for the whole cluster. */
 export const traits = z.object({
@@ -39,7 +40,10 @@ export const cluster = z.object({
   /** Where a controller that we deploy runs. */
   scheduling: scheduling.optional(),
   traits: traits.optional(),
+  requests: requests.optional(),
+  rounds: rounds.optional(),
   /** What the pools inherit. */
+  adopt: z.literal(true).optional(),
   timeouts,
   preflight: z.object({ mode: z.enum(["full", "static"]), waive: z.array(z.enum(codes)) }),
 });

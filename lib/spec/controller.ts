@@ -33,6 +33,9 @@ export type Scheduling = z.infer<typeof scheduling>;
 export const controllerPods = z.object({ namespace: z.string(), selector: z.string() });
 export type ControllerPods = z.infer<typeof controllerPods>;
 
-/** Who takes the uninitialized taint off the nodes. Where this is absent, the distribution's own controller does. */
-export const controller = z.union([z.literal("self-managed"), controllerPods]);
+/**
+ * Who takes the uninitialized taint off the nodes. Where this is absent, the distribution's own controller does.
+ * "elsewhere" is one that another stack has deployed already.
+ */
+export const controller = z.union([z.literal("self-managed"), z.literal("elsewhere"), controllerPods]);
 export type Controller = z.infer<typeof controller>;

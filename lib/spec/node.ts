@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { access } from "./access";
 import { config, distributionName, timeouts } from "./pool";
+import { rounds } from "./upkeep";
 
 // These shapes are stored in Pulumi state. Any change but a new optional field needs a new format and a migration.
 
@@ -28,6 +29,8 @@ export const survey = z.object({
   /** The machine has no route to the mirror, so artifacts are uploaded. */
   offline: z.boolean(),
   selinux: z.boolean(),
+  /** It ran as a node before we came. */
+  adopted: z.literal(true).optional(),
   pins: z.record(z.string(), z.string()),
   /** Which key logged in at each hop. */
   loginKeys: z.record(z.string(), z.string()),
@@ -53,12 +56,18 @@ export const nodeSpec = z.object({
   certificateNames: z.array(z.string()),
   /** `cluster/foreign` or `host/leftovers` is waived, so what is found on the machine is installed over. */
   takeOver: z.boolean(),
+  rounds: rounds.optional(),
   timeouts: timeouts.required(),
   survey,
 });
 export type NodeSpec = z.infer<typeof nodeSpec>;
 
-export const nodeSecrets = z.object({ access, config });
+export const nodeSecrets = z.object({
+  access,
+  config,
+  /** Only a guest has it: a worker of a cluster whose servers the program does not know. */
+  join: z.object({ url: z.string(), token: z.string() }).optional(),
+});
 export type NodeSecrets = z.infer<typeof nodeSecrets>;
 
 export type Node = NodeSpec & NodeSecrets;

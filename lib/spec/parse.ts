@@ -113,4 +113,13 @@ const NESTED_NAMES = [
   "agentSocketPath",
   "hostKey",
   "waive",
+  "schedule",
+  "retention",
+  "bucket",
+  "accessKey",
+  "secretKey",
+  "caCert",
+  "snapshot",
+  "certificates",
+  "encryptionKey",
 ];

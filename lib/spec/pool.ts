@@ -3,6 +3,8 @@ import { codes } from "../diagnostics/codes";
 import { hostName, sshFields, sshSettings } from "./access";
 import { isDnsName, isIp, parseEndpoint } from "./address";
 import { labels, manifest, nodeName, taints } from "./kubernetes";
+import { parseToken } from "./token";
+import { backup, maxUnavailable, restore, rotate } from "./upkeep";
 import { VERSION } from "./version";
 
 export const MAX_MACHINES = 1000;
@@ -93,22 +95,48 @@ const shared = {
   config: config.optional(),
   preflight: preflight.optional(),
   timeouts: timeouts.optional(),
+  adopt: z.boolean().optional(),
   machines: z
     .array(z.unknown(), "This is a list of machines.")
     .max(MAX_MACHINES, `A pool holds at most ${MAX_MACHINES} machines.`),
 };
 
-export const workerPoolArgs = z.strictObject(shared);
+const version = z
+  .string()
+  .trim()
+  .regex(VERSION, "A version is exact, such as v1.34.3+k3s1. For a release line, use `channel`.");
+
+/** A cluster whose servers this program does not know. */
+export const join = z.strictObject({
+  url: z
+    .string()
+    .trim()
+    .refine((text) => parseEndpoint(text) !== undefined, "This is a server's URL, such as https://10.0.0.2:6443."),
+  token: z
+    .string()
+    .trim()
+    .refine(
+      (text) => parseToken(text) !== undefined,
+      "This is a full token, which starts with K10. Use the other control plane's `join` output, or the file agent-token in a server's /var/lib/rancher/*/server.",
+    ),
+  distribution: distributionName,
+  version,
+  mirror: mirror.optional(),
+  externalCloudController: z.boolean().optional(),
+});
+export type Join = z.infer<typeof join>;
+
+export const workerPoolArgs = z.strictObject({
+  ...shared,
+  maxUnavailable: maxUnavailable.optional(),
+  join: join.optional(),
+});
 
 export const controlPlaneArgs = z.strictObject({
   ...shared,
   machines: shared.machines.min(1, "A control plane needs at least one machine."),
   distribution: distributionName,
-  version: z
-    .string()
-    .trim()
-    .regex(VERSION, "A version is exact, such as v1.34.3+k3s1. For a release line, use `channel`.")
-    .optional(),
+  version: version.optional(),
   channel: z
     .string()
     .regex(/^[a-z0-9][a-z0-9.-]*$/, "A channel reads like stable, latest or v1.34.")
@@ -132,6 +160,9 @@ export const controlPlaneArgs = z.strictObject({
     )
     .optional(),
   manifests: z.array(manifest).optional(),
+  backup: backup.optional(),
+  restore: restore.optional(),
+  rotate: rotate.optional(),
 });
 
-export type ControlPlaneSettings = Partial<z.infer<typeof controlPlaneArgs>>;
+export type Settings = Partial<z.infer<typeof controlPlaneArgs> & z.infer<typeof workerPoolArgs>>;

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { type Observed, plan } from "../../lib/cluster/plan";
+import { type Observed, plan } from "../../lib/cluster/servers/plan";
 
 const blank = { wanted: true, recorded: false, reachable: true, datastore: false, serving: false, current: false };
 const fresh = (id: string, more = {}): Observed => ({ id, name: id, address: id, ...blank, ...more });

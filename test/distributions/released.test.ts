@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { installationOf } from "../../lib/cluster/start";
-import { revisionOf } from "../../lib/host/service";
+import { revisionOf } from "../../lib/host/install";
 import { nodeOf } from "./nodes";
 
 // Hosts keep these digests, and another one restarts the node. They were computed with the first release.

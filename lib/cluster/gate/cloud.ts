@@ -1,5 +1,5 @@
 import { checkNoController, checkScheduling, schedulingFor } from "../../checks/controller";
-import { type Diagnostic, error, within } from "../../diagnostics/diagnostic";
+import { deferred, type Diagnostic, error, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import { distributions } from "../../distributions";
 import { overlap } from "../../spec/address";
@@ -10,7 +10,7 @@ import { diagnosticsOf } from "../run";
 import type { Entry } from "./entries";
 import type { Examined } from "./examine";
 import type { GateRequest } from "./request";
-import { deferred, type Settled } from "./settle";
+import type { Settled } from "./settle";
 
 /** The rules about a cloud and its controller that need neither a machine nor an API. */
 export function checkCloud(

@@ -1,15 +1,15 @@
 import { checkCombination, checkConfig } from "../../checks/config";
 import type { Wanted } from "../../checks/wanted";
-import { type Diagnostic, error, type Where, within } from "../../diagnostics/diagnostic";
+import { deferred, type Diagnostic, error, type Where, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import { distributions } from "../../distributions";
 import { type Access, mergeSsh, sshFields } from "../../spec/access";
 import { parseTaint, taintId } from "../../spec/kubernetes";
 import type { Node } from "../../spec/node";
 import { salvage } from "../../spec/parse";
-import { machine } from "../../spec/pool";
+import { type Config, machine } from "../../spec/pool";
 import type { GateRequest } from "./request";
-import { deferred, type Settled } from "./settle";
+import type { Settled } from "./settle";
 
 /** One item of `machines`, merged with its pool's settings. */
 export interface Entry {
@@ -93,7 +93,9 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
     const dialable = first === undefined && !needed.some((field) => unusable.includes(field));
     const configKnown = settled.configKnown && !unusable.includes("config") && configProblems.length === 0;
     const inherited = request.role === "agent" ? cluster.traits?.agentDefaults : undefined;
-    const merged = { ...inherited, ...settings.config, ...(configProblems.length === 0 ? config : {}) };
+    const { agentToken } = settled.tokens;
+    const pinned: Config = agentToken === undefined ? {} : { "agent-token": agentToken };
+    const merged = { ...inherited, ...settings.config, ...(configProblems.length === 0 ? config : {}), ...pinned };
     if (configKnown && (config !== undefined || index === 0)) found.push(...checkCombination(merged, distribution));
     return {
       index,
@@ -112,6 +114,8 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
         config: cluster.controller ? distribution.withExternalController(merged, request.role) : merged,
         name,
         privateAddress,
+        adopt: settled.adopt,
+        restoring: settled.fresh.includes("restore"),
       },
       labels: { ...settings.labels, ...labels },
       taints: mergeTaints([...(settings.taints ?? []), ...(taints ?? [])]),

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { checkChange } from "../../checks/change";
 import { checkOutlier, likelyAddress } from "../../checks/outlier";
-import { type Diagnostic, within } from "../../diagnostics/diagnostic";
+import { deferred, type Diagnostic, within } from "../../diagnostics/diagnostic";
 import type { Facts } from "../../host/facts";
 import { placed } from "../../host/remote";
 import { isIp } from "../../spec/address";
@@ -12,7 +12,7 @@ import { probe } from "../probe";
 import { diagnosticsOf, type Run } from "../run";
 import type { Entry } from "./entries";
 import type { GateRequest } from "./request";
-import { deferred, type Settled } from "./settle";
+import type { Settled } from "./settle";
 
 export interface Examined {
   readonly entry: Entry;
@@ -25,12 +25,12 @@ export interface Examined {
 }
 
 /** Labels, taints and timeouts are no reason to look at a machine again, nor is a value that is not known yet. */
-function hasChanged({ before, access, wanted, configKnown, providerId }: Entry, { cluster }: Settled): boolean {
+function hasChanged({ before, access, wanted, configKnown, providerId }: Entry, { cluster, join }: Settled): boolean {
   if (before === undefined || (providerId ?? before.survey.providerId) !== before.survey.providerId) return true;
   return (
     !isDeepStrictEqual(
-      [before.access, before.name, before.privateAddress],
-      [access, wanted.name, wanted.privateAddress],
+      [before.access, before.name, before.privateAddress, before.join],
+      [access, wanted.name, wanted.privateAddress, join],
     ) ||
     (configKnown && !isDeepStrictEqual(before.config, wanted.config)) ||
     (cluster.version !== undefined && (before.version !== cluster.version || before.mirror !== cluster.mirror))
@@ -103,6 +103,7 @@ export async function examine(
         route,
         where,
         wanted,
+        distribution: cluster.distribution,
         mirror: cluster.mirror,
         peers: port === undefined ? [] : serversFor(examined).map((address) => ({ address, port })),
         connect: {
@@ -129,6 +130,7 @@ export async function examine(
       const survey = probed.survey && {
         ...probed.survey,
         providerId: entry.providerId ?? sameMachine?.survey.providerId,
+        adopted: probed.survey.adopted ?? sameMachine?.survey.adopted,
       };
       return {
         ...examined,

@@ -4,10 +4,15 @@ import { type Diagnostic, error, isError, within } from "../../diagnostics/diagn
 import { httpsUrl } from "../../spec/address";
 import type { Cluster } from "../../spec/cluster";
 import { componentOf, type Node } from "../../spec/node";
+import { widthOf } from "../../spec/upkeep";
 import { diagnosticsOf, reach, type Run } from "../run";
+import { checkAdoptees } from "./adoption";
+import { checkBucket, checkSnapshot } from "./backup";
 import { checkCloud, matchNodes } from "./cloud";
 import { readEntries } from "./entries";
 import { examine, type Examined } from "./examine";
+import { forecastWorkers } from "./forecast";
+import { checkGuests } from "./guests";
 import type { GateRequest, Verdict } from "./request";
 import { settle, type Settled } from "./settle";
 import { checkSuccession, hasNewToken } from "./succession";
@@ -22,6 +27,9 @@ export async function runGate(run: Run, request: GateRequest): Promise<Verdict> 
     request,
     await examine(run, request, settled, entries, hasNewToken(request, settled)),
   );
+  // An adopted cluster brings its own token and version, and all that was settled without them is settled again.
+  const adoptee = examined.find(({ facts }) => facts?.existing)?.facts?.existing;
+  if (adoptee && role === "server" && !before && !request.adoptee) return runGate(run, { ...request, adoptee });
   const { scheduling, diagnostics: cloudFindings } = checkCloud(request, settled, entries);
 
   const nodes = examined.flatMap((one) => nodeOf(request, settled, one) ?? []).sort((a, b) => (a.id < b.id ? -1 : 1));
@@ -40,6 +48,10 @@ export async function runGate(run: Run, request: GateRequest): Promise<Verdict> 
     ]),
     ...checkDuplicates(members, request.others),
     ...(await namesStillTaken(run, request, settled, examined)),
+    ...(await checkAdoptees(run, request, settled, examined, nodes)),
+    ...(await checkGuests(run, examined, nodes)),
+    ...(await checkBucket(request, settled)),
+    ...(await checkSnapshot(run, request, settled, nodes)),
   ];
   // A waiver lets a check pass. It cannot stand in for a machine that we could not look at.
   const stuck =
@@ -57,10 +69,15 @@ export async function runGate(run: Run, request: GateRequest): Promise<Verdict> 
     ...entries.flatMap(({ id }) => id ?? []),
     ...(identified ? [] : (before?.nodes.map(({ id }) => id) ?? [])),
   ];
+  const width = widthOf(settled.settings.maxUnavailable, entries.length);
+  // Only the Quorum knows which servers are members, so it makes their forecast.
+  if (request.preview && role === "agent" && (before || settled.adopt) && !diagnostics.some(isError))
+    diagnostics.push(...forecastWorkers(before?.nodes ?? [], nodes, ids, width).filter((found) => !waived(found)));
   return {
     cluster:
       role === "server" ? withEndpoint({ ...settled.cluster, scheduling }, before?.cluster, nodes) : settled.cluster,
-    token: settled.token,
+    ...settled.tokens,
+    width,
     nodes,
     ids: [...new Set(ids)].sort(),
     members,
@@ -88,10 +105,12 @@ function nodeOf({ pool, role }: GateRequest, settled: Settled, { entry, survey }
     taints: [...entry.taints],
     certificateNames: [...settled.certificateNames],
     takeOver: preflight.waive.includes("cluster/foreign") || preflight.waive.includes("host/leftovers"),
+    rounds: cluster.rounds,
     timeouts,
     survey,
     access,
     config: wanted.config,
+    join: settled.join,
   };
 }
 

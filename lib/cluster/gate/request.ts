@@ -1,15 +1,23 @@
 import type { Member } from "../../checks/across";
 import type { Diagnostic } from "../../diagnostics/diagnostic";
+import type { Existing } from "../../host/existing";
 import type { Cluster } from "../../spec/cluster";
 import type { ControllerPods } from "../../spec/controller";
 import type { Node, Role } from "../../spec/node";
 import type { CloudInspector } from "../inspector";
 
-/** What a gate hands on, and remembers for the next run. */
-export interface Admitted {
-  readonly cluster: Cluster;
-  /** Only a control plane has it. */
+/** Only a control plane has them. */
+export interface Tokens {
   readonly token?: string;
+  /** The workers' password of an adopted cluster. Otherwise it is derived from the token. */
+  readonly agentToken?: string;
+  /** Newest first. Snapshots from before a rotation need them. */
+  readonly formerTokens?: string[];
+}
+
+/** What a gate hands on, and remembers for the next run. */
+export interface Admitted extends Tokens {
+  readonly cluster: Cluster;
   readonly nodes: readonly Node[];
 }
 
@@ -36,6 +44,8 @@ export interface GateRequest {
   readonly args: unknown;
   /** What the last run admitted. */
   readonly before?: Admitted;
+  /** For a control plane that adopts a cluster: what its first server runs with. */
+  readonly adoptee?: Pick<Existing, "token" | "agentToken" | "version">;
   /** For a worker pool: its control plane. */
   readonly controlPlane?: { readonly cluster: Cluster; readonly ssh: unknown; readonly servers: readonly Node[] };
   /** The machines of the pools that were checked earlier in this run. */
@@ -50,5 +60,7 @@ export interface Verdict extends Admitted {
   /** Every machine that is wanted. One that is not among `nodes` is not settled yet, which only a preview allows. */
   readonly ids: readonly string[];
   readonly members: readonly Member[];
+  /** How many of its workers may restart at a time. */
+  readonly width: number;
   readonly diagnostics: readonly Diagnostic[];
 }

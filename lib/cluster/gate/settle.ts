@@ -1,31 +1,36 @@
 import { randomBytes } from "node:crypto";
-import { checkConfig, checkRanges } from "../../checks/config";
-import { type Diagnostic, error, info, within } from "../../diagnostics/diagnostic";
+import { checkBackupKeys, checkConfig, checkRanges } from "../../checks/config";
+import { deferred, type Diagnostic, error, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import { distributions } from "../../distributions";
 import { mergeSsh, type SshSettings, sshSettings } from "../../spec/access";
 import { httpsUrl, parseEndpoint } from "../../spec/address";
 import type { Cluster } from "../../spec/cluster";
+import type { Node } from "../../spec/node";
 import { salvage, type Salvaged, UNKNOWN } from "../../spec/parse";
-import {
-  controlPlaneArgs,
-  type ControlPlaneSettings,
-  DEFAULT_TIMEOUTS,
-  type Timeouts,
-  workerPoolArgs,
-} from "../../spec/pool";
-import { diagnosticsOf, type Run } from "../run";
-import type { GateRequest } from "./request";
+import { controlPlaneArgs, DEFAULT_TIMEOUTS, type Settings, type Timeouts, workerPoolArgs } from "../../spec/pool";
+import type { Operation } from "../../spec/upkeep";
+import type { Run } from "../run";
+import { settleGuests } from "./guests";
+import type { GateRequest, Tokens } from "./request";
+import { settleTokens, settleUpkeep } from "./upkeep";
+import { pinVersion } from "./version";
 
 /** What holds for a whole pool, before any machine is looked at. */
 export interface Settled {
   readonly cluster: Cluster;
-  readonly token?: string;
-  readonly settings: ControlPlaneSettings;
+  readonly tokens: Tokens;
+  /** For a pool that joins by URL and token. */
+  readonly join?: Node["join"];
+  /** The operations that this run is the first to be asked for. */
+  readonly fresh: readonly Operation[];
+  /** Its `config` has the keys that `backup` stands for. */
+  readonly settings: Settings;
   /** Absent where the SSH settings are unknown or invalid, so that nothing can be dialled. */
   readonly ssh?: SshSettings;
   readonly preflight: Cluster["preflight"];
   readonly timeouts: Timeouts;
+  readonly adopt: boolean;
   readonly certificateNames: readonly string[];
   /** Whether all that goes into the nodes is known and valid. */
   readonly complete: boolean;
@@ -35,23 +40,29 @@ export interface Settled {
   readonly diagnostics: readonly Diagnostic[];
 }
 
-type Parsed = Salvaged<ControlPlaneSettings>;
+/** The part that depends on whose cluster it is. */
+export type Identity = Pick<Settled, "cluster" | "tokens" | "join" | "fresh" | "diagnostics">;
 
 export async function settle(run: Run, request: GateRequest): Promise<Settled> {
-  const { controlPlane } = request;
-  const parsed: Parsed = controlPlane
+  const { controlPlane, before } = request;
+  const isPool = request.role === "agent" && !request.standalone;
+  const parsed: Salvaged<Settings> = isPool
     ? salvage(workerPoolArgs, request.args, ["machines"])
     : salvage(controlPlaneArgs, request.args, ["machines"]);
   const { value, unknown } = parsed;
-  const name =
-    controlPlane?.cluster.distribution ?? value.distribution ?? request.before?.cluster.distribution ?? "k3s";
-  const configProblems = checkConfig(value.config ?? {}, distributions[name], controlPlane ? "node" : "cluster");
-  const unusable = [...parsed.unusable, ...(configProblems.length > 0 ? ["config"] : [])];
-  const usable = (...fields: string[]): boolean => !fields.some((field) => unusable.includes(field));
-  const diagnostics = [...parsed.problems, ...configProblems];
-  if (unknown.length > 0) diagnostics.push(deferred(`${listed(unknown)} cannot be known before \`pulumi up\`.`));
-
   const inherited = controlPlane?.cluster;
+  const name =
+    inherited?.distribution ?? value.join?.distribution ?? value.distribution ?? before?.cluster.distribution ?? "k3s";
+  const backupKeys = distributions[name].backupConfig(value.backup ?? {});
+  const configProblems = [
+    ...checkConfig(value.config ?? {}, distributions[name], isPool ? "node" : "cluster"),
+    ...checkBackupKeys(value.config ?? {}, backupKeys),
+  ];
+  const configKnown =
+    configProblems.length === 0 && !["config", "backup"].some((field) => parsed.unusable.includes(field));
+  const usable = (...fields: string[]): boolean => !fields.some((field) => parsed.unusable.includes(field));
+  const settings = { ...value, config: configKnown ? { ...value.config, ...backupKeys } : undefined };
+
   const preflight = {
     mode:
       usable("preflight") && !request.offline
@@ -60,114 +71,102 @@ export async function settle(run: Run, request: GateRequest): Promise<Settled> {
     waive: [...new Set([...(inherited?.preflight.waive ?? []), ...(value.preflight?.waive ?? [])])].sort(),
   };
   const givenTimeouts = { ...inherited?.timeouts, ...value.timeouts };
-  const timeouts = { ...DEFAULT_TIMEOUTS, ...givenTimeouts };
+  const adopt = value.adopt ?? inherited?.adopt ?? false;
+  const base: Cluster = {
+    id: before?.cluster.id ?? randomBytes(8).toString("hex"),
+    name: request.pool,
+    distribution: name,
+    adopt: adopt || undefined,
+    timeouts: givenTimeouts,
+    preflight,
+  };
+  const identity = inherited
+    ? { cluster: inherited, tokens: {}, fresh: [], diagnostics: movedCluster(request, inherited) }
+    : isPool
+      ? settleGuests(request, base, value.join)
+      : await settleOwn(run, request, base, settings, usable);
+
   // The control plane's own gate reports what is wrong with its settings.
   const inheritedSsh = salvage(sshSettings, controlPlane?.ssh ?? {});
-  const sshUsable = usable("ssh") && inheritedSsh.unusable.length === 0;
-
+  const sshUsable = usable("ssh", "adopt", "join") && inheritedSsh.unusable.length === 0;
   const balancer = request.source?.loadBalancer;
-  const balancers = balancer === undefined || balancer === UNKNOWN ? [] : [balancer];
-
-  let cluster = inherited;
-  if (cluster === undefined) {
-    const { controller } = request;
-    const given = value.config ?? {};
-    const config = controller ? distributions[name].withExternalController(given, "server") : given;
-    const traits = usable("config") ? distributions[name].traits(config) : undefined;
-    const endpoint = parseEndpoint(value.endpoint ?? balancers[0] ?? "");
-    const mayDial = !request.preview || preflight.mode === "full";
-    const base = {
-      id: request.before?.cluster.id ?? randomBytes(8).toString("hex"),
-      name: request.pool,
-      distribution: name,
-    };
-    const release = usable("distribution", "version", "channel", "mirror")
-      ? await pinVersion(run, value, base, request.before?.cluster, mayDial ? timeouts.connect : undefined)
-      : { found: [] };
-    diagnostics.push(...release.found, ...(traits ? checkRanges(traits.podCidrs, traits.serviceCidrs) : []));
-    cluster = {
-      ...base,
-      ...release.pinned,
-      mirror: value.mirror,
-      endpoint: endpoint &&
-        traits && {
-          url: httpsUrl(endpoint.host, endpoint.port ?? traits.apiPort),
-          kind: value.endpoint === undefined ? "load-balancer" : "given",
-        },
-      traits,
-      controller: typeof controller === "object" ? controller.pods : controller,
-      timeouts: givenTimeouts,
-      preflight,
-    };
-  }
-
-  const endpointHost = parseEndpoint(value.endpoint ?? "")?.host;
+  const hosts = [parseEndpoint(value.endpoint ?? "")?.host, balancer === UNKNOWN ? undefined : balancer];
   return {
-    cluster,
-    token:
-      controlPlane || !usable("token")
-        ? undefined
-        : (value.token ?? request.before?.token ?? randomBytes(32).toString("hex")),
-    settings: usable("config") ? value : { ...value, config: undefined },
+    ...identity,
+    settings,
     ssh: sshUsable ? mergeSsh(inheritedSsh.value, value.ssh ?? {}) : undefined,
     preflight,
-    timeouts,
-    certificateNames: [
-      ...new Set([...(endpointHost ? [endpointHost] : []), ...balancers, ...(value.tlsSans ?? [])]),
-    ].sort(),
+    timeouts: { ...DEFAULT_TIMEOUTS, ...givenTimeouts },
+    adopt,
+    certificateNames: [...new Set([...hosts.flatMap((host) => host ?? []), ...(value.tlsSans ?? [])])].sort(),
     complete:
-      cluster.version !== undefined &&
+      identity.cluster.version !== undefined &&
       balancer !== UNKNOWN &&
-      usable("labels", "taints", "config", "timeouts", "endpoint", "tlsSans"),
-    configKnown: usable("config"),
+      configKnown &&
+      usable("labels", "taints", "timeouts", "endpoint", "tlsSans", "rotate", "restore"),
+    configKnown,
     schedulable: usable("labels", "taints"),
-    diagnostics,
+    diagnostics: [
+      ...parsed.problems,
+      ...configProblems,
+      ...(unknown.length > 0 ? [deferred(`${listed(unknown)} cannot be known before \`pulumi up\`.`)] : []),
+      ...identity.diagnostics,
+    ],
   };
 }
 
-export const deferred = (why: string): Diagnostic =>
-  info(
-    "preflight/deferred",
-    `Checks are deferred: ${why}`,
-    "None is needed. They run during `pulumi up`, before this pool's first change.",
-  );
+function movedCluster({ before }: GateRequest, now: Cluster): Diagnostic[] {
+  if (before === undefined || before.cluster.id === now.id || !before.nodes.some(({ join }) => join)) return [];
+  const fix = "Remove the pool, run `pulumi up`, and then add it as you want it.";
+  return [error("cluster/immutable", "A pool cannot go from `join` to `controlPlane` in place.", fix)];
+}
 
-/** A channel is asked once. Only another `channel` or `version` moves the pin. `seconds` is absent where nothing may be dialled. */
-async function pinVersion(
+/** The cluster of a control plane. */
+async function settleOwn(
   run: Run,
-  { version, channel, mirror }: ControlPlaneSettings,
-  { distribution: name }: Pick<Cluster, "distribution">,
-  before: Cluster | undefined,
-  seconds: number | undefined,
-): Promise<{ pinned?: Pick<Cluster, "version" | "channel">; found: Diagnostic[] }> {
-  const distribution = distributions[name];
-  const invalid = (observed: string, fix: string): { found: Diagnostic[] } => ({
-    found: [error("spec/invalid", observed, fix, { property: "version" })],
-  });
-  if (version !== undefined) {
-    if (channel !== undefined) return invalid("Both `version` and `channel` are set.", "Keep one of them.");
-    if (version.includes(distribution.versionSuffix)) return { pinned: { version }, found: [] };
-    return invalid(
-      `${version} is not a version of ${distribution.title}.`,
-      `Its versions end like ${distribution.versionSuffix}1.`,
+  request: GateRequest,
+  base: Cluster,
+  settings: Settings,
+  usable: (...fields: string[]) => boolean,
+): Promise<Identity> {
+  const { controller, before, adoptee, source } = request;
+  const distribution = distributions[base.distribution];
+  const config =
+    settings.config && (controller ? distribution.withExternalController(settings.config, "server") : settings.config);
+  const traits = config && distribution.traits(config);
+  const endpoint = parseEndpoint(
+    settings.endpoint ?? (source?.loadBalancer === UNKNOWN ? undefined : source?.loadBalancer) ?? "",
+  );
+  const mayDial = !request.preview || base.preflight.mode === "full";
+  const seconds = mayDial ? (base.timeouts.connect ?? DEFAULT_TIMEOUTS.connect) : undefined;
+  const release = usable("distribution", "version", "channel", "mirror")
+    ? await pinVersion(run, settings, base.distribution, before?.cluster ?? adoptee, seconds)
+    : { found: [] };
+  const { fresh, ...upkeep } = settleUpkeep(request, settings, usable("rotate", "restore"));
+  const { tokens, found } = usable("token") ? settleTokens(request, settings.token, fresh) : { tokens: {}, found: [] };
+  if (config && fresh.includes("encryptionKey") && !distribution.encryptsSecrets(config)) {
+    const fix =
+      'Remove it. Secrets are encrypted only where config has "secrets-encryption": true from the first `pulumi up`.';
+    found.push(
+      within({ property: "rotate.encryptionKey" }, error("spec/invalid", "This cluster has no encryption key.", fix)),
     );
   }
-  if (
-    before?.version !== undefined &&
-    before.distribution === name &&
-    (channel === undefined || channel === before.channel)
-  ) {
-    return { pinned: { version: before.version, channel: before.channel }, found: [] };
-  }
-  if (seconds === undefined)
-    return { found: [deferred("a static preview does not ask which version the channel has.")] };
-  const asked = channel ?? distribution.defaultChannel;
-  try {
-    return {
-      pinned: { version: await run.releases.resolveChannel(distribution, asked, mirror, seconds), channel: asked },
-      found: [],
-    };
-  } catch (thrown) {
-    return { found: diagnosticsOf(thrown).map((diagnostic) => within({ property: "version" }, diagnostic)) };
-  }
+  return {
+    cluster: {
+      ...base,
+      ...release.pinned,
+      ...upkeep,
+      mirror: settings.mirror,
+      endpoint: endpoint &&
+        traits && {
+          url: httpsUrl(endpoint.host, endpoint.port ?? traits.apiPort),
+          kind: settings.endpoint === undefined ? "load-balancer" : "given",
+        },
+      traits,
+      controller: typeof controller === "object" ? controller.pods : controller,
+    },
+    tokens,
+    fresh,
+    diagnostics: [...release.found, ...found, ...(traits ? checkRanges(traits.podCidrs, traits.serviceCidrs) : [])],
+  };
 }

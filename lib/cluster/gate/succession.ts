@@ -1,13 +1,18 @@
 import { checkClusterKeys, checkSkew, distributionChanged, tokenChanged } from "../../checks/change";
 import type { Diagnostic } from "../../diagnostics/diagnostic";
+import { digestOf } from "../../spec/token";
 import { diagnosticsOf, type Run } from "../run";
 import { observe } from "../start";
 import type { Examined } from "./examine";
 import type { GateRequest } from "./request";
 import type { Settled } from "./settle";
 
-export const hasNewToken = ({ before }: GateRequest, { token }: Settled): boolean =>
-  before?.token !== undefined && token !== undefined && before.token !== token;
+export const hasNewToken = ({ before }: GateRequest, { tokens: { token }, fresh }: Settled): boolean =>
+  before?.token !== undefined &&
+  token !== undefined &&
+  before.token !== token &&
+  !fresh.includes("token") &&
+  !fresh.includes("restore");
 
 /**
  * What a live cluster cannot go through, whichever machines it is on. A server that stays is judged by its own facts.
@@ -23,7 +28,9 @@ export async function checkSuccession(
   const entry = examined.find((one) => one.entry.configKnown)?.entry;
   if (request.role !== "server" || old === undefined) return [];
   const swapped = old.distribution !== settled.cluster.distribution;
-  const token = hasNewToken(request, settled) ? [tokenChanged()] : [];
+  // After a restore or rotation that failed, the old token is the right one again.
+  const held = examined.some(({ facts }) => facts?.installed.tokenDigest === digestOf(settled.tokens.token ?? ""));
+  const token = hasNewToken(request, settled) && !held ? [tokenChanged()] : [];
   if (!swapped && examined.some(({ facts }) => facts?.installed.datastore)) return token;
 
   const { version } = settled.cluster;
@@ -32,7 +39,7 @@ export async function checkSuccession(
     : [
         ...token,
         ...(entry ? checkClusterKeys(entry.wanted.distribution, old.config, entry.wanted.config) : []),
-        ...(version === undefined ? [] : checkSkew(old.version, version)),
+        ...(version === undefined || settled.fresh.includes("restore") ? [] : checkSkew(old.version, version)),
       ];
   if (changes.length === 0 || (request.preview && settled.preflight.mode === "static")) return [];
   const unseen = request.before?.nodes.filter(

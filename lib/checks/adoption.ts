@@ -1,0 +1,52 @@
+import { type Diagnostic, error } from "../diagnostics/diagnostic";
+import { listed } from "../diagnostics/format";
+import { itemsOf, secretValuesOf } from "../distributions/config";
+import type { Existing } from "../host/existing";
+import type { Config } from "../spec/pool";
+import type { Wanted } from "./wanted";
+
+/** What we set from other arguments, or what counts only when a node first registers. */
+const NOT_CARRIED = /^([ts]|(agent-)?token(-file)?|server|cluster-init|node-name|with-node-id|node-label|node-taint)$/;
+const OUR_VARIABLES = /^(HOME|(K3S|RKE2)_((AGENT_)?TOKEN(_FILE)?|URL|CLUSTER_INIT|NODE_NAME))$/;
+
+export const notAdoptable = (observed: string, fix: string): Diagnostic =>
+  error("cluster/not-adoptable", observed, fix);
+
+/** Our config and unit replace the node's own, so the program has to say all that those did. `config` is as we would write it. */
+export function checkAdoption(existing: Existing, datastore: boolean, wanted: Wanted, config: Config): Diagnostic[] {
+  const { nodeName, settings, variables } = existing;
+  const { unit, configFile } = wanted.distribution.layout(wanted.role, wanted.config);
+  const found: Diagnostic[] = [];
+  const refuse = (observed: string, fix: string): number => found.push(notAdoptable(observed, fix));
+  if (wanted.role === "server" && !datastore) {
+    const fix = `Where that is SQLite, add "cluster-init: true" to ${configFile} and restart ${unit}, which moves the data to etcd.`;
+    refuse("The server keeps its data in something other than embedded etcd.", fix);
+  }
+  if (nodeName === undefined)
+    refuse("The node has no kubelet certificate under its data folder.", 'Give its "data-dir" in `config`.');
+  else if ((wanted.name ?? nodeName) !== nodeName)
+    refuse(`The node is named "${nodeName}".`, "Give it that `name`, or none.");
+  if (settings === undefined) refuse(`${configFile}, or a drop-in of it, is not valid YAML.`, "Correct it.");
+
+  const lost = Object.entries(settings ?? {}).filter(([key, values]) => {
+    const kept = itemsOf(config, key);
+    return !NOT_CARRIED.test(key) && !itemsOf({ [key]: [...values] }, key).every((value) => kept.includes(value));
+  });
+  if (lost.length > 0) {
+    const lines = lost.map(([key, values]) => {
+      const secret = secretValuesOf({ [key]: [...values] }).length > 0;
+      return `${JSON.stringify(key)}: ${secret ? "[secret]" : JSON.stringify(values.length === 1 ? values[0] : values)},`;
+    });
+    refuse(
+      `The node runs with settings that the program would drop or change:\n${lines.join("\n")}`,
+      "Put them in `config`. You can change them once it is adopted.",
+    );
+  }
+  const unread = variables.filter((name) => !OUR_VARIABLES.test(name));
+  if (unread.length > 0)
+    refuse(
+      `The installer's environment file sets ${listed(unread)}, which would be lost.`,
+      `Move those lines from ${unit}.service.env to /etc/default/${unit}.`,
+    );
+  return found;
+}

@@ -1,0 +1,138 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "zod";
+import { error } from "../diagnostics/diagnostic";
+import { listed } from "../diagnostics/format";
+import { piped } from "../host/shell";
+import type { Node } from "../spec/node";
+import type { ClusterApi } from "./api";
+import type { Kubectl } from "./kubectl";
+import { isReady, type NodeObject } from "./node-object";
+import { type Run, whereOf } from "./run";
+
+const MOST_NAMED = 10;
+const strings = z.record(z.string(), z.string()).default({});
+
+const pod = z.object({
+  metadata: z.object({
+    name: z.string(),
+    namespace: z.string(),
+    labels: strings,
+    deletionTimestamp: z.string().optional(),
+    ownerReferences: z.array(z.object({ kind: z.string() })).default([]),
+  }),
+});
+type Pod = z.infer<typeof pod>["metadata"];
+
+const selector = z.object({
+  matchLabels: strings,
+  matchExpressions: z
+    .array(z.object({ key: z.string(), operator: z.string(), values: z.array(z.string()).default([]) }))
+    .default([]),
+});
+
+const budget = z.object({
+  metadata: z.object({ name: z.string(), namespace: z.string() }),
+  spec: z.object({ selector: selector.nullish() }),
+  status: z.object({ currentHealthy: z.number().default(0), desiredHealthy: z.number().default(0) }).prefault({}),
+});
+type Budget = z.infer<typeof budget>;
+
+function covers({ metadata, spec }: Budget, { namespace, labels }: Pod): boolean {
+  if (!spec.selector || metadata.namespace !== namespace) return false;
+  return (
+    Object.entries(spec.selector.matchLabels).every(([key, value]) => labels[key] === value) &&
+    spec.selector.matchExpressions.every(({ key, operator, values }) => {
+      const found =
+        Object.hasOwn(labels, key) &&
+        (operator.endsWith("Exists") || operator === "DoesNotExist" || values.includes(labels[key] ?? ""));
+      return found === (operator === "In" || operator === "Exists");
+    })
+  );
+}
+
+/** The pods that have to go. A DaemonSet's would only come back, and a static pod belongs to its node. */
+async function podsOn(kubectl: Kubectl, name: string): Promise<Pod[]> {
+  const words = ["pods", "--all-namespaces", `--field-selector=spec.nodeName=${name}`];
+  const list = await kubectl.get(`list the pods of ${name}`, words, z.object({ items: z.array(pod) }));
+  return (list?.items ?? [])
+    .map(({ metadata }) => metadata)
+    .filter(({ ownerReferences }) => !ownerReferences.some(({ kind }) => kind === "DaemonSet" || kind === "Node"));
+}
+
+/** Says for each pod that is left what holds it. */
+async function obstacles(kubectl: Kubectl, name: string): Promise<string> {
+  const pods = await podsOn(kubectl, name);
+  // A node's own credentials may not read budgets.
+  const budgets = kubectl.asNode
+    ? undefined
+    : await kubectl.get(
+        "list the budgets",
+        ["poddisruptionbudgets", "--all-namespaces"],
+        z.object({ items: z.array(budget) }),
+      );
+  const lines = pods.slice(0, MOST_NAMED).map((one) => {
+    const holders = (budgets?.items ?? [])
+      .filter((candidate) => covers(candidate, one))
+      .map(
+        ({ metadata, status }) =>
+          `${metadata.name} (${status.currentHealthy} healthy, ${status.desiredHealthy} needed)`,
+      );
+    const why = one.deletionTimestamp
+      ? "was evicted, and has not ended"
+      : holders.length > 0
+        ? `is held by the PodDisruptionBudget ${listed(holders)}`
+        : "could not be evicted";
+    return `Pod ${one.namespace}/${one.name} ${why}.`;
+  });
+  return [...lines, ...(pods.length > MOST_NAMED ? [`${pods.length - MOST_NAMED} more pods are left.`] : [])].join(
+    "\n",
+  );
+}
+
+/** `kubectl drain` reads DaemonSets, which a node's own credentials may not. They may evict that node's pods. */
+async function evictOwnPods(kubectl: Kubectl, name: string, seconds: number): Promise<boolean> {
+  await kubectl.run(`cordon node ${name}`, ["cordon", name]);
+  for (const end = Date.now() + seconds * 1000; ; await sleep(1000)) {
+    const pods = await podsOn(kubectl, name);
+    if (pods.length === 0 || Date.now() > end) return pods.length === 0;
+    for (const { name, namespace } of pods.filter(({ deletionTimestamp }) => !deletionTimestamp)) {
+      const eviction = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name, namespace } };
+      const command = kubectl.command(
+        "create",
+        "--raw",
+        `/api/v1/namespaces/${namespace}/pods/${name}/eviction`,
+        "-f",
+        "-",
+      );
+      await kubectl.remote.attempt({ name: `evict ${name}`, script: piped(JSON.stringify(eviction), command) });
+    }
+  }
+}
+
+/** Evicts the pods, within their disruption budgets. A node that cannot be drained takes pods again. */
+export async function drain(run: Run, api: ClusterApi, node: Node, object: NodeObject): Promise<void> {
+  const kubectl = await api.kubectl();
+  const { name } = object.metadata;
+  const seconds = Math.ceil(node.timeouts.drain);
+  run.progress(`draining ${name}`);
+  const script = kubectl.command(
+    ...["drain", name, "--ignore-daemonsets", "--delete-emptydir-data", "--force", `--timeout=${seconds}s`],
+    // No kubelet will ever confirm that a dead node's pods have ended.
+    ...(isReady(object) ? [] : ["--skip-wait-for-delete-timeout=1"]),
+  );
+  const step = { name: `drain node ${name}`, script, seconds: seconds + 30 };
+  const outcome = kubectl.asNode ? undefined : await kubectl.remote.attempt(step);
+  if (outcome?.ok ?? (await evictOwnPods(kubectl, name, seconds))) return;
+  // Somebody else's cordon stays.
+  if (!object.spec.unschedulable)
+    await kubectl.remote.attempt({ name: `uncordon node ${name}`, script: kubectl.command("uncordon", name) });
+  if (outcome && !/evict|pending pods/.test(outcome.stderr)) throw kubectl.remote.failure(step, outcome);
+  throw kubectl.remote.fail(
+    error(
+      "node/drain-blocked",
+      `Node ${name} was not drained within ${seconds} s, so it stays in the cluster.\n${await obstacles(kubectl, name)}`,
+      "Make room for these pods elsewhere, or relax their PodDisruptionBudget, or raise timeouts.drain. Then run again.",
+      whereOf(node),
+    ),
+  );
+}

@@ -1,0 +1,85 @@
+import { checkAdoption, notAdoptable } from "../../checks/adoption";
+import { type Diagnostic, error, isError, within } from "../../diagnostics/diagnostic";
+import { listed } from "../../diagnostics/format";
+import type { Node } from "../../spec/node";
+import { diagnosticsOf, type Run } from "../run";
+import { observe } from "../start";
+import type { Examined } from "./examine";
+import type { GateRequest } from "./request";
+import type { Settled } from "./settle";
+
+/** The CA of the servers that are ours already. */
+async function knownAuthority(run: Run, { controlPlane, before }: GateRequest): Promise<string | undefined> {
+  const states = await Promise.all(
+    (controlPlane?.servers ?? before?.nodes ?? []).map((server) =>
+      observe(run, server).catch((thrown: unknown) => void diagnosticsOf(thrown)),
+    ),
+  );
+  return states.find((state) => state?.authority)?.authority;
+}
+
+/** Whether the running nodes among a pool's machines can become ours as they are. */
+export async function checkAdoptees(
+  run: Run,
+  request: GateRequest,
+  { adopt, tokens, cluster, fresh }: Settled,
+  examined: readonly Examined[],
+  nodes: readonly Node[],
+): Promise<Diagnostic[]> {
+  if (!adopt) return [];
+  const adoptees = examined.flatMap(({ entry, facts }) =>
+    facts?.existing ? [{ entry, facts, existing: facts.existing }] : [],
+  );
+  const founding = request.role === "server" && request.before === undefined;
+  const [first] = adoptees;
+  if (first === undefined) {
+    const allEmpty = examined.every(({ facts, diagnostics }) => facts && !diagnostics.some(isError));
+    const observed = "`adopt` is set, and none of the machines runs a server.";
+    return founding && allEmpty && examined.length > 0
+      ? [notAdoptable(observed, "Check `machines`. To found a new cluster, remove `adopt`.")]
+      : [];
+  }
+
+  const authority = founding ? first.existing.authority : await knownAuthority(run, request);
+  const found = adoptees.flatMap(({ entry, facts, existing }) => {
+    const node = nodes.find(({ id }) => id === entry.id);
+    const config = node && entry.wanted.distribution.config(node, node.role === "server" ? "" : undefined);
+    // A worker pool whose control plane is yet to be founded has no CA to share. At preview its servers may be unknown.
+    const unsure = cluster.traits === undefined || (request.preview && request.controlPlane?.servers.length === 0);
+    const foreign = existing.authority !== authority && !unsure;
+    return [
+      ...(config ? checkAdoption(existing, facts.installed.datastore, entry.wanted, config) : []),
+      ...(foreign
+        ? [
+            error(
+              "cluster/foreign",
+              "The node has another CA than the servers: it is in another cluster.",
+              "Leave it out, or uninstall it.",
+            ),
+          ]
+        : []),
+    ].map((diagnostic) => within(entry.where, diagnostic));
+  });
+  if (!founding) return found;
+
+  if (tokens.token !== undefined && tokens.token !== first.existing.token && !fresh.includes("restore"))
+    found.push(
+      within(
+        { property: "token" },
+        notAdoptable("The cluster has another token.", "Remove `token`: it is read from the server."),
+      ),
+    );
+  // Quorum is counted among the servers that the program lists.
+  const names = examined.map(({ survey }) => survey?.nodeName);
+  const members = adoptees.find(({ existing }) => existing.servers)?.existing.servers;
+  const missing = names.includes(undefined) ? [] : (members?.filter((name) => !names.includes(name)) ?? []);
+  if (members === undefined) found.push(notAdoptable("No server's API answers.", "Repair the cluster first."));
+  if (missing.length > 0)
+    found.push(
+      notAdoptable(
+        `The cluster also has the server ${listed(missing)}.`,
+        "List every server, or delete the Nodes of those that are gone.",
+      ),
+    );
+  return found;
+}

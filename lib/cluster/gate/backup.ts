@@ -1,0 +1,131 @@
+import { deferred, type Diagnostic, error, warning, within } from "../../diagnostics/diagnostic";
+import { listed } from "../../diagnostics/format";
+import { distributions } from "../../distributions";
+import { isOn } from "../../distributions/config";
+import { Report } from "../../host/report";
+import { inspectSnapshotScript } from "../../host/snapshot";
+import type { Node } from "../../spec/node";
+import { digestOf } from "../../spec/token";
+import type { Bucket } from "../../spec/upkeep";
+import { type Answer, findObject, listBucket, tryWriting } from "../bucket";
+import { causeOf } from "../http";
+import { diagnosticsOf, reach, type Run } from "../run";
+import { layoutOf } from "../staging";
+import type { GateRequest } from "./request";
+import type { Settled } from "./settle";
+
+const mayDial = ({ preview }: GateRequest, { preflight }: Settled): boolean => !preview || preflight.mode === "full";
+const said = ({ status, code }: Answer): string => `HTTP ${status}${code ? ` ${code}` : ""}`;
+
+function fixFor({ code, headers }: Answer): string {
+  const region = headers["x-amz-bucket-region"];
+  if (code === "NoSuchBucket") return "Create the bucket, or correct `bucket`.";
+  if (code === "InvalidAccessKeyId") return "Correct `accessKey`.";
+  if (code === "SignatureDoesNotMatch") return "Correct `secretKey`.";
+  if (code === "AccessDenied") return "Let this key list the bucket, and read, write and delete in the folder.";
+  return typeof region === "string" && /^[\w-]+$/.test(region)
+    ? `Set region: "${region}".`
+    : "Check `endpoint`, `region` and `bucket`.";
+}
+
+async function tryBucket(s3: Bucket, seconds: number): Promise<Diagnostic[]> {
+  const refused = (what: string, answer: Answer): Diagnostic[] => [
+    error(
+      "backup/bucket",
+      `${s3.endpoint} refuses to ${what} the bucket ${s3.bucket}: ${said(answer)}.`,
+      fixFor(answer),
+    ),
+  ];
+  try {
+    const listing = await listBucket(s3, seconds);
+    if (listing.status !== 200) return refused("list", listing);
+    const writing = await tryWriting(s3, seconds);
+    return writing.status === 403 || writing.status === 401 ? refused("write to", writing) : [];
+  } catch (thrown) {
+    const cause = causeOf(thrown);
+    if (/certificate|SSL|altnames/i.test(cause)) {
+      const fix = "Give its CA as `caCert`, and a name that its certificate has. For plain HTTP, write http://.";
+      return [error("backup/bucket", `${s3.endpoint} could not be verified: ${cause}.`, fix)];
+    }
+    const fix = "Check `endpoint`. If only the servers can reach it, waive this code.";
+    return [error("backup/bucket", `This computer cannot reach ${s3.endpoint}: ${cause}.`, fix)];
+  }
+}
+
+/** The servers only log a snapshot that they could not upload, so the bucket is tried on every run. */
+export async function checkBucket(request: GateRequest, settled: Settled): Promise<Diagnostic[]> {
+  const { settings, cluster, timeouts, preflight } = settled;
+  const s3 = settings.backup?.s3;
+  if (s3?.accessKey === undefined || preflight.waive.includes("backup/bucket")) return [];
+  if (!mayDial(request, settled)) return [deferred("a static preview does not try the bucket.")];
+  const keys = Object.entries(distributions[cluster.distribution].backupConfig({ s3 }));
+  const unchanged = request.before?.nodes.some(({ config }) =>
+    keys.every(([key, value]) => config[key] === value || key.endsWith("retention")),
+  );
+  // A bucket that has stopped working must not hold up the repair of something else.
+  return (await tryBucket(s3, timeouts.connect)).map((found) =>
+    within({ property: "backup.s3" }, unchanged ? { ...found, severity: "warning" } : found),
+  );
+}
+
+function checkSeal(seals: readonly string[], token: string, formerTokens: readonly string[]): Diagnostic[] {
+  const fits = (candidate: string): boolean => seals.includes(digestOf(candidate).slice(0, 12));
+  if (seals.length === 0 || fits(token)) return [];
+  const index = formerTokens.findIndex(fits);
+  const which =
+    index < 0 ? "the one that its cluster had then" : `formerTokens[${index}] of this control plane's outputs`;
+  return [error("restore/wrong-token", "The snapshot was taken under another token.", `Set \`token\` to ${which}.`)];
+}
+
+/** A restore stops every server, so first the snapshot is found and matched with the token. */
+export async function checkSnapshot(
+  run: Run,
+  request: GateRequest,
+  settled: Settled,
+  nodes: readonly Node[],
+): Promise<Diagnostic[]> {
+  const { settings, tokens, cluster, timeouts } = settled;
+  const snapshot = settings.restore?.snapshot;
+  if (!settled.fresh.includes("restore") || snapshot === undefined || tokens.token === undefined) return [];
+  if (!mayDial(request, settled)) return [deferred("a static preview does not look for the snapshot.")];
+  const { token } = tokens;
+  const formerTokens = request.before?.formerTokens ?? [];
+  const placed = (found: readonly Diagnostic[]): Diagnostic[] =>
+    found.map((one) => within({ property: "restore" }, one));
+
+  const reports = await Promise.all(
+    nodes.map(async (node) => {
+      const step = { name: "look for the snapshot", script: inspectSnapshotScript(layoutOf(node), snapshot) };
+      const output = await reach(run, node)
+        .then((remote) => remote.run(step))
+        .catch((thrown: unknown) => void diagnosticsOf(thrown));
+      return new Report(output ?? "");
+    }),
+  );
+  const holder = reports.find((report) => report.has("snapshot"));
+  if (holder) return placed(checkSeal(holder.all("sealed"), token, formerTokens));
+
+  const s3 = settings.backup?.s3;
+  const inBucket = !snapshot.startsWith("/") && isOn(settings.config ?? {}, "etcd-s3");
+  if (inBucket) {
+    const tried = s3?.accessKey !== undefined && !settled.preflight.waive.includes("backup/bucket");
+    const answer = tried ? await findObject(s3, snapshot, timeouts.connect).catch(() => undefined) : undefined;
+    const seal = answer?.headers[`x-amz-meta-${distributions[cluster.distribution].program}-token-hash`];
+    if (answer?.status === 200) return placed(checkSeal([seal ?? []].flat(), token, formerTokens));
+    if (answer?.status !== 404)
+      return placed([
+        warning("restore/no-snapshot", `The bucket could not be asked for ${snapshot}.`, "Make sure that it is there."),
+      ]);
+  }
+  if (nodes.length !== settings.machines?.length) return [];
+  const others = reports.flatMap((report) => report.all("other"));
+  const observed = `There is no ${snapshot} on the servers${inBucket ? ", or in the bucket" : ""}.`;
+  const newest = others.length > 0 ? ` The newest there are ${listed(others)}.` : "";
+  return placed([
+    error(
+      "restore/no-snapshot",
+      observed + newest,
+      "Correct the name, or copy the file to a server and give its path.",
+    ),
+  ]);
+}

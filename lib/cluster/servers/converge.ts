@@ -1,0 +1,199 @@
+import { distributions } from "../../distributions";
+import { toYaml } from "../../distributions/config";
+import type { Entry } from "../../distributions/distribution";
+import { repointScript } from "../../host/install";
+import { earliest, observeScript, parseState } from "../../host/observe";
+import { Report } from "../../host/report";
+import { rotateKeyScript, rotateTokenScript, sealTokenScript, type Supervisor } from "../../host/rotation";
+import { type Script, sh } from "../../host/shell";
+import { discardScript, haltScript } from "../../host/snapshot";
+import { httpsUrl } from "../../spec/address";
+import type { Node } from "../../spec/node";
+import { ClusterApi, joinUrlOf } from "../api";
+import { Kubectl } from "../kubectl";
+import { seedObjects } from "../manifests";
+import { awaitReturn, awaitUsable, register } from "../readiness";
+import { allOf, reach, type Run } from "../run";
+import { layoutOf } from "../staging";
+import { start, whileRunning } from "../start";
+import { decide, subjectsOf } from "./decide";
+import { observeServers, type Seen, type Servers } from "./observe";
+import { restoreRoundOf, type Step } from "./plan";
+import { removeServer } from "./remove";
+import { forgetFormerServers, restoreSnapshot, saveSnapshot } from "./snapshot";
+
+/** Founds, joins, restarts and removes servers until they are the wanted ones. */
+export async function convergeServers(run: Run, servers: Servers): Promise<void> {
+  run.progress("looking at the servers");
+  run.fleet.redactor.add(servers.token);
+  const seen = await observeServers(run, servers);
+  const steps = decide(servers, seen);
+  for (const { wanted, problems } of seen)
+    if (wanted) problems.forEach((found) => run.report({ ...found, severity: "warning" }));
+  const change = new Change(run, servers, seen);
+  for (const step of steps) await allOf(subjectsOf(step, seen).map((server) => change.carryOut(step.kind, server)));
+  await change.finish();
+}
+
+function supervisorOf({ distribution: name, config, ...node }: Node): Supervisor {
+  const distribution = distributions[name];
+  return {
+    layout: distribution.layout(node.role, config),
+    kubectl: distribution.kubectl(config),
+    url: httpsUrl("127.0.0.1", distribution.traits(config).joinPort),
+    tokenPath: `/v1-${distribution.program}/token`,
+  };
+}
+
+/** The servers as one run changes them. */
+class Change {
+  private readonly serving = new Set<Seen>();
+
+  constructor(
+    private readonly run: Run,
+    private readonly servers: Servers,
+    private readonly seen: readonly Seen[],
+  ) {
+    this.goBackTo(restoreRoundOf(seen));
+    for (const server of seen) {
+      if (!server.serving || (server.restoreRound ?? 0) < servers.record.restoreRound) continue;
+      this.serving.add(server);
+      servers.record.members.set(server.id, server.node);
+    }
+  }
+
+  async carryOut(kind: Step["kind"], server: Seen): Promise<void> {
+    const { run, servers } = this;
+    const { node, name } = server;
+    const { ready: seconds } = node.timeouts;
+    const step = async (what: string, script: Script): Promise<void> => {
+      run.progress(`${name}: ${what}`);
+      await (await reach(run, node)).run({ name: what, script, seconds: 2 * seconds + 60 });
+    };
+    switch (kind) {
+      case "found":
+        return this.bringUp(server, { kind: "found" });
+      case "join":
+        await this.makeRoom();
+        return this.bringUp(server, await this.api().entry("server"));
+      case "restart":
+      case "revive":
+        return this.bringUp(server, { kind: "stay", url: this.donorFor(server, kind) });
+      case "remove":
+        return this.remove(server);
+      case "snapshot":
+        return saveSnapshot(run, node);
+      case "halt":
+      case "discard":
+        this.serving.delete(server);
+        return step("stop the server", (kind === "halt" ? haltScript : discardScript)(layoutOf(node), seconds));
+      case "restore":
+        await restoreSnapshot(run, server, servers.token, servers.snapshot ?? "");
+        this.goBackTo(node.rounds?.restore ?? 0);
+        servers.record.members.set(server.id, node);
+        return;
+      case "rotate-key":
+        return step(
+          "rotate the encryption key",
+          rotateKeyScript(layoutOf(node), node.rounds?.encryptionKey ?? 0, seconds),
+        );
+      case "rotate-token":
+        return step("rotate the token", rotateTokenScript(supervisorOf(node), servers.token, seconds));
+      case "seal-token":
+        return step("store the new passwords", sealTokenScript(supervisorOf(node), servers.token, seconds));
+    }
+  }
+
+  /** Gives the servers that were not started their labels, and has each name another that is alive. */
+  async finish(): Promise<void> {
+    const { run, servers } = this;
+    await this.makeRoom();
+    const api = this.api();
+    const staying = [...this.serving].filter(({ wanted }) => wanted).map(({ node }) => node);
+    const ends = await allOf(
+      staying.map(async (node) => {
+        if (!servers.record.started.has(node.survey.machineId)) await register(run, api, node);
+        const [url] = staying.filter((other) => other !== node).map(joinUrlOf);
+        const join = toYaml(distributions[node.distribution].joinConfig(node, { kind: "stay", url }));
+        const script = sh`${[repointScript(layoutOf(node), join), observeScript(layoutOf(node))]}`;
+        return parseState(new Report(await (await reach(run, node)).run({ name: "look at the server", script })))
+          .expires;
+      }),
+    );
+    servers.record.expires = earliest(ends);
+  }
+
+  /** A restore ends every membership that there was. */
+  private goBackTo(round: number): void {
+    const { record } = this.servers;
+    if (round <= record.restoreRound) return;
+    record.restoreRound = round;
+    record.members.clear();
+    record.restoring = true;
+    this.serving.clear();
+    for (const { id, node, datastore, restoreRound } of this.seen)
+      if (datastore && restoreRound === round) record.members.set(id, node);
+  }
+
+  private async makeRoom(): Promise<void> {
+    const { record } = this.servers;
+    if (!record.restoring) return;
+    await forgetFormerServers(this.api(), [...record.members.values()]);
+    record.restoring = false;
+  }
+
+  /** A server that is about to leave is asked only where no other can be. */
+  private api(without?: Seen): ClusterApi {
+    const others = [...this.serving].filter((server) => server !== without);
+    const staying = others.filter(({ wanted }) => wanted);
+    return new ClusterApi(
+      this.run,
+      (staying.length > 0 ? staying : others).map(({ node }) => node),
+    );
+  }
+
+  /**
+   * A server that starts compares its token and settings with the one that it names, so that one must have the new
+   * ones. A server that was down may have been removed from etcd meanwhile, and has to name one in any case.
+   */
+  private donorFor(server: Seen, kind: "restart" | "revive"): string | undefined {
+    const others = [...this.serving].filter((other) => other !== server);
+    const donor =
+      others.find(({ id }) => this.servers.record.started.has(id)) ??
+      others.find(({ wanted, current }) => wanted && current) ??
+      (kind === "revive" ? others.find(({ oldToken }) => !oldToken) : undefined);
+    return donor && joinUrlOf(donor.node);
+  }
+
+  private async bringUp(server: Seen, entry: Entry): Promise<void> {
+    const { run, servers } = this;
+    const { id, node, name } = server;
+    const { members, started, restoreRound } = servers.record;
+    const before = this.serving.has(server) ? await this.api().node(name) : undefined;
+    await start(run, node, entry, { token: servers.token, restoreRound });
+    if (members.size === 0) {
+      const objects = distributions[node.distribution].foundingObjects(servers.wanted);
+      await seedObjects(new Kubectl(node, await reach(run, node)), objects);
+    }
+    members.set(id, node);
+    started.add(id);
+    this.serving.add(server);
+    const own = new ClusterApi(run, [node]);
+    // A server reports ready once its API is, and only then starts the kubelet.
+    await whileRunning(run, node, async () => {
+      await register(run, own, node);
+      if (entry.kind === "stay") await awaitReturn(run, own, node, before);
+    });
+  }
+
+  private async remove(server: Seen): Promise<void> {
+    const { run, servers } = this;
+    const alive = this.serving.has(server);
+    // A working server is given up only for successors that work too.
+    const staying = [...this.serving].filter(({ wanted }) => wanted).map(({ node }) => node);
+    if (alive) await awaitUsable(run, this.api(server), staying, servers.controller);
+    await removeServer(run, this.api(server), server, alive);
+    this.serving.delete(server);
+    servers.record.members.delete(server.id);
+  }
+}

@@ -1,0 +1,97 @@
+import { type Diagnostic, DiagnosticError, error } from "../../diagnostics/diagnostic";
+import { listed } from "../../diagnostics/format";
+import { isOn } from "../../distributions/config";
+import { componentOf } from "../../spec/node";
+import type { Seen, Servers } from "./observe";
+import { type Observed, plan, type Refusal, type Step } from "./plan";
+
+/** A server that was seen, or at preview one whose machine does not exist yet. */
+export type Candidate = Observed & Partial<Seen>;
+
+const BRING_BACK = "Bring them back, or take them out of `machines`.";
+
+function explain(refusal: Refusal, names: string, { snapshot }: Servers): Diagnostic {
+  const noQuorum = (observed: string, fix: string): Diagnostic => error("cluster/no-quorum", observed, fix);
+  switch (refusal) {
+    case "unreachable":
+      return noQuorum(
+        `No server was changed, because ${names} would have to change too and cannot be reached.`,
+        BRING_BACK,
+      );
+    case "split":
+      return error(
+        "cluster/foreign",
+        `The servers ${names} do not all have the same CA: they are in different clusters.`,
+        "Uninstall those that are not wanted.",
+      );
+    case "data-lost":
+      return noQuorum(
+        `The cluster's data was on ${names}, and no server that can be reached has it. A second cluster is not founded in its place.`,
+        "Bring those servers back, or `restore` a snapshot. If the data is gone for good, destroy the stack and start anew.",
+      );
+    case "no-quorum":
+      return noQuorum(
+        `With ${names} down, this change would leave etcd without a majority.`,
+        `${BRING_BACK} If a majority is gone for good, \`restore\` a snapshot.`,
+      );
+    case "last-copy":
+      return noQuorum(
+        `${names} holds the only copy of the data, and its successor needs its name or address.`,
+        "Give the new server another `name`.",
+      );
+    case "not-all-up":
+      return noQuorum(
+        `A rotation needs every server running, and the API of ${names} does not answer.`,
+        "Start the service there, or take them out of `machines`.",
+      );
+    case "no-snapshot":
+      return error("restore/no-snapshot", `There is no ${snapshot} on ${names}.`, "Copy it to one of them.");
+  }
+}
+
+/** The steps from what was seen to what is wanted. Where there are none, it throws the reason. */
+export function decide(servers: Servers, seen: readonly Candidate[]): readonly Step[] {
+  const [first] = servers.wanted;
+  const decided = plan(seen, {
+    recorded: servers.record.restoreRound,
+    wanted:
+      servers.snapshot === undefined || first?.rounds?.restore === undefined
+        ? undefined
+        : { round: first.rounds.restore, inBucket: isOn(first.config, "etcd-s3") && !servers.snapshot.startsWith("/") },
+  });
+  if ("steps" in decided) return decided.steps;
+  const about = seen.filter(({ id }) => decided.ids.includes(id));
+  const [any] = [...servers.wanted, ...servers.record.members.values()];
+  const refusal = explain(decided.refusal, listed(about.map(({ name }) => name)), servers);
+  // That a rebuilt machine does not answer with its predecessor's host key is no news.
+  const absent = about.filter(({ wanted, node }) => wanted || !servers.wanted.some(({ host }) => host === node?.host));
+  throw new DiagnosticError(
+    { ...refusal, where: { resource: any && componentOf(any) } },
+    ...absent.flatMap(({ problems = [] }) => problems),
+  );
+}
+
+export const subjectsOf = <T extends Observed>(step: Step, seen: readonly T[]): T[] =>
+  seen.filter(({ id }) => ("ids" in step ? step.ids.includes(id) : step.id === id));
+
+/** One step, as a preview says it. */
+export function describe(step: Step, seen: readonly Candidate[], { snapshot }: Servers): string {
+  const subjects = subjectsOf(step, seen);
+  const [{ node, version, drift, serving, outdated } = {}] = subjects;
+  const why = outdated && version && node ? ` to go from ${version} to ${node.version}` : drift ? `, as ${drift}` : "";
+  const what: Record<Step["kind"], string> = {
+    found: "founds the cluster",
+    join: "joins",
+    restart: node?.survey.adopted && version === undefined ? "is adopted, with one restart" : `restarts${why}`,
+    revive: "is started",
+    remove: serving ? "is drained, leaves etcd and is uninstalled" : "is down, and is removed from etcd",
+    snapshot: "takes a snapshot",
+    halt: "is stopped",
+    restore: `restores ${snapshot}. Every change to the cluster since that snapshot is lost`,
+    discard: "has its data set aside",
+    "rotate-key": "encrypts all Secrets with a new key",
+    "rotate-token": "changes the token. Older snapshots need the older one, which `formerTokens` keeps",
+    "seal-token": "stores the workers' new password",
+  };
+  return subjects.map(({ name }) => `${name} ${what[step.kind]}.`).join("\n");
+}

@@ -1,0 +1,24 @@
+import { type Diagnostic, info } from "../../diagnostics/diagnostic";
+import { diagnosticsOf, type Run } from "../run";
+import { type Candidate, decide, describe } from "./decide";
+import { observeServers, type Servers } from "./observe";
+
+/** What an update would do to the servers, or why it would refuse. `unmade` are new ones that cannot be looked at yet. */
+export async function forecastServers(
+  run: Run,
+  servers: Servers,
+  unmade: readonly string[],
+): Promise<readonly Diagnostic[]> {
+  const empty = { wanted: true, recorded: false, reachable: true, datastore: false, serving: false, current: false };
+  try {
+    const seen: Candidate[] = [
+      ...(await observeServers(run, servers, true)),
+      ...unmade.map((name) => ({ ...empty, id: `unmade/${name}`, name, address: `unmade/${name}` })),
+    ];
+    const lines = decide(servers, seen).map((step) => describe(step, seen, servers));
+    if (lines.length === 0) return [];
+    return [info("cluster/plan", `In this order:\n${lines.join("\n")}`, "None is needed.")];
+  } catch (thrown) {
+    return diagnosticsOf(thrown);
+  }
+}

@@ -1,0 +1,101 @@
+import type { Diagnostic } from "../../diagnostics/diagnostic";
+import { revisionOf } from "../../host/install";
+import { isExpiring, observeScript, parseState } from "../../host/observe";
+import { Report } from "../../host/report";
+import { sh } from "../../host/shell";
+import { snapshotPath } from "../../host/snapshot";
+import type { Controller } from "../../spec/controller";
+import type { Node } from "../../spec/node";
+import { digestOf } from "../../spec/token";
+import { driftOf } from "../drift";
+import { readyCommand, registeredScript } from "../kubectl";
+import { allOf, diagnosticsOf, isGone, reach, type Run } from "../run";
+import { layoutOf } from "../staging";
+import { installationOf } from "../start";
+import type { Observed } from "./plan";
+
+/** What is wanted of a cluster's servers, and what state knows of them. */
+export interface Servers {
+  readonly wanted: readonly Node[];
+  readonly token: string;
+  readonly controller?: Controller;
+  /** The snapshot that the program's `restore` names. */
+  readonly snapshot?: string;
+  readonly record: ServerRecord;
+}
+
+/** It is kept up to date, so that a run that fails can still store it. */
+export interface ServerRecord {
+  /** The servers that have joined, by machine id. */
+  readonly members: Map<string, Node>;
+  /** The machine ids of the servers that this run has started. */
+  readonly started: Set<string>;
+  restoreRound: number;
+  /** The Nodes that came back with a snapshot have not been cleared yet. */
+  restoring: boolean;
+  /** When the first of the servers' certificates ends. */
+  expires?: string;
+}
+
+export interface Seen extends Observed {
+  readonly node: Node;
+  readonly version?: string;
+  readonly expires?: string;
+  /** Why it needs a start, though the program may not have changed. */
+  readonly drift?: string;
+  readonly problems: readonly Diagnostic[];
+}
+
+async function see(run: Run, servers: Servers, node: Node, wanted: boolean, unclaimed: boolean): Promise<Seen> {
+  const { token, snapshot, record } = servers;
+  const revision = (of: Node): string => revisionOf(installationOf(of, token));
+  const { machineId: id, nodeName: name, address } = node.survey;
+  const recorded = record.members.get(id);
+  const base = { node, id, name, address, wanted, recorded: recorded !== undefined, problems: [] };
+  const away = { ...base, reachable: false, datastore: false, serving: false };
+  const layout = layoutOf(node);
+  try {
+    // RKE2's API server outlives its service, so an answer alone does not show that the service runs.
+    const script = sh`${observeScript(layout)}
+if systemctl is-active --quiet ${layout.unit} && ${readyCommand(node)} >/dev/null 2>&1; then
+echo 'serving yes'
+${registeredScript(node)}
+fi
+${snapshot === undefined ? sh`` : sh`if [ -s ${snapshotPath(layout, snapshot)} ]; then echo 'snapshot yes'; fi`}`;
+    const report = new Report(await (await reach(run, node)).run({ name: "look at the server", script }));
+    const state = parseState(report);
+    // A rebuilt machine may answer at a recorded server's address, with the same host key.
+    const same = state.machineId === id || (unclaimed && state.machineId === undefined && recorded === undefined);
+    if (!same) return { ...away, current: false };
+    const serving = report.has("serving");
+    const drift = driftOf(node, state, report.has("unregistered")) ?? (serving ? undefined : "its API does not answer");
+    const [{ version, rounds } = node] = servers.wanted;
+    return {
+      ...base,
+      ...state,
+      name,
+      reachable: true,
+      serving,
+      drift,
+      current: state.revision === revision(node) && !report.has("unregistered") && !isExpiring(state.expires),
+      outdated: state.version !== version,
+      oldToken: state.tokenDigest !== undefined && state.tokenDigest !== digestOf(token),
+      oldKey: state.keyRound < (rounds?.encryptionKey ?? 0),
+      hasSnapshot: report.has("snapshot"),
+    };
+  } catch (thrown) {
+    if (!isGone(thrown)) throw thrown;
+    const current = recorded !== undefined && revision(recorded) === revision(node);
+    return { ...away, current, problems: diagnosticsOf(thrown) };
+  }
+}
+
+/** `unclaimed` is for a preview, where new machines do not have our record yet. */
+export function observeServers(run: Run, servers: Servers, unclaimed = false): Promise<Seen[]> {
+  const { wanted, record } = servers;
+  const leavers = [...record.members].filter(([id]) => !wanted.some(({ survey }) => survey.machineId === id));
+  return allOf([
+    ...wanted.map((node) => see(run, servers, node, true, unclaimed)),
+    ...leavers.map(([, node]) => see(run, servers, { ...node, rounds: wanted[0]?.rounds }, false, false)),
+  ]);
+}

@@ -1,0 +1,86 @@
+import { error, info, warning } from "../../diagnostics/diagnostic";
+import { distributions } from "../../distributions";
+import { isOn, toYaml } from "../../distributions/config";
+import { restoreScript, savedIn, saveScript, snapshotPath } from "../../host/snapshot";
+import type { Node } from "../../spec/node";
+import type { ClusterApi } from "../api";
+import { reach, type Run, whereOf } from "../run";
+import { layoutOf } from "../staging";
+import { installationOf } from "../start";
+import type { Seen } from "./observe";
+
+/** Saves a snapshot on this server, and in the bucket where it has one that works. */
+export async function saveSnapshot(run: Run, node: Node): Promise<void> {
+  run.progress(`${node.survey.nodeName}: taking a snapshot`);
+  const remote = await reach(run, node);
+  const layout = layoutOf(node);
+  const save = async (onlyLocal: boolean): Promise<string> => {
+    const script = saveScript(layout, "kubewright", onlyLocal);
+    return (await remote.attempt({ name: "take a snapshot", script, seconds: node.timeouts.download })).stdout;
+  };
+  // A bucket that fails its check keeps upstream from making the local copy too.
+  const first = await save(false);
+  const output = savedIn(first).length > 0 ? first : await save(true);
+  const [name, inBucket] = savedIn(output);
+  if (name === undefined) {
+    const observed = `No snapshot could be taken, so the change went no further.\n${remote.redactor.tail(output, 3)}`;
+    throw remote.fail(
+      error(
+        "backup/failed",
+        observed,
+        `See \`journalctl -u ${layout.unit}\`, and the free space in ${layout.snapshotDir}.`,
+      ),
+    );
+  }
+  const missed = output !== first && isOn(node.config, "etcd-s3");
+  const observed = `Saved ${snapshotPath(layout, name)}${inBucket ? ", and a copy in the bucket" : ""}.`;
+  const fix = `None is needed. To go back to it, set restore: { snapshot: "${name}" }.`;
+  run.report(
+    missed
+      ? warning(
+          "backup/saved",
+          `${observed} The bucket has no copy.\n${remote.redactor.tail(first, 1)}`,
+          fix,
+          whereOf(node),
+        )
+      : info("backup/saved", observed, fix, whereOf(node)),
+  );
+}
+
+export async function restoreSnapshot(
+  run: Run,
+  { node, hasSnapshot = false }: Seen,
+  token: string,
+  snapshot: string,
+): Promise<void> {
+  run.progress(`${node.survey.nodeName}: restoring ${snapshot}`);
+  const remote = await reach(run, node);
+  const seconds = node.timeouts.download + node.timeouts.ready;
+  const script = restoreScript({
+    installation: installationOf(node, token),
+    join: toYaml(distributions[node.distribution].joinConfig(node, { kind: "stay" })),
+    snapshot,
+    local: hasSnapshot,
+    round: node.rounds?.restore ?? 0,
+    seconds,
+  });
+  const { ok, stderr } = await remote.attempt({ name: "restore the snapshot", script, seconds: 2 * seconds + 60 });
+  if (ok) return;
+  throw remote.fail(
+    error(
+      stderr.includes("different token") ? "restore/wrong-token" : "host/step-failed",
+      `Could not restore ${snapshot}. The servers are stopped, and have the data that they had.\n${remote.redactor.tail(stderr)}`,
+      "Remove the cause and run again. Without `restore`, the next run starts them as they were.",
+    ),
+  );
+}
+
+/** A snapshot holds the Nodes of its day. Those of servers would keep their names and passwords from the present ones. */
+export async function forgetFormerServers(api: ClusterApi, members: readonly Node[]): Promise<void> {
+  const [any] = members;
+  if (any === undefined) return;
+  for (const { metadata } of await api.nodes()) {
+    const member = members.some(({ survey }) => survey.nodeName === metadata.name);
+    if (!member && metadata.labels["node-role.kubernetes.io/etcd"] === "true") await api.forget(any, metadata.name);
+  }
+}

@@ -1,0 +1,118 @@
+import { X509Certificate } from "node:crypto";
+import { parse } from "yaml";
+import { isRecord, parseJson } from "../spec/parse";
+import type { Layout } from "./layout";
+import { passwordIn } from "./observe";
+import type { Remote } from "./remote";
+import { Report, reporting } from "./report";
+import { type Script, sh } from "./shell";
+import { program } from "./snapshot";
+
+/** A running node that somebody else installed. */
+export interface Existing {
+  readonly nodeName?: string;
+  readonly version?: string;
+  /** A digest of its cluster's CA. */
+  readonly authority?: string;
+  /** Its flags and the keys of its config files, with all their values. Absent where a file could not be read. */
+  readonly settings?: Readonly<Record<string, readonly string[]>>;
+  /** The variables in the installer's environment file, which our unit does not read. */
+  readonly variables: readonly string[];
+  readonly token?: string;
+  readonly agentToken?: string;
+  /** The names of its cluster's servers. Absent where its API did not answer. */
+  readonly servers?: readonly string[];
+}
+
+const script = (layout: Layout, listServers: Script | undefined): Script => sh`set +e
+${reporting}
+encoded() { if [ -s "$2" ]; then base64 <"$2" | tr -d '\n' | say "$1"; fi; }
+${program(layout)} --version | say version
+encoded kubelet ${`${layout.dataDir}/agent/client-kubelet.crt`}
+for path in ${layout.authorityFiles}; do [ -s "$path" ] && sha256sum <"$path" | say authority; done
+for path in ${layout.configFile} ${layout.configFile}.d/*.yaml ${layout.configFile}.d/*.yml; do encoded config "$path"; done
+unit=$(systemctl show -p FragmentPath ${layout.unit} | cut -d= -f2-)
+encoded unit "$unit"
+cat "$unit.env" "\${unit%.service}.env" 2>/dev/null | sed -n 's/^\([A-Za-z_][A-Za-z0-9_]*\)=.*/\1/p' | say variable
+if [ -s ${layout.tokenFile} ]; then
+${passwordIn(layout.tokenFile)} | say token
+${passwordIn(`${layout.dataDir}/server/agent-token`)} | say agentToken
+fi
+${listServers === undefined ? sh`` : sh`${listServers} | tr -d '\n' | say servers`}
+true`;
+
+/** The flags of a unit's ExecStart, as upstream's installer and people write them. */
+export function flagsIn(unit: string): [key: string, value: string][] {
+  const line =
+    unit
+      .replace(/\\\r?\n/g, " ")
+      .match(/^ExecStart=.*$/gm)
+      ?.at(-1) ?? "";
+  const words = (line.match(/(?:'[^']*'|"(?:[^"\\]|\\.)*"|[^\s'"])+/g) ?? []).map((word) =>
+    word.replace(/'([^']*)'|"((?:[^"\\]|\\.)*)"/g, "$1$2"),
+  );
+  return words.flatMap((word, index): [string, string][] => {
+    const [, key, value] = /^--?([\w-]+)(?:=(.*))?$/.exec(word) ?? [];
+    const next = words[index + 1];
+    return key === undefined ? [] : [[key, value ?? (next === undefined || next.startsWith("-") ? "true" : next)]];
+  });
+}
+
+/** A parser's error would quote the file, and so its token. */
+function keysIn(yaml: string): [key: string, value: string][] | undefined {
+  try {
+    const config: unknown = parse(yaml, { version: "1.1", logLevel: "error", uniqueKeys: false }) ?? {};
+    if (!isRecord(config)) return undefined;
+    return Object.entries(config).flatMap(([key, values]) =>
+      [values ?? []]
+        .flat()
+        .map((value): [string, string] => [
+          key.replace(/\+$/, ""),
+          typeof value === "string" ? value : JSON.stringify(value),
+        ]),
+    );
+  } catch {
+    return undefined;
+  }
+}
+
+function nameIn(pem: string): string | undefined {
+  try {
+    return /^CN=system:node:(.+)$/m.exec(new X509Certificate(pem).subject)?.[1];
+  } catch {
+    return undefined;
+  }
+}
+
+export function parseExisting(output: string): Existing {
+  const report = new Report(output);
+  const texts = (key: string): string[] => report.all(key).map((line) => Buffer.from(line, "base64").toString());
+  const files = texts("config").map(keysIn);
+  const settings = new Map<string, string[]>();
+  for (const [key, value] of [...files.flatMap((keys) => keys ?? []), ...texts("unit").flatMap(flagsIn)])
+    settings.set(key, [...(settings.get(key) ?? []), value]);
+  const list = parseJson(report.one("servers") ?? "");
+  const items: unknown[] | undefined = isRecord(list) && Array.isArray(list.items) ? list.items : undefined;
+  return {
+    nodeName: nameIn(texts("kubelet").join("")),
+    version: /version (v\S+)/.exec(report.one("version") ?? "")?.[1],
+    authority: report.one("authority"),
+    settings: files.includes(undefined) ? undefined : Object.fromEntries(settings),
+    variables: report.all("variable"),
+    token: report.one("token"),
+    agentToken: report.one("agentToken"),
+    servers: items?.map((item) => (isRecord(item) && isRecord(item.metadata) ? String(item.metadata.name) : "")),
+  };
+}
+
+/** Reads how a node was set up. It writes nothing. */
+export async function inspectExisting(
+  remote: Remote,
+  layout: Layout,
+  listServers: Script | undefined,
+): Promise<Existing> {
+  const step = { name: "read the existing install", script: script(layout, listServers), confidential: true };
+  const existing = parseExisting(await remote.run(step));
+  remote.redactor.add(existing.token, existing.agentToken);
+  return existing;
+}

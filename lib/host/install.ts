@@ -1,0 +1,69 @@
+import type { Rounds } from "../spec/upkeep";
+import { digestOf } from "../spec/token";
+import { type Layout, record } from "./layout";
+import { type Prerequisites, prerequisitesScript } from "./prerequisites";
+import { type Script, sh, writeFile } from "./shell";
+import { stagedPath } from "./stage";
+import { noRestartDir } from "./uninstall";
+
+/** What a node runs. */
+export interface Installation {
+  readonly layout: Layout;
+  readonly nodeName: string;
+  readonly version: string;
+  readonly binaryName: string;
+  /** The binary's path in the staged file, where that is an archive. */
+  readonly member?: string;
+  /** Staged image archives. */
+  readonly images: readonly string[];
+  readonly prerequisites: Prerequisites;
+  readonly config: string;
+  readonly unit: string;
+  /** The operations that this node has to restart for. */
+  readonly rounds: Rounds;
+}
+
+/** Another revision takes a restart. Machines keep it, so it must stay the same for the same installation. */
+export function revisionOf({ version, config, unit, rounds }: Installation): string {
+  const asked = Object.entries(rounds).filter(([, round]) => Boolean(round));
+  return digestOf(JSON.stringify([version, config, unit, ...asked.sort()]));
+}
+
+/** Puts the staged release and the files in place. A running service goes on with what it has. */
+export function installScript(installation: Installation, join: string): Script {
+  const { layout, version, member, images } = installation;
+  const staged = stagedPath(version, installation.binaryName);
+  const draft = `${layout.binary}.new`;
+  const load = (name: string): Script => sh`mkdir -p ${layout.imagesDir}
+cp -f ${stagedPath(version, name)} ${`${layout.imagesDir}/${name}`}`;
+  // The revision goes first and comes back last, so that a run killed in between is seen as unfinished.
+  return sh`rm -f ${record.revision}
+if [ ! -e ${record.node} ]; then
+for path in ${[layout.configFile, layout.unitFile]}; do
+if [ -e "$path" ]; then (umask 077 && mkdir -p ${record.adopted} && cp -p "$path" ${record.adopted}); fi
+done
+fi
+${writeFile(record.node, `${installation.nodeName}\n`, "644")}
+mkdir -p "$(dirname ${layout.binary})"
+${member === undefined ? sh`cp -f ${staged} ${draft}` : sh`tar -xzOf ${staged} ${member} >${draft}`}
+chmod 755 ${draft}
+mv -f ${draft} ${layout.binary}
+for link in ${layout.links}; do
+command -v "$(basename "$link")" >/dev/null || ln -sf ${layout.binary} "$link"
+done
+${images.map(load)}
+${prerequisitesScript(installation.prerequisites)}
+${writeFile(layout.configFile, installation.config, "600")}
+${writeFile(layout.joinFile, join, "600")}
+${writeFile(layout.unitFile, installation.unit, "644")}
+if command -v restorecon >/dev/null; then restorecon ${layout.binary} ${layout.unitFile} || true; fi
+${writeFile(record.version, `${version}\n`, "644")}
+for path in ${record.artifacts}/*; do [ "$path/" = ${stagedPath(version, "")} ] || rm -rf "$path"; done
+rm -rf ${noRestartDir(layout)}
+systemctl daemon-reload`;
+}
+
+/** Replaces the join drop-in of an installed node, which reads it only when it starts. */
+export const repointScript = (layout: Layout, join: string): Script => sh`if [ -e ${record.node} ]; then
+${writeFile(layout.joinFile, join, "600")}
+fi`;

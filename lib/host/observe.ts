@@ -1,0 +1,90 @@
+import { X509Certificate } from "node:crypto";
+import { type Layout, record } from "./layout";
+import { type Report, reporting } from "./report";
+import { type Script, sh } from "./shell";
+
+/** Upstream renews a certificate at a start within 120 days of its end, and older releases within 90. */
+const RENEWAL_MS = 90 * 86_400_000;
+
+export const isExpiring = (expires: string | undefined): boolean =>
+  expires !== undefined && Date.parse(expires) - Date.now() < RENEWAL_MS;
+
+/** The earliest of some times in ISO format. */
+export const earliest = (times: readonly (string | undefined)[]): string | undefined =>
+  times.filter((time) => time !== undefined).sort()[0];
+
+export interface ServiceState {
+  readonly clusterId?: string;
+  readonly machineId?: string;
+  readonly owner?: string;
+  /** The name under which we installed it. Absent on a machine that we never did. */
+  readonly nodeName?: string;
+  readonly version?: string;
+  /** What the binary says of itself, where it or another of our files was changed. */
+  readonly binaryVersion?: string;
+  readonly active: boolean;
+  /** What it was started with. Absent where somebody has changed those files since. */
+  readonly revision?: string;
+  /** A digest of the cluster's CA. */
+  readonly authority?: string;
+  /** When the first of its certificates ends. */
+  readonly expires?: string;
+  readonly datastore: boolean;
+  /** A digest of the password that the datastore is encrypted with. */
+  readonly tokenDigest?: string;
+  readonly rotatingToken: boolean;
+  readonly keyRound: number;
+  readonly restoreRound: number;
+}
+
+/** Prints a server's password without the CA's hash and the user. */
+export const passwordIn = (tokenFile: string): Script => sh`sed 's/^K10[0-9a-f]*::[^:]*://' ${tokenFile} | tr -d '\n'`;
+
+export const tokenScript = ({ tokenFile }: Layout): Script =>
+  sh`if [ -s ${tokenFile} ]; then ${passwordIn(tokenFile)} | sha256sum | cut -d' ' -f1 | say token; fi`;
+
+// A file holds the leaf and then its CA. Only the leaf is sent, so no tool is needed on the machine.
+export const observeScript = (layout: Layout): Script => sh`${reporting}
+show cluster ${record.cluster}
+show machine ${record.machine}
+show owner ${record.owner}
+show node ${record.node}
+show version ${record.version}
+show key ${record.encryptionKey}
+show restore ${record.restore}
+if [ -e ${record.rotatingToken} ]; then echo 'rotating yes'; fi
+if sha256sum --check --status ${record.checksums} 2>/dev/null; then show revision ${record.revision}
+elif [ -e ${record.node} ]; then timeout 10 ${layout.binary} --version 2>/dev/null | say binary; fi
+if systemctl is-active --quiet ${layout.unit}; then echo 'active yes'; fi
+if [ -d ${layout.datastore} ]; then echo 'datastore yes'; fi
+${tokenScript(layout)}
+for path in ${layout.authorityFiles}; do if [ -s "$path" ]; then sha256sum <"$path" | say authority; fi; done
+for path in ${layout.certificates}; do
+if [ -s "$path" ]; then sed -n '/^-----END CERT/q; /^-----BEGIN CERT/,$p' "$path" | sed 1d | tr -d '\r\n' | say certificate; fi
+done`;
+
+export function expiryOf(base64: string): string | undefined {
+  try {
+    return new Date(new X509Certificate(Buffer.from(base64, "base64")).validTo).toISOString();
+  } catch {
+    return undefined;
+  }
+}
+
+export const parseState = (report: Report): ServiceState => ({
+  clusterId: report.one("cluster"),
+  machineId: report.one("machine"),
+  owner: report.one("owner"),
+  nodeName: report.one("node"),
+  version: report.one("version"),
+  binaryVersion: /version (v\S+)/.exec(report.one("binary") ?? "")?.[1],
+  active: report.has("active"),
+  revision: report.one("revision"),
+  authority: report.one("authority"),
+  expires: earliest(report.all("certificate").map(expiryOf)),
+  datastore: report.has("datastore"),
+  tokenDigest: report.one("token"),
+  rotatingToken: report.has("rotating"),
+  keyRound: report.number("key") ?? 0,
+  restoreRound: report.number("restore") ?? 0,
+});

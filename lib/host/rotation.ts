@@ -1,0 +1,70 @@
+import { digestOf } from "../spec/token";
+import { type Layout, record, RECORD_DIR } from "./layout";
+import { lock } from "./lock";
+import { passwordIn } from "./observe";
+import { piped, type Script, sh, writeFile } from "./shell";
+import { program } from "./snapshot";
+
+export interface Supervisor {
+  readonly layout: Layout;
+  readonly kubectl: readonly string[];
+  readonly url: string;
+  /** Where it takes a new token. */
+  readonly tokenPath: string;
+}
+
+/** Upstream's `token rotate` takes the new token only on its command line, so its request is made here. */
+const putToken = (
+  { layout, kubectl, url, tokenPath }: Supervisor,
+  token: string,
+): Script => sh`file=$(mktemp ${`${RECORD_DIR}/kubeconfig.XXXXXX`})
+trap 'rm -f "$file"' EXIT
+{
+printf '%s' ${JSON.stringify({
+  "current-context": "local",
+  contexts: [{ name: "local", context: { cluster: "local", user: "local" } }],
+  clusters: [{ name: "local", cluster: { server: url, "certificate-authority": layout.authorityFiles[0] } }],
+}).slice(0, -1)}
+printf ',"users":[{"name":"local","user":{"username":"server","password":"'
+${passwordIn(layout.tokenFile)} | sed 's/[\\"]/\\&/g'
+printf '"}}]}'
+} >"$file"
+${piped(JSON.stringify({ newToken: token }), sh`${kubectl} --kubeconfig "$file" replace --raw ${tokenPath} -f -`)}`;
+
+/** Has the datastore encrypted with a new token. Every server accepts only the old one until it restarts. */
+export const rotateTokenScript = (supervisor: Supervisor, token: string, seconds: number): Script => sh`${lock(seconds)}
+: >${record.rotatingToken}
+[ "$(${passwordIn(supervisor.layout.tokenFile)} | sha256sum | cut -d' ' -f1)" != ${digestOf(token)} ] || exit 0
+${putToken(supervisor, token)}`;
+
+/** After its restart the server has the workers' new password on disk. A rotation to the same token stores that too. */
+export const sealTokenScript = (supervisor: Supervisor, token: string, seconds: number): Script => sh`${lock(seconds)}
+${putToken(supervisor, token)}
+rm -f ${record.rotatingToken}`;
+
+/** Upstream's rotation cannot be repeated, and older releases return before it ends. So the key in use says how far it is. */
+export const rotateKeyScript = (layout: Layout, round: number, seconds: number): Script => sh`${lock(seconds)}
+[ "$(cat ${record.encryptionKey} 2>/dev/null)" != ${round} ] || exit 0
+look() {
+status=$(${program(layout)} secrets-encrypt status --data-dir ${layout.dataDir} -o json | tr -d ' \t\n')
+key=$(printf '%s' "$status" | sed -n 's/.*"activekey":"\([^"]*\)".*/\1/p')
+[ -n "$key" ] || { echo "The server reports no encryption key: $status" >&2; exit 1; }
+}
+look
+[ -s ${record.rotatingKey} ] || echo "$key" >${record.rotatingKey}
+old=$(cat ${record.rotatingKey}) end=$(($(date +%s) + ${Math.ceil(seconds)}))
+if [ "$key" = "$old" ] && ! ${program(layout)} secrets-encrypt rotate-keys --data-dir ${layout.dataDir} >&2; then
+look
+if [ "$key" = "$old" ]; then
+rm -f ${record.rotatingKey}
+journalctl -u ${layout.unit} -n 100 -o cat --no-pager | grep secret-encrypt | tail -n 2 >&2
+exit 1
+fi
+fi
+while look; do
+case $status in *'"stage":"reencrypt_finished"'*) [ "$key" = "$old" ] || break ;; esac
+[ "$(date +%s)" -lt "$end" ] || { echo "The Secrets are still being rewritten: $status" >&2; exit 1; }
+sleep 1
+done
+${writeFile(record.encryptionKey, `${round}\n`, "644")}
+rm -f ${record.rotatingKey}`;

@@ -1,0 +1,102 @@
+import { type Installation, installScript } from "./install";
+import { type Layout, record, RECORD_DIR } from "./layout";
+import { lock } from "./lock";
+import { reporting } from "./report";
+import { type Script, sh, writeFile } from "./shell";
+import { endContainers } from "./uninstall";
+
+/** A cluster that is being adopted may have its binary where a package or upstream's script put it. */
+export const program = ({ binary }: Layout): Script =>
+  sh`PATH=$PATH:/opt/bin:/opt/rke2/bin ${binary.slice(binary.lastIndexOf("/") + 1)}`;
+
+/** Upstream exits with 0 even where it has saved nothing, and logs one line for each copy that it did save. */
+export const saveScript = (layout: Layout, name: string, onlyLocal: boolean): Script =>
+  sh`${program(layout)} etcd-snapshot save --name ${name} --data-dir ${layout.dataDir} ${onlyLocal ? ["--etcd-s3=false"] : []} 2>&1`;
+
+export const savedIn = (output: string): string[] =>
+  [...output.matchAll(/Snapshot (\S+) saved/g)].flatMap(([, name]) => name ?? []);
+
+export const snapshotPath = (layout: Layout, snapshot: string): string =>
+  snapshot.startsWith("/") ? snapshot : `${layout.snapshotDir}/${snapshot}`;
+
+/** The key under which upstream keeps the cluster's secrets is named after the token, and is plain text in the file. */
+export const inspectSnapshotScript = (layout: Layout, snapshot: string): Script => sh`${reporting}
+if [ -s ${snapshotPath(layout, snapshot)} ]; then
+echo 'snapshot yes'
+grep -aoE '/bootstrap/[0-9a-f]{12}' ${snapshotPath(layout, snapshot)} | sort -u | head -n 20 | cut -d/ -f3 | say sealed
+fi
+ls -t ${layout.snapshotDir} 2>/dev/null | head -n 5 | say other`;
+
+// Static pods outlive the service, and would keep the old etcd going.
+const halt = (layout: Layout): Script => sh`systemctl disable --quiet ${layout.unit} 2>/dev/null || true
+if systemctl cat ${layout.unit} >/dev/null 2>&1; then systemctl stop ${layout.unit}; fi
+${endContainers(layout)}
+rm -f ${`${layout.dataDir}/agent/pod-manifests`}/*.yaml`;
+
+/** Stops a server for good, and leaves its data as it is. */
+export const haltScript = (layout: Layout, seconds: number): Script => sh`${lock(seconds)}
+${halt(layout)}`;
+
+// The snapshots stay where they are. Credentials go too: upstream refuses to start where they are newer than etcd's.
+const PARTS = ["db/etcd", "tls", "cred", "token", "agent-token", "node-token"];
+const asideOf = (layout: Layout): string => `${layout.dataDir}/server/before-restore`;
+
+const setAside = (layout: Layout): Script => sh`cd ${`${layout.dataDir}/server`}
+if [ -d ${layout.datastore} ]; then rm -rf ${asideOf(layout)}; fi
+(umask 077 && mkdir -p ${`${asideOf(layout)}/db`})
+for part in ${PARTS}; do
+if [ -e "$part" ] || [ -L "$part" ]; then rm -rf ${asideOf(layout)}/"$part"; mv "$part" ${asideOf(layout)}/"$part"; fi
+done
+rm -f db/reset-flag ${[record.rotatingToken, record.rotatingKey]}`;
+
+/** Empties a server whose data a restore has superseded, so that it can join anew. One copy is kept beside it. */
+export const discardScript = (layout: Layout, seconds: number): Script => sh`${haltScript(layout, seconds)}
+${setAside(layout)}`;
+
+export interface Restore {
+  readonly installation: Installation;
+  readonly join: string;
+  readonly snapshot: string;
+  /** Otherwise upstream fetches it from the bucket in the config. */
+  readonly local: boolean;
+  readonly round: number;
+  readonly seconds: number;
+}
+
+/** Makes this server the only member of a cluster with the snapshot's data, or leaves it with the data that it had. */
+export function restoreScript({ installation, join, snapshot, local, round, seconds }: Restore): Script {
+  const { layout } = installation;
+  const [log, underWay] = [`${RECORD_DIR}/restore.log`, `${layout.dataDir}/server/restoring`];
+  const source = local
+    ? ["--etcd-s3=false", `--cluster-reset-restore-path=${snapshotPath(layout, snapshot)}`]
+    : [`--cluster-reset-restore-path=${snapshot}`];
+  // Releases differ in the exit status of a reset that worked, so only its message counts.
+  // The snapshot may have another password for workers than ours, which is then stored as after a rotation.
+  return sh`${lock(seconds)}
+[ "$(cat ${record.restore} 2>/dev/null)" != ${round} ] || exit 0
+${halt(layout)}
+${installScript(installation, join)}
+(umask 077 && mkdir -p ${`${layout.dataDir}/server`} && : >${log})
+cd ${`${layout.dataDir}/server`}
+if [ ! -e ${underWay} ]; then
+[ -d ${layout.datastore} ] || rm -rf ${asideOf(layout)}
+${setAside(layout)}
+: >${underWay}
+fi
+rm -rf ${PARTS} db/reset-flag
+timeout ${Math.ceil(seconds)} ${layout.binary} server --cluster-reset ${source} >${log} 2>&1 </dev/null 9>&- || true
+${halt(layout)}
+if grep -q 'membership has been reset' ${log}; then
+${writeFile(record.restore, `${round}\n`, "644")}
+: >${record.rotatingToken}
+rm -f ${[underWay, log]}
+exit 0
+fi
+rm -rf ${PARTS} db/reset-flag
+for part in ${PARTS}; do
+if [ -e ${asideOf(layout)}/"$part" ] || [ -L ${asideOf(layout)}/"$part" ]; then mv ${asideOf(layout)}/"$part" "$part"; fi
+done
+rm -f ${underWay}
+{ grep -E 'level=(fatal|error)' ${log} || cat ${log}; } | tail -n 4 >&2
+exit 1`;
+}

@@ -1,0 +1,20 @@
+import { createHash, X509Certificate } from "node:crypto";
+
+export const digestOf = (text: string | Buffer): string => createHash("sha256").update(text).digest("hex");
+
+/** A full token names the cluster's CA, so that a node verifies the server before it sends the password. */
+export function parseToken(text: string): { authority: string; user: string; password: string } | undefined {
+  const [, authority, user, password] = /^K10([0-9a-f]{64})::([^:\s]+):(\S+)$/.exec(text) ?? [];
+  return authority && user && password ? { authority, user, password } : undefined;
+}
+
+/** Upstream hashes the file where it holds one certificate, and the root's DER where it holds a chain. */
+export function authorityOf(pem: string): string {
+  const blocks = pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
+  if (blocks.length < 2) return digestOf(pem);
+  const root = blocks.map((block) => new X509Certificate(block)).find((one) => one.checkIssued(one));
+  return digestOf(root?.raw ?? pem);
+}
+
+export const fullToken = (pem: string, user: string, password: string): string =>
+  `K10${authorityOf(pem)}::${user}:${password}`;
