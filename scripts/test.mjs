@@ -1,11 +1,12 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
-import { isUp } from "../test/lab/lifecycle.mjs";
+import { down, isUp, up } from "../test/lab/lifecycle.mjs";
 import { repository } from "../test/lab/paths.mjs";
 import { setUp } from "./set-up.mjs";
 import { installModules } from "./set-up/modules.mjs";
 import { run } from "./set-up/step.mjs";
 import { runJob } from "./test/job.mjs";
+import { labJob } from "./test/lanes.mjs";
 import { laneCount, runQueue } from "./test/queue.mjs";
 import { Tally } from "./test/tally.mjs";
 
@@ -59,25 +60,21 @@ async function runHere(tally) {
   const keystone = files.some((file) => /openstack/i.test(file + readFileSync(join(repository, file), "utf8")));
   const { path, noLab } = await setUp({ build: needsBuild ? "require" : "skip", keystone });
 
-  // Files use the same host names, so each gets a lab of its own, or they take turns in the one that is up.
-  const borrowed = !noLab && labFiles.length > 0 && isUp();
+  const usesLab = !noLab && labFiles.length > 0;
+  const borrowed = usesLab && isUp();
   if (borrowed) console.log("Using the lab that is already up.");
   const lanes = borrowed ? 1 : laneCount();
-  const job = (title, command) => (lane) => {
-    const env = { PATH: path, ...(borrowed ? {} : { KUBEWRIGHT_LAB: String(lane) }) };
-    return tally.count((reporters) =>
-      runJob(title, command(reporters), { env, collect: jobs.length > 1 && lanes > 1 }),
-    );
-  };
-  const inLab = (file) => job(file, (reporters) => ["node", "scripts/test/in-lab.mjs", "node", ...reporters, file]);
-  const jobs = noLab ? [] : labFiles.map(inLab);
-  if (unitFiles.length > 0)
-    jobs.splice(
-      lanes,
-      0,
-      job("the unit tests", (reporters) => unitCommand(unitFiles, reporters)),
-    );
-  await runQueue(jobs, lanes);
+  const collect = lanes > 1 && labFiles.length + Math.min(unitFiles.length, 1) > 1;
+  const jobs = usesLab ? labFiles.map((file) => labJob(file, tally, { collect, borrowed })) : [];
+  const runUnits = (reporters) =>
+    runJob("the unit tests", unitCommand(unitFiles, reporters), { env: { PATH: path }, collect });
+  if (unitFiles.length > 0) jobs.splice(lanes, 0, { needs: [], run: () => tally.count(runUnits) });
+  if (usesLab && !borrowed) await up({ temporary: true });
+  try {
+    await runQueue(jobs, lanes);
+  } finally {
+    if (usesLab && !borrowed) await down();
+  }
 
   if (!noLab) return;
   for (const file of labFiles) console.log(`skipped ${file}: ${noLab}`);

@@ -48,7 +48,10 @@ export function findings({ output }) {
   const heads = [...summary.matchAll(heading)];
   return heads.map((head, index) => ({
     severity:
-      head[1] ?? (/^(preflight\/deferred|node\/registered-only|cloud\/vm-outdated)$/.test(head[2]) ? "info" : "error"),
+      head[1] ??
+      (/^(preflight\/deferred|node\/registered-only|cloud\/vm-outdated|cluster\/plan|backup\/saved)$/.test(head[2])
+        ? "info"
+        : "error"),
     code: head[2],
     place: head[3] ?? "",
     text: summary.slice(head.index, heads[index + 1]?.index),

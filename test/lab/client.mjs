@@ -51,7 +51,9 @@ export async function connectLab() {
     openstack: () => openstackHandle((...args) => call("openstack", ...args), hostHandle),
     hosts: async () => (await call("list")).map(hostHandle),
     async addHosts(count, options = {}) {
-      const hosts = (await call("add", count, options)).map(hostHandle);
+      const hosts = (
+        await call("add", count, { firstSlot: Number(process.env.KUBEWRIGHT_FIRST_SLOT ?? 1), ...options })
+      ).map(hostHandle);
       added.push(...hosts);
       return hosts;
     },

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { removeCgroup } from "./cgroups.mjs";
 import { call } from "./control.mjs";
 import { mirror, rke2, versions } from "./mirror.mjs";
-import { daemonFile, daemonLog, keyFile, labName, labSource, state, toolsBin } from "./paths.mjs";
+import { daemonFile, daemonLog, keyFile, labSource, state, toolsBin } from "./paths.mjs";
 import { namespaceOf, signal, startTimeOf } from "./processes.mjs";
 import { waitFor } from "./wait.mjs";
 
@@ -32,7 +32,6 @@ async function startDaemon(ownerPid) {
       detached: true,
       env: {
         PATH: `${toolsBin}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin`,
-        KUBEWRIGHT_LAB: labName,
       },
       stdio: ["ignore", log, log],
     },

@@ -13,12 +13,8 @@ export const keystoneRoot = join(cache, "keystone");
 export const snapshots = join(cache, "snapshots");
 export const compileCache = join(cache, "compile-cache");
 
-/** Labs of different names share nothing that changes. `npm test` gives one to each file that is running. */
-export const labName = process.env.KUBEWRIGHT_LAB ?? "";
-if (!/^\w*$/.test(labName)) throw new Error(`KUBEWRIGHT_LAB takes letters and digits, not "${labName}"`);
-
 /** Exists only while a lab is up. */
-export const state = join(cache, `run${labName}`);
+export const state = join(cache, "run");
 export const home = join(state, "home");
 export const keyFile = join(home, ".ssh/id_ed25519");
 export const hostsFile = join(state, "etc-hosts");

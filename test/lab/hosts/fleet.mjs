@@ -22,11 +22,11 @@ export class Fleet {
     return this.#hosts.get(id);
   }
 
-  async add(count, { cgroups, names = [] }) {
+  async add(count, { cgroups, names = [], firstSlot }) {
     if (cgroups !== undefined && cgroups !== "v2") throw new Error(`cgroups must be "v2" or left out`);
     if (this.#hosts.size + count > maxHosts) throw new Error(`a lab holds at most ${maxHosts} hosts`);
     const hosts = Array.from({ length: count }, (_, index) => {
-      const slot = this.#freeSlot();
+      const slot = this.#freeSlot(firstSlot);
       const host = new Host({ id: ++this.#lastId, slot, name: names[index] ?? `pi-${slot}`, cgroups });
       this.#hosts.set(this.#lastId, host);
       return host;
@@ -62,6 +62,12 @@ export class Fleet {
     await Promise.all(ids.map((id) => this.#hosts.get(id)?.destroy()));
     for (const id of ids) this.#hosts.delete(id);
     this.#publishNames();
+  }
+
+  /** Removes what a test file left in its range. */
+  clear(firstSlot, count) {
+    const left = [...this.#hosts].filter(([, { slot }]) => slot >= firstSlot && slot < firstSlot + count);
+    return this.remove(left.map(([id]) => id));
   }
 
   #freeSlot(lowest = 1) {
