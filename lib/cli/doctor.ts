@@ -2,7 +2,7 @@ import { runGate } from "../cluster/gate";
 import { Releases } from "../cluster/releases";
 import type { Diagnostic } from "../diagnostics/diagnostic";
 import { Fleet } from "../host/fleet";
-import type { DoctorOptions } from "./options";
+import type { Options } from "./options";
 
 /** Runs a preview's gate on the machines, as if they were to be one pool of a new cluster. */
 export async function doctor({
@@ -13,7 +13,7 @@ export async function doctor({
   mirror,
   waive = [],
   timeout,
-}: DoctorOptions): Promise<Diagnostic[]> {
+}: Options): Promise<Diagnostic[]> {
   const fleet = new Fleet();
   try {
     const { diagnostics } = await runGate(

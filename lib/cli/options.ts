@@ -2,27 +2,33 @@ import { parseArgs } from "node:util";
 import { z } from "zod";
 import { DiagnosticError, messageOf } from "../diagnostics/diagnostic";
 import { type Access, access } from "../spec/access";
-import { role, type Role } from "../spec/node";
+import { role } from "../spec/node";
 import { controlPlaneArgs, distributionName, MAX_MACHINES, preflight } from "../spec/pool";
 import { parseDestination } from "../ssh";
 
-export const USAGE = `Usage: kubewright doctor [options] [user@]host[:port]...
+export const USAGE = `Usage: kubewright doctor|status [options] [user@]host[:port]...
 
-Runs the checks of a preview on these machines, without Pulumi. It changes nothing.
+doctor runs the checks of a preview on these machines, without Pulumi.
+status shows the nodes and etcd members of their cluster, and when these machines' certificates end.
+Neither changes anything.
 
   -i FILE              private key, as in ssh
   -F FILE              ssh_config file, or "none"
   -J HOST[,HOST]       bastions, each as [user@]host[:port]
+  --timeout SECONDS    for one login; the default is 15
+  --json               print JSON
+
+For doctor:
   --distribution NAME  k3s (the default) or rke2
   --role ROLE          server (the default) or agent
   --version VERSION    the release to check for; the default is the stable channel's
   --mirror URL         where releases come from
   --waive CODE         leave out a check; may be repeated
-  --timeout SECONDS    for one login; the default is 15
-  --json               print { "diagnostics": [...] }
 
 Passwords come from KUBEWRIGHT_PASSWORD, KUBEWRIGHT_SUDO_PASSWORD and KUBEWRIGHT_KEY_PASSWORD.
-Exit status: 0 when nothing blocks, 1 when something does, 2 on wrong usage.`;
+Exit status: 0 when nothing blocks, 1 when something does or a node is not Ready, 2 on wrong usage.`;
+
+const FOR_DOCTOR = ["distribution", "role", "version", "mirror", "waive"];
 
 export class UsageError extends Error {}
 
@@ -36,13 +42,13 @@ const flags = z.object({
   json: z.boolean().default(false),
 });
 
-export interface DoctorOptions extends z.infer<typeof flags> {
-  readonly role: Role;
+export interface Options extends z.infer<typeof flags> {
+  readonly command: "doctor" | "status";
   /** Each machine, with the words that named it. */
   readonly machines: readonly { readonly given: string; readonly access: Access }[];
 }
 
-export function parseOptions(argv: readonly string[], env: NodeJS.ProcessEnv): DoctorOptions | "help" {
+export function parseOptions(argv: readonly string[], env: NodeJS.ProcessEnv): Options | "help" {
   try {
     const { values, positionals } = parseArgs({
       args: [...argv],
@@ -63,8 +69,10 @@ export function parseOptions(argv: readonly string[], env: NodeJS.ProcessEnv): D
     });
     if (values.help) return "help";
     const [command, ...hosts] = positionals;
-    if (command !== "doctor")
+    if (command !== "doctor" && command !== "status")
       throw new Error(command === undefined ? "No command was given." : `There is no command "${command}".`);
+    const misplaced = command === "status" ? FOR_DOCTOR.find((flag) => flag in values) : undefined;
+    if (misplaced) throw new Error(`--${misplaced} is only for doctor.`);
     if (hosts.length === 0 || hosts.length > MAX_MACHINES) throw new Error(`Name from 1 to ${MAX_MACHINES} machines.`);
     if ((values.identity?.length ?? 0) > 1)
       throw new Error("-i takes one key. For several, use IdentityFile in a file given with -F.");
@@ -78,6 +86,7 @@ export function parseOptions(argv: readonly string[], env: NodeJS.ProcessEnv): D
     };
     return {
       ...flags.parse(values),
+      command,
       machines: hosts.map((given) => ({ given, access: access.parse({ ...shared, ...parseDestination(given) }) })),
     };
   } catch (thrown) {

@@ -1,20 +1,10 @@
+import type { Status } from "../cluster/status";
 import { type Diagnostic, isError } from "../diagnostics/diagnostic";
 import { format, printable } from "../diagnostics/format";
 
-/** One row for each host, then each finding in full. */
-export function table(hosts: readonly string[], diagnostics: readonly Diagnostic[]): string {
-  const rows = [
-    ["HOST", "RESULT", "FINDINGS"],
-    ...[...new Set(hosts)].map((host) => {
-      const own = diagnostics.filter(({ where }) => where.host === host);
-      const result = own.some(isError)
-        ? "blocked"
-        : own.some(({ severity }) => severity === "warning")
-          ? "warning"
-          : "ok";
-      return [printable(host), result, [...new Set(own.map(({ code }) => code))].join(", ")];
-    }),
-  ];
+/** Aligned rows, then each finding in full. */
+function page(given: readonly (readonly string[])[], diagnostics: readonly Diagnostic[]): string {
+  const rows = given.map((row) => row.map((cell) => printable(cell).replace(/\s/g, " ")));
   const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
   const lines = rows.map((row) =>
     row
@@ -23,4 +13,43 @@ export function table(hosts: readonly string[], diagnostics: readonly Diagnostic
       .trimEnd(),
   );
   return [lines.join("\n"), ...diagnostics.map((found) => `${found.severity}: ${format(found)}`)].join("\n\n");
+}
+
+/** One row for each host. */
+export function table(hosts: readonly string[], diagnostics: readonly Diagnostic[]): string {
+  const rows = [...new Set(hosts)].map((host) => {
+    const own = diagnostics.filter(({ where }) => where.host === host);
+    const result = own.some(isError)
+      ? "blocked"
+      : own.some(({ severity }) => severity === "warning")
+        ? "warning"
+        : "ok";
+    return [host, result, [...new Set(own.map(({ code }) => code))].join(", ")];
+  });
+  return page([["HOST", "RESULT", "FINDINGS"], ...rows], diagnostics);
+}
+
+/** One row for each node, and one for each member of etcd that has no node. */
+export function statusTable({ nodes, etcdMembers, diagnostics }: Status): string {
+  const member = (name: string | undefined): string => {
+    const found = etcdMembers.find((one) => one.name === name);
+    return found ? `${found.name || found.peerUrls.join()}${found.learner ? " (learner)" : ""}` : "-";
+  };
+  const strays = etcdMembers.filter(({ name }) => !nodes.some(({ etcdMember }) => etcdMember === name));
+  return page(
+    [
+      ["NODE", "ROLE", "STATUS", "VERSION", "ETCD", "CERTIFICATES", "TAINTS"],
+      ...nodes.map((node) => [
+        node.name,
+        node.role,
+        `${node.ready ? "Ready" : "NotReady"}${node.cordoned ? ",cordoned" : ""}`,
+        node.version ?? "-",
+        member(node.etcdMember),
+        node.certificatesExpire?.slice(0, 10) ?? "-",
+        node.taints.join() || "-",
+      ]),
+      ...strays.map(({ name }) => ["-", "server", "no Node", "-", member(name), "-", "-"]),
+    ],
+    diagnostics,
+  );
 }

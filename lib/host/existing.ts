@@ -59,9 +59,9 @@ export function flagsIn(unit: string): [key: string, value: string][] {
 }
 
 /** A parser's error would quote the file, and so its token. */
-function keysIn(yaml: string): [key: string, value: string][] | undefined {
+export function keysIn(yaml: string): [key: string, value: string][] | undefined {
   try {
-    const config: unknown = parse(yaml, { version: "1.1", logLevel: "error", uniqueKeys: false }) ?? {};
+    const config: unknown = parse(yaml, { schema: "failsafe", logLevel: "error", uniqueKeys: false }) ?? {};
     if (!isRecord(config)) return undefined;
     return Object.entries(config).flatMap(([key, values]) =>
       [values ?? []]

@@ -2,12 +2,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { call } from "../../test/lab/control.mjs";
 import { exec } from "../../test/lab/index.mjs";
-import { LANE_SIZE } from "../../test/lab/network.mjs";
+import { slotsOf } from "../../test/lab/network.mjs";
 import { repository } from "../../test/lab/paths.mjs";
 
 // Files run side by side in the one lab, each with a range of addresses. Of these things the lab has only one.
 const SHARED = {
-  "the first hosts": /\bpi-\d|192\.168\.178\.\d\d/,
+  "the first hosts": /\bpi-\d|\bboot\(|192\.168\.178\.\d\d/,
   "the channel server's log": /channels|"doctor"/,
   hetzner: /lab\.hetzner\(/,
   openstack: /lab\.openstack\(/,
@@ -18,7 +18,7 @@ export function labJob(file, tally, { collect, borrowed }) {
   const text = readFileSync(join(repository, file), "utf8");
   const needs = Object.keys(SHARED).filter((name) => SHARED[name].test(text));
   async function run(lane) {
-    const firstSlot = borrowed || needs.includes("the first hosts") ? 1 : lane * LANE_SIZE + 1;
+    const [firstSlot, size] = slotsOf(borrowed || needs.includes("the first hosts") ? 0 : lane);
     const started = Date.now();
     await tally.count(async (reporters) => {
       const options = { cwd: repository, env: { KUBEWRIGHT_FIRST_SLOT: String(firstSlot) }, timeout: 15 * 60_000 };
@@ -27,7 +27,7 @@ export function labJob(file, tally, { collect, borrowed }) {
       return status;
     });
     if (borrowed) return;
-    await call("clear", firstSlot, LANE_SIZE);
+    await call("clear", firstSlot, size);
     if (needs.includes("hetzner")) await call("hetzner", "reset");
   }
   return { needs, run };

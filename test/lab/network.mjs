@@ -5,7 +5,8 @@ export const gateway = "192.168.178.1";
 const prefix6 = "fd6b:7562:6577:178::";
 export const maxHosts = 200;
 /** Own machines have the lower half: one range for the first hosts, and one for each file that runs at the same time. */
-export const [LANE_SIZE, MOST_LANES] = [20, 4];
+export const MOST_LANES = 4;
+export const slotsOf = (lane) => (lane === 0 ? [1, 40] : [26 + 15 * lane, 15]);
 
 /** Slot 1 is 192.168.178.11. The MAC follows the address, so neighbours' caches stay right after a rebuild. */
 export function addressesOf(slot) {

@@ -1,0 +1,160 @@
+import { z } from "zod";
+import { type Diagnostic, error, warning } from "../diagnostics/diagnostic";
+import { distributions } from "../distributions";
+import { keysIn } from "../host/existing";
+import type { Fleet } from "../host/fleet";
+import { isExpiring, observeScript, parseState } from "../host/observe";
+import { Report, reporting } from "../host/report";
+import type { Remote } from "../host/remote";
+import { sh } from "../host/shell";
+import type { Access } from "../spec/access";
+import { type Node, role } from "../spec/node";
+import { parseJson } from "../spec/parse";
+import { distributionName } from "../spec/pool";
+import { kubectlCommand } from "./kubectl";
+import { isReady, type NodeObject, nodeObject } from "./node-object";
+import { diagnosticsOf } from "./run";
+
+export interface NodeStatus {
+  readonly name: string;
+  readonly role: Node["role"];
+  readonly ready: boolean;
+  readonly cordoned: boolean;
+  readonly version?: string;
+  readonly taints: readonly string[];
+  readonly etcdMember?: string;
+  /** Known for the machines that were logged in to. */
+  readonly certificatesExpire?: string;
+}
+
+export interface MemberStatus {
+  readonly name: string;
+  readonly peerUrls: readonly string[];
+  readonly learner: boolean;
+}
+
+export interface Status {
+  readonly nodes: readonly NodeStatus[];
+  readonly etcdMembers: readonly MemberStatus[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+type Installed = Pick<Node, "distribution" | "role" | "config">;
+
+const members = z.array(
+  z.object({ name: z.string().default(""), peerURLs: z.array(z.string()), isLearner: z.boolean().default(false) }),
+);
+const nodeList = z.object({ items: z.array(nodeObject) });
+
+/** Which service the machine has, and the two keys of its config that say where its files are. */
+async function identify(remote: Remote): Promise<Installed> {
+  const kinds = distributionName.options.flatMap((distribution) =>
+    role.options.map((role) => ({ distribution, role, config: {} })),
+  );
+  const questions = kinds.map(({ distribution, role }, index) => {
+    const { unit, configFile } = distributions[distribution].layout(role, {});
+    return sh`if systemctl is-enabled --quiet ${unit} 2>/dev/null || systemctl is-active --quiet ${unit}; then
+echo "kind ${index}"
+grep -hsE '^(data-dir|write-kubeconfig):' ${configFile} | say key
+fi`;
+  });
+  const report = new Report(await remote.run({ name: "look for a node", script: sh`${[reporting, ...questions]}` }));
+  const kind = kinds[report.number("kind") ?? -1];
+  if (kind) return { ...kind, config: Object.fromEntries(keysIn(report.all("key").join("\n")) ?? []) };
+  throw remote.fail(
+    error("node/not-ready", "The machine has no k3s or RKE2 service.", "Name a server of the cluster."),
+  );
+}
+
+async function lookAt(remote: Remote): Promise<Report> {
+  const node = await identify(remote);
+  const distribution = distributions[node.distribution];
+  const layout = distribution.layout(node.role, node.config);
+  const tls = `${layout.dataDir}/server/tls/etcd`;
+  // etcd's own list of members is on its peer port, and needs no client but kubectl.
+  const asPeer = [
+    "--server=https://127.0.0.1:2380",
+    `--certificate-authority=${tls}/peer-ca.crt`,
+    `--client-certificate=${tls}/peer-server-client.crt`,
+    `--client-key=${tls}/peer-server-client.key`,
+  ];
+  const cluster = sh`${kubectlCommand(node, ["get", "--raw", "/api/v1/nodes", "--request-timeout=20s"])} 2>&1 | say nodes
+${distribution.kubectl(node.config)} --kubeconfig /dev/null ${asPeer} --request-timeout=10s get --raw /members 2>&1 | say members`;
+  const script = sh`${observeScript(layout)}
+uname -n | say hostname
+${node.role === "server" ? cluster : sh``}`;
+  return new Report(await remote.run({ name: "look at the node", script }));
+}
+
+function describe(object: NodeObject, etcd: readonly MemberStatus[], expires: string | undefined): NodeStatus {
+  const { name, labels } = object.metadata;
+  return {
+    name,
+    role: "node-role.kubernetes.io/control-plane" in labels ? "server" : "agent",
+    ready: isReady(object),
+    cordoned: object.spec.unschedulable ?? false,
+    version: object.status.nodeInfo?.kubeletVersion,
+    taints: object.spec.taints.map(({ key, value, effect }) => `${key}${value ? `=${value}` : ""}:${effect}`),
+    // A member is named after its node, with eight random hex digits.
+    etcdMember: etcd.find((member) => member.name.replace(/-[0-9a-f]{8}$/, "") === name)?.name,
+    certificatesExpire: expires,
+  };
+}
+
+/** Reads a cluster's state through the first of these machines that is a working server. It changes nothing. */
+export async function readStatus(
+  fleet: Fleet,
+  machines: readonly { readonly given: string; readonly access: Access }[],
+  seconds: number,
+): Promise<Status> {
+  const diagnostics: Diagnostic[] = [];
+  const looks = machines.map(async ({ given, access }) => {
+    try {
+      const report = await lookAt(await fleet.reach(access, { host: given }, { timeoutMs: seconds * 1000 }));
+      return [{ host: given, report, state: parseState(report) }];
+    } catch (thrown) {
+      diagnostics.push(...diagnosticsOf(thrown));
+      return [];
+    }
+  });
+  const seen = (await Promise.all(looks)).flat();
+  const first = <T>(key: string, schema: z.ZodType<T>): T | undefined =>
+    seen.map(({ report }) => schema.safeParse(parseJson(report.all(key).join("\n"))).data).find(Boolean);
+  const [objects, listed] = [first("nodes", nodeList)?.items, first("members", members)];
+  const etcdMembers = (listed ?? []).map(({ name, peerURLs, isLearner }) => ({
+    name,
+    peerUrls: peerURLs,
+    learner: isLearner,
+  }));
+
+  const said = (key: string): string =>
+    fleet.redactor.tail(seen.flatMap(({ report }) => report.all(key)).join("\n"), 2);
+  const noServer = seen.length > 0 && !seen.some(({ report }) => report.has("nodes"));
+  if (noServer) diagnostics.push(error("cluster/no-quorum", "None of these machines is a server.", "Name one."));
+  else if (seen.length > 0 && objects === undefined)
+    diagnostics.push(
+      error("cluster/no-quorum", `No server's API answers.\n${said("nodes")}`, "Bring a majority of the servers back."),
+    );
+  else if (seen.length > 0 && listed === undefined)
+    diagnostics.push(
+      warning("host/step-failed", `etcd did not list its members.\n${said("members")}`, "See the server's journal."),
+    );
+  for (const { host, state } of seen) {
+    if (!state.active)
+      diagnostics.push(warning("host/drifted", "Its service is not running.", "Run `pulumi up --refresh`.", { host }));
+    if (isExpiring(state.expires))
+      diagnostics.push(
+        warning(
+          "host/drifted",
+          `Its certificates end on ${state.expires?.slice(0, 10)}.`,
+          "Run `pulumi up --refresh`.",
+          { host },
+        ),
+      );
+  }
+  const expiries = new Map(
+    seen.map(({ report, state }) => [state.nodeName ?? report.one("hostname")?.toLowerCase(), state.expires]),
+  );
+  const nodes = (objects ?? []).map((object) => describe(object, etcdMembers, expiries.get(object.metadata.name)));
+  return { nodes, etcdMembers: etcdMembers.sort((a, b) => a.name.localeCompare(b.name)), diagnostics };
+}
