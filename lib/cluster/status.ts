@@ -110,7 +110,7 @@ export async function readStatus(
   const diagnostics: Diagnostic[] = [];
   const looks = machines.map(async ({ given, access }) => {
     try {
-      const report = await lookAt(await fleet.reach(access, { host: given }, { timeoutMs: seconds * 1000 }));
+      const report = await lookAt(await fleet.reach(access, { host: given }, { pins: {}, timeoutMs: seconds * 1000 }));
       return [{ host: given, report, state: parseState(report) }];
     } catch (thrown) {
       diagnostics.push(...diagnosticsOf(thrown));
