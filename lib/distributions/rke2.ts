@@ -124,6 +124,7 @@ export const rke2: Distribution = {
           (name) => `/etc/cni/net.d/${name}`,
         ),
       ],
+      removeIfEmpty: [...layout.removeIfEmpty, "/etc/cni/net.d", "/etc/cni"],
       interfaces: [
         ...["cni0", "flannel.1", "flannel.4096", "flannel-v6.1", "flannel-v6.4096", "flannel-wg", "flannel-wg-v6"],
         ...["vxlan.calico", "vxlan-v6.calico", "cilium_vxlan", "cilium_net", "cilium_wg0", "kube-ipvs0"],
