@@ -31,7 +31,15 @@ export function buildSnapshots() {
     const from = join(repository, "node_modules/@pulumi/pulumi/index.js");
     for (const [name, modules] of Object.entries(contents)) {
       const settings = JSON.stringify({ from, modules, deferred, http2Constants: constants });
-      await run(node, ["--snapshot-blob", join(snapshots, `${name}.blob`), "--build-snapshot", builder, settings]);
+      // A warning would load `net`, to print itself.
+      await run(node, [
+        "--no-warnings",
+        "--snapshot-blob",
+        join(snapshots, `${name}.blob`),
+        "--build-snapshot",
+        builder,
+        settings,
+      ]);
     }
   });
 }

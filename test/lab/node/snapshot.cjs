@@ -3,28 +3,23 @@
 const { readFileSync } = require("node:fs");
 const Module = require("node:module");
 const { dirname } = require("node:path");
-const { startupSnapshot } = require("node:v8");
+const util = require("node:util");
 const { compileFunction } = require("node:vm");
 
 const { from, modules, deferred, http2Constants } = JSON.parse(process.argv[2]);
 
-// These hold native handles, which a snapshot cannot.
-const native = /^(node:)?(http|https|http2|tls|net|dns|zlib|child_process|inspector|readline|tty)$/;
-const loaded = new Map();
+// These hold native handles, which a snapshot cannot. With `net` in it, which `v8` loads, worker threads abort.
+const native = /^(node:)?(http|https|http2|tls|net|dns|zlib|child_process|inspector|readline|tty|v8)$/;
+let building = true;
 
 /** Loads at its first use, which must come after the snapshot. A member taken before is one more such value. */
 function later(load, known = {}) {
   const real = () => {
-    if (startupSnapshot.isBuildingSnapshot()) throw new Error("a deferred module is used while others load");
+    if (building) throw new Error("a deferred module is used while others load");
     return load();
   };
   return new Proxy(function () {}, {
-    get: (_, key) =>
-      Object.hasOwn(known, key)
-        ? known[key]
-        : startupSnapshot.isBuildingSnapshot()
-          ? later(() => real()[key])
-          : real()[key],
+    get: (_, key) => (Object.hasOwn(known, key) ? known[key] : building ? later(() => real()[key]) : real()[key]),
     apply: (_, self, args) => Reflect.apply(real(), self, args),
     construct: (_, args) => Reflect.construct(real(), args),
   });
@@ -32,7 +27,7 @@ function later(load, known = {}) {
 
 function evaluate(file) {
   const module = Object.assign(new Module(file), { filename: file, paths: Module._nodeModulePaths(dirname(file)) });
-  loaded.set(file, module);
+  Module._cache[file] = module;
   const text = readFileSync(file, "utf8");
   if (file.endsWith(".json")) module.exports = JSON.parse(text);
   else {
@@ -45,19 +40,21 @@ function evaluate(file) {
 function requireFrom(parent) {
   const real = Module.createRequire(parent);
   return Object.assign((name) => {
-    if (!startupSnapshot.isBuildingSnapshot()) return real(name);
+    if (!building) return real(name);
     // TypeScript's import wrappers copy every member of a module that lacks this mark.
     const mark = { __esModule: true };
     if (native.test(name)) {
       return later(() => real(name), { ...mark, ...(name.endsWith("http2") && { constants: http2Constants }) });
     }
+    // A copy of its members would run their getters, and one of those loads `net`.
+    if (/^(node:)?util$/.test(name)) return { __proto__: util, ...mark, default: util };
     if (Module.isBuiltin(name)) return process.getBuiltinModule(name);
     const file = real.resolve(name);
     if (deferred.some((part) => file.includes(part))) return later(() => real(name), mark);
-    if (!loaded.has(file)) evaluate(file);
-    return loaded.get(file).exports;
+    if (!Module._cache[file]) evaluate(file);
+    return Module._cache[file].exports;
   }, real);
 }
 
 modules.forEach((name) => requireFrom(from)(name));
-startupSnapshot.addDeserializeCallback(() => Object.assign(Module._cache, Object.fromEntries(loaded)));
+building = false;
