@@ -1,10 +1,11 @@
 // Runs on Node.js 20 in a fresh clone, so neither this file nor its imports may need node_modules.
 import { fileURLToPath } from "node:url";
+import { buildLibrary } from "./set-up/build.mjs";
 import { buildDebianRoot, installMachinePackages } from "./set-up/debian.mjs";
 import { buildKeystoneRoot } from "./set-up/keystone.mjs";
 import { installModules } from "./set-up/modules.mjs";
 import { buildSnapshots } from "./set-up/snapshots.mjs";
-import { onPath, run, say, toolsPath } from "./set-up/step.mjs";
+import { onPath, say, toolsPath } from "./set-up/step.mjs";
 import { fetchTools, haveTools, linkTools } from "./set-up/tools.mjs";
 
 function whyNoLab() {
@@ -21,8 +22,7 @@ async function prepareProject(build) {
   await installModules();
   if (haveTools()) await buildSnapshots();
   if (build === "skip") return;
-  say("building dist/");
-  await run("npm", ["run", "--silent", "build"]).catch((error) => {
+  await buildLibrary().catch((error) => {
     if (build === "require") throw error;
     say(`the build failed; going on without it\n${error.message}`);
   });
