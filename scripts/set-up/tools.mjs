@@ -1,27 +1,22 @@
 import { existsSync, lstatSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
-import { join, relative } from "node:path";
-import { debianRoot, labSource, tools, toolsBin } from "../../test/lab/paths.mjs";
+import { basename, join, relative } from "node:path";
+import { debianRoot, labSource, minio, tools, toolsBin } from "../../test/lab/paths.mjs";
 import { once, run } from "./step.mjs";
 
 const packages = ["nodejs=22", "pulumi-core", "etcd", "kubernetes-server=1.34", "kubernetes-client=1.34", "openssh"];
 
 export const haveTools = () => existsSync(join(toolsBin, "pulumi"));
 
-export function fetchTools() {
-  return once("tools", packages, `fetching ${packages.join(", ")} from conda-forge`, async () => {
-    rmSync(tools, { recursive: true, force: true });
-    await run("micromamba", [
-      "create",
-      "-y",
-      "-q",
-      "-p",
-      tools,
-      "--override-channels",
-      "-c",
-      "conda-forge",
-      ...packages,
-    ]);
+function fetchInto(folder, names) {
+  return once(basename(folder), names, `fetching ${names.join(", ")} from conda-forge`, async () => {
+    rmSync(folder, { recursive: true, force: true });
+    await run("micromamba", ["create", "-y", "-q", "-p", folder, "--override-channels", "-c", "conda-forge", ...names]);
   });
+}
+
+export async function fetchTools() {
+  await fetchInto(tools, packages);
+  await fetchInto(minio, ["minio-server"]);
 }
 
 /** The engine warns about a language host or dynamic provider that is not beside its own executable. */

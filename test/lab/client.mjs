@@ -6,6 +6,7 @@ import { mirror, mirrors, rke2, versions } from "./mirror.mjs";
 import { openstackHandle } from "./openstack/handle.mjs";
 import { keyFile } from "./paths.mjs";
 import { namespaceOf } from "./processes.mjs";
+import { s3Handle } from "./s3.mjs";
 
 const listEtcdMembers = `cd /var/lib/rancher/*/server/tls/etcd &&
   /opt/lab/tools/bin/etcdctl --cacert server-ca.crt --cert client.crt --key client.key \\
@@ -46,6 +47,7 @@ export async function connectLab() {
     mirrors,
     versions,
     rke2,
+    s3: async () => s3Handle(await call("s3")),
     mirrorRequests: () => call("requests"),
     hetzner: () => hetznerHandle((...args) => call("hetzner", ...args), hostHandle),
     openstack: () => openstackHandle((...args) => call("openstack", ...args), hostHandle),

@@ -14,6 +14,7 @@ import { prepareOperator } from "./operator.mjs";
 import { daemonFile, repository, standInModules } from "./paths.mjs";
 import { namespaceOf, startTimeOf } from "./processes.mjs";
 import { startVault } from "./pulumi/vault.mjs";
+import { startS3 } from "./s3.mjs";
 
 const { ownerPid, outerMounts } = JSON.parse(process.argv[2]);
 if (namespaceOf("self", "mnt") === outerMounts) throw new Error("the lab's daemon needs namespaces of its own");
@@ -52,6 +53,7 @@ await serveCalls({
   start: (id) => fleet.get(id).start(),
   rebuild: (id) => fleet.get(id).rebuild(),
   requests: () => requests,
+  s3: startS3,
   hetzner: (name, ...args) => hetzner.controls[name](...args),
   openstack: async (name, ...args) => (await startOpenStack()).controls[name](...args),
 });

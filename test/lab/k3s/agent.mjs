@@ -1,4 +1,6 @@
+import { existsSync } from "node:fs";
 import { notifyReady } from "./children.mjs";
+import { read } from "./files.mjs";
 import { persist, repeat } from "./http.mjs";
 import { nodeIdentity } from "./identity.mjs";
 import { launchKubelet } from "./kubelet-start.mjs";
@@ -26,6 +28,12 @@ async function untainted(api, name) {
     said = true;
     throw new Error("still tainted");
   }, 500);
+}
+
+/** With this a node that has joined before needs no valid token. */
+function earlierCertificate(config) {
+  const stem = `${config["data-dir"]}/agent/client-kubelet`;
+  return existsSync(`${stem}.key`) ? { cert: read(`${stem}.crt`), key: read(`${stem}.key`) } : undefined;
 }
 
 const onPort = (address, port) => address.replace(/(:\d+)?$/, `:${port}`);
@@ -57,7 +65,7 @@ export async function runAgent(config) {
   await balancer.start(port);
 
   const { ca, ask } = await persist(
-    () => trustServer(`https://127.0.0.1:${port}`, token, "node"),
+    () => trustServer(`https://127.0.0.1:${port}`, token, "node", { client: earlierCertificate(config) }),
     2000,
     (failure) => {
       error(failure.message);

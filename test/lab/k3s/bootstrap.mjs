@@ -1,12 +1,14 @@
 // Decides which cluster a server belongs to, and puts that cluster's secrets on its disk.
-import { randomBytes } from "node:crypto";
-import { existsSync, renameSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { isIP } from "node:net";
 import { splitCommas } from "./config.mjs";
-import { read, write } from "./files.mjs";
+import { createMissingKey } from "./encryption.mjs";
+import { read } from "./files.mjs";
 import { info, warning } from "./log.mjs";
-import { program, route } from "./program.mjs";
-import { configuredToken, formatToken, parseToken, trustServer } from "./token.mjs";
+import { passwordOf, publishTokens, randomPassword, savedPassword } from "./passwords.mjs";
+import { route } from "./program.mjs";
+import { reconcileShared, recordOnDisk, unseal } from "./shared-data.mjs";
+import { configuredToken, trustServer } from "./token.mjs";
 
 function ranges(config, key, fallback) {
   const list = splitCommas(config[key]);
@@ -43,16 +45,13 @@ export function criticalConfig(config) {
   };
 }
 
-function passwordOf(token) {
-  const { password } = parseToken(token);
-  if (password) return password;
-  throw new Error(
-    "failed to normalize server token; must be in format K10<CA-HASH>::<USERNAME>:<PASSWORD> or <PASSWORD>",
-  );
+function trustPeer(config, token, folder, timeout) {
+  const file = `${folder}/tls/server-ca.crt`;
+  return trustServer(config.server, token, "server", { timeout, knownCa: existsSync(file) ? read(file) : undefined });
 }
 
-async function fetchSharedFiles(config, token, certificates) {
-  const peer = await trustServer(config.server, token, "server");
+async function fetchSharedFiles(config, token, folder) {
+  const peer = await trustPeer(config, token, folder);
   info("Managed etcd cluster not yet initialized");
   const { critical: theirs } = await peer.ask(route("config")).catch((error) => {
     throw new Error(
@@ -67,26 +66,24 @@ async function fetchSharedFiles(config, token, certificates) {
   const files = await peer.ask(route("server-bootstrap")).catch((error) => {
     throw new Error(`failed to bootstrap cluster data: ${error.status === 400 ? error.reason : error.message}`);
   });
-  for (const [file, content] of Object.entries(files)) write(certificates.path(file), content);
+  reconcileShared(folder, files);
   return peer;
 }
 
-function publishTokens(folder, ca, passwords) {
-  write(
-    `${folder}/cred/passwd`,
-    `${passwords.node},node,node,${program}:agent\n${passwords.server},server,server,${program}:server\n`,
-  );
-  write(`${folder}/token`, formatToken(ca, "server", passwords.server));
-  for (const name of ["node-token", "agent-token"]) {
-    rmSync(`${folder}/${name}`, { force: true });
-    if (name === "agent-token" && passwords.node !== passwords.server) {
-      write(`${folder}/${name}`, formatToken(ca, "node", passwords.node));
-    } else symlinkSync(`${folder}/token`, `${folder}/${name}`);
+/** A server that has a datastore takes the shared files from `server` if that answers, else from its own copy. */
+async function refreshSharedFiles(config, token, folder, datastore, password) {
+  let files;
+  if (config.server && token) {
+    files = await trustPeer(config, token, folder, 1000)
+      .then((peer) => peer.ask(route("server-bootstrap"), { timeout: 2000 }))
+      .catch(({ message }) => void warning(`Unable to reconcile with remote datastore: ${message}`));
   }
+  const record = !files && recordOnDisk(datastore);
+  if (files || record) reconcileShared(folder, files ?? unseal(record, password));
 }
 
 /** A datastore on disk wins over `server`, which wins over `cluster-init`. Returns the `peer` to join through, if any. */
-export async function bootstrap(config, folder, certificates) {
+export async function bootstrap({ config, critical, folder, certificates }) {
   if (existsSync(`${folder}/db/etcd/tombstone`)) {
     info("tombstone file has been detected, removing data dir to rejoin the cluster");
     renameSync(`${folder}/db/etcd`, `${folder}/db/etcd-old-${Math.floor(Date.now() / 1000)}`);
@@ -94,21 +91,22 @@ export async function bootstrap(config, folder, certificates) {
   const token = await configuredToken(config, "token");
   const agentToken = await configuredToken(config, "agent-token");
   const hasEtcd = existsSync(`${folder}/db/etcd/member/wal`);
-  const hasSqlite = existsSync(`${folder}/db/state.db`);
-  const saved = existsSync(`${folder}/token`) ? passwordOf(read(`${folder}/token`).trim()) : undefined;
-  const server = token ? passwordOf(token) : (saved ?? randomBytes(16).toString("hex"));
+  const server = token ? passwordOf(token) : (savedPassword(folder) ?? randomPassword());
 
   let peer;
   if (!hasEtcd && config.server) {
     if (!token) throw new Error("token is required to join a cluster");
-    peer = await fetchSharedFiles(config, token, certificates);
-  } else if ((hasEtcd || hasSqlite) && saved && saved !== server) {
-    throw new Error("bootstrap data already found and encrypted with different token");
-  } else if (hasEtcd) info("Managed etcd cluster bootstrap already complete and initialized");
-  else if (config["cluster-init"]) info("Managed etcd cluster initializing");
+    peer = await fetchSharedFiles(config, token, folder);
+  } else if (!config["cluster-reset"]) {
+    if (hasEtcd) info("Managed etcd cluster bootstrap already complete and initialized");
+    else if (config["cluster-init"]) info("Managed etcd cluster initializing");
+    await refreshSharedFiles(config, token, folder, `${folder}/db/${hasEtcd ? "etcd" : "state.db"}`, server);
+  }
 
   certificates.createMissingAuthorities();
+  if (config["secrets-encryption"]) createMissingKey(folder, critical["secrets-encryption-provider"]);
   const passwords = { server, node: agentToken ? passwordOf(agentToken) : server };
   publishTokens(folder, certificates.read("server-ca.crt"), passwords);
-  return { peer, passwords, clustered: Boolean(hasEtcd || config.server || config["cluster-init"]) };
+  const clustered = Boolean(hasEtcd || config.server || config["cluster-init"] || config["cluster-reset"]);
+  return { peer, passwords, hasAgentToken: Boolean(agentToken), clustered };
 }

@@ -10,7 +10,7 @@ export const toolPath = (name) => `/opt/lab/tools/bin/${name}`;
 export const childEnvironment = { PATH: process.env.PATH, GOGC: "300", GOMAXPROCS: "1" };
 
 const children = new Map();
-let stopping = false;
+const dismissed = new WeakSet();
 
 /** Our flags, then the user's `name=value` items, which win. */
 export function commandLine(flags, extra = []) {
@@ -34,18 +34,21 @@ export function startChild(program, args, onExit = () => false) {
   });
   child.on("close", () => {
     children.delete(child);
-    if (stopping || onExit(lastLines.join("\n"))) return;
+    if (dismissed.has(child) || onExit(lastLines.join("\n"))) return;
     const cause = lastLines.findLast((line) => line.startsWith("Error: "))?.slice(7) ?? lastLines.at(-1);
     fatal(`${program.replace("kube-", "")} exited: ${cause}`);
   });
 }
 
 /** Only etcd has anything to finish: it hands over its leadership. */
-export async function stopChildren() {
-  stopping = true;
-  for (const [child, program] of children) child.kill(program === "etcd" ? "SIGTERM" : "SIGKILL");
+export async function stopChildren(only) {
+  const chosen = [...children].filter(([, program]) => !only || program === only);
+  for (const [child, program] of chosen) {
+    dismissed.add(child);
+    child.kill(program === "etcd" ? "SIGTERM" : "SIGKILL");
+  }
   const signal = AbortSignal.timeout(3000);
-  await Promise.allSettled([...children.keys()].map((child) => once(child, "close", { signal })));
+  await Promise.allSettled(chosen.map(([child]) => once(child, "close", { signal })));
 }
 
 /** Node.js has no Unix datagram sockets. systemd-notify speaks in the name of its parent, the main process. */

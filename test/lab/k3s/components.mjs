@@ -1,9 +1,11 @@
 // The real API server, controller manager and scheduler.
 import { stringify } from "yaml";
 import { commandLine } from "./children.mjs";
+import { encryptionFile } from "./encryption.mjs";
 import { localEtcd } from "./etcd.mjs";
-import { startComponent } from "./executor.mjs";
+import { startComponent, stopComponent } from "./executor.mjs";
 import { write } from "./files.mjs";
+import { persist } from "./http.mjs";
 import { apiServerPort, isRke2 } from "./program.mjs";
 
 export function kubeconfig(port, { ca, cert, key }) {
@@ -23,7 +25,8 @@ export function kubeconfig(port, { ca, cert, key }) {
   );
 }
 
-export function startApiServer(server) {
+/** Returns once it is ready. */
+export async function startApiServer(server) {
   const { config, critical, certificates, identity } = server;
   const { path } = certificates;
   const flags = {
@@ -52,11 +55,23 @@ export function startApiServer(server) {
     "service-account-signing-key-file": path("service.key"),
     "service-cluster-ip-range": critical["service-cidr"],
     "service-node-port-range": config["service-node-port-range"],
+    ...(config["secrets-encryption"] && {
+      "encryption-provider-config": encryptionFile(server.folder),
+      "encryption-provider-config-automatic-reload": true,
+    }),
     "enable-priority-and-fairness": false,
     "etcd-count-metric-poll-period": 0,
     profiling: false,
   };
-  return startComponent(server, "kube-apiserver", commandLine(flags, config["kube-apiserver-arg"]));
+  await startComponent(server, "kube-apiserver", commandLine(flags, config["kube-apiserver-arg"]));
+  await persist(() => server.api.get("/readyz"), 250);
+}
+
+/** The API server looks for new keys once a minute. Upstream waits for that; a restart is quicker. */
+export async function restartApiServer(server) {
+  for (const name of ["kube-scheduler", "kube-controller-manager", "kube-apiserver"]) await stopComponent(server, name);
+  await startApiServer(server);
+  await startControllers(server);
 }
 
 export async function startControllers(server) {

@@ -4,6 +4,7 @@ import { parse } from "yaml";
 import { environmentFlags, flags, shortFlags } from "./flags.mjs";
 import { fatal, warning } from "./log.mjs";
 import { defaultDataDir, isRke2, program, variable } from "./program.mjs";
+import { snapshotDefaults } from "./snapshots/places.mjs";
 
 const defaults = {
   "https-listen-port": 6443,
@@ -14,6 +15,9 @@ const defaults = {
   "service-node-port-range": "30000-32767",
   "write-kubeconfig": `/etc/rancher/${program}/${program}.yaml`,
   "write-kubeconfig-mode": "600",
+  "etcd-snapshot-name": "etcd-snapshot",
+  "etcd-snapshot-schedule-cron": "0 */12 * * *",
+  ...snapshotDefaults,
 };
 
 /** Lists of addresses and components may also be given with commas. */

@@ -1,16 +1,24 @@
 // A real etcd, managed as pkg/etcd does upstream, through etcd's JSON gateway.
+import { execFile } from "node:child_process";
 import { randomBytes } from "node:crypto";
 import { existsSync, renameSync, rmSync } from "node:fs";
 import { Agent } from "node:https";
-import { commandLine } from "./children.mjs";
+import { promisify } from "node:util";
+import { commandLine, toolPath } from "./children.mjs";
 import { startComponent } from "./executor.mjs";
-import { readOrCreate } from "./files.mjs";
+import { readOrCreate, write } from "./files.mjs";
 import { persist, repeat, send } from "./http.mjs";
 import { hostPort } from "./identity.mjs";
 import { fatal, info, warning } from "./log.mjs";
 
 export const localEtcd = "https://127.0.0.1:2379";
 const learnerPatience = 60_000;
+const base64 = (text) => Buffer.from(text).toString("base64");
+
+const etcdctl = (...args) =>
+  promisify(execFile)(toolPath("etcdctl"), args, { timeout: 60_000 }).catch(({ stderr, message }) => {
+    throw new Error(stderr?.match(/^Error: (.*)/m)?.[1] ?? message);
+  });
 
 export class Etcd {
   #folder;
@@ -31,7 +39,7 @@ export class Etcd {
       renameSync(sqlite, `${sqlite}.migrated`);
     }
     this.address = clustered ? identity.internal[0] : "127.0.0.1";
-    this.name = readOrCreate(`${this.#folder}/name`, () => `${identity.name}-${randomBytes(4).toString("hex")}`);
+    this.name = readOrCreate(`${this.#folder}/name`, this.#newName);
 
     const names = ["localhost", "127.0.0.1", this.address];
     certificates.keep("etcd/server-client", "etcd/server-ca", "/CN=etcd-server", names);
@@ -40,6 +48,7 @@ export class Etcd {
     this.#agent = new Agent({ ...client, ca: certificates.read("etcd/server-ca.crt"), keepAlive: true });
   }
 
+  #newName = () => `${this.#nodeName}-${randomBytes(4).toString("hex")}`;
   #url = (port) => `https://${hostPort(this.address, port)}`;
 
   #member(action, body = {}, endpoint = localEtcd) {
@@ -49,6 +58,40 @@ export class Etcd {
   }
 
   members = async () => (await this.#member("list")).members;
+
+  #store = (action, body) => send(`${localEtcd}/v3/kv/${action}`, { method: "POST", body, agent: this.#agent });
+  put = (key, value) => this.#store("put", { key: base64(key), value: base64(value) });
+
+  async get(key) {
+    const { kvs } = await this.#store("range", { key: base64(key) });
+    return kvs && String(Buffer.from(kvs[0].value, "base64"));
+  }
+
+  snapshot(path) {
+    const tls = (file) => this.#certificates.path(`etcd/${file}`);
+    const access = {
+      endpoints: localEtcd,
+      cacert: tls("server-ca.crt"),
+      cert: tls("client.crt"),
+      key: tls("client.key"),
+    };
+    return etcdctl("snapshot", "save", path, ...commandLine(access));
+  }
+
+  restore(path) {
+    const flags = {
+      name: this.name,
+      "data-dir": this.#folder,
+      "initial-cluster": `${this.name}=${this.#url(2380)}`,
+      "initial-advertise-peer-urls": this.#url(2380),
+    };
+    return etcdctl("snapshot", "restore", path, ...commandLine(flags));
+  }
+
+  rename() {
+    this.name = this.#newName();
+    write(`${this.#folder}/name`, this.name);
+  }
 
   /** Adds this member as a learner, and returns the others. */
   async #announce(peer) {
@@ -74,7 +117,8 @@ export class Etcd {
     throw refusal;
   }
 
-  async start(server) {
+  /** `alone` drops all other members. */
+  async start(server, { alone = false } = {}) {
     const { peer, config } = server;
     const waiting = (error) => info(`Waiting for other members to finish joining etcd cluster: ${error.message}`);
     const others = peer ? await persist(() => this.#announce(peer), 1000, waiting) : [];
@@ -100,6 +144,7 @@ export class Etcd {
       "heartbeat-interval": 250,
       "election-timeout": 2500,
       "pre-vote": true,
+      "force-new-cluster": alone,
       logger: "zap",
       "log-level": "warn",
     };
@@ -107,8 +152,7 @@ export class Etcd {
     await startComponent(server, "etcd", args, { tombstone: `${this.#folder}/tombstone` });
 
     // A learner refuses this request, so a joining server waits here until it has a vote.
-    const read = { method: "POST", body: { key: "AA==" }, agent: this.#agent };
-    await persist(() => send(`${localEtcd}/v3/kv/range`, read), 250);
+    await persist(() => this.get("/"), 250);
     info("ETCD server is now running");
     if (this.#clustered) this.#promoteLearners();
   }

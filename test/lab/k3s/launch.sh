@@ -11,11 +11,11 @@ case ${1:-} in
     if [ -z "${KUBECONFIG:-}" ] && [ -e /etc/rancher/k3s/k3s.yaml ]; then export KUBECONFIG=/etc/rancher/k3s/k3s.yaml; fi
     exec env GOMAXPROCS=1 GOGC=off GOMEMLIMIT=200MiB /opt/lab/tools/bin/kubectl "$@"
     ;;
-  server | agent)
+  server | agent | etcd-snapshot | certificate | secrets-encrypt | token)
     exec /opt/lab/tools/bin/node --snapshot-blob=/opt/lab/snapshots/bare.blob /opt/lab/k3s/main.mjs "$version" "$@"
     ;;
   *)
-    echo "The k3s stand-in has no command '${1:-}'. It knows server, agent, kubectl and --version." >&2
+    echo "The k3s stand-in has no command '${1:-}'." >&2
     exit 3
     ;;
 esac

@@ -18,21 +18,25 @@ async function reconcileMember({ metadata }, etcd) {
   const member = annotations[annotation("node-name")];
   const removed = annotations[annotation("removed-node-name")];
   if (metadata.deletionTimestamp) {
-    if (member) await etcd.remove(member);
+    if (member && !removed) await etcd.remove(member);
     metadata.finalizers = finalizers.filter((name) => name !== finalizer);
     return;
   }
   if (!finalizers.includes(finalizer)) metadata.finalizers = [...finalizers, finalizer];
-  if (!member) return;
-  if (removed && removed !== member) {
-    delete annotations[annotation("removed-node-name")];
-    annotations[annotation("remove")] = "false";
-  } else if (!removed && annotations[annotation("remove")]?.toLowerCase() === "true") {
+  const request = annotations[annotation("remove")];
+  if (!member || request === undefined) return;
+  const drop = (...names) => names.forEach((name) => delete annotations[annotation(name)]);
+  if (removed && removed !== member) drop("removed-node-name", "remove");
+  if (removed || request.toLowerCase() !== "true") return;
+  try {
     await etcd.remove(member);
     annotations[annotation("removed-node-name")] = member;
-    delete annotations[annotation("node-name")];
-    delete annotations[annotation("node-address")];
+    drop("node-name", "node-address");
+  } catch (failure) {
+    if (!failure.message.includes("not enough started members")) throw failure;
+    error(`etcd member removal rejected, clearing remove annotation: ${failure.message}`);
   }
+  drop("remove");
 }
 
 function initialize({ metadata, spec }) {

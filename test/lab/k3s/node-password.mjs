@@ -17,6 +17,10 @@ export async function acceptsNodePassword(api, node, password) {
   return true;
 }
 
+export async function forgetNodePassword(api, node) {
+  if (await api.find(`${secrets}/${secretName(node)}`)) await api.delete(`${secrets}/${secretName(node)}`);
+}
+
 /** The garbage collector then deletes the secret with its Node. */
 export async function tiePasswordToNode(api, { metadata: { name, uid } }) {
   const path = `${secrets}/${secretName(name)}`;

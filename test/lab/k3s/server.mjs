@@ -5,6 +5,7 @@ import { Certificates } from "./certificates.mjs";
 import { notifyReady } from "./children.mjs";
 import { kubeconfig, startApiServer, startControllers } from "./components.mjs";
 import { splitCommas } from "./config.mjs";
+import { encryptionAnnotations } from "./encryption.mjs";
 import { Etcd } from "./etcd.mjs";
 import { write } from "./files.mjs";
 import { persist } from "./http.mjs";
@@ -16,10 +17,23 @@ import { Kubernetes } from "./kubernetes.mjs";
 import { controlNodes, memberAnnotations } from "./node-controller.mjs";
 import { acceptsNodePassword } from "./node-password.mjs";
 import { apiServerPort, isRke2, program, version } from "./program.mjs";
+import { checkResetFlags, finishReset, resetCluster } from "./reset.mjs";
+import { stageRuntime } from "./rke2/runtime.mjs";
 import { removeStalePods, watchForOwnRemoval } from "./rke2/static-pods.mjs";
+import { saveShared } from "./shared-data.mjs";
+import { scheduleSnapshots } from "./snapshots/store.mjs";
 import { startSupervisor } from "./supervisor.mjs";
 
-const notImplemented = ["cluster-reset", "datastore-endpoint", "disable-etcd", "disable-apiserver", "rootless"];
+const notImplemented = ["datastore-endpoint", "disable-etcd", "disable-apiserver", "rootless"];
+
+/** Upstream's components use these. Here they are only kept, renewed and rotated. */
+const otherClients = {
+  "client-supervisor": `/O=system:masters/CN=system:${program}-supervisor`,
+  "client-kube-apiserver": "/O=system:masters/CN=system:apiserver",
+  "client-controller": "/CN=system:kube-controller-manager",
+  "client-scheduler": "/CN=system:kube-scheduler",
+  [`client-${program}-cloud-controller`]: `/CN=${program}-cloud-controller-manager`,
+};
 
 function servingNames({ config, critical, identity }) {
   return [
@@ -39,11 +53,12 @@ async function prepare(config) {
   const folder = `${config["data-dir"]}/server`;
   const certificates = new Certificates(`${folder}/tls`);
   const server = { config, folder, certificates, critical: criticalConfig(config), identity: nodeIdentity(config) };
-  Object.assign(server, await bootstrap(config, folder, certificates));
+  Object.assign(server, await bootstrap(server));
   server.admin = {
     ca: certificates.read("server-ca.crt"),
     ...certificates.keep("client-admin", "client-ca", "/O=system:masters/CN=system:admin"),
   };
+  for (const [name, subject] of Object.entries(otherClients)) certificates.keep(name, "client-ca", subject);
   server.api = new Kubernetes(apiServerPort(config), server.admin);
   server.etcd = new Etcd(server);
   await startSupervisor(
@@ -67,7 +82,7 @@ async function becomeNode(server, kubelet) {
   const roles = ["control-plane", ...(clustered ? ["etcd"] : []), ...(version < "v1.34" ? ["master"] : [])];
   const metadata = {
     labels: Object.fromEntries(roles.map((role) => [`node-role.kubernetes.io/${role}`, "true"])),
-    annotations: clustered ? memberAnnotations(etcd) : {},
+    annotations: { ...(clustered && memberAnnotations(etcd)), ...encryptionAnnotations(server) },
   };
   await persist(() => api.patch(`/api/v1/nodes/${identity.name}`, { metadata }), 1000);
 }
@@ -75,9 +90,14 @@ async function becomeNode(server, kubelet) {
 export async function runServer(config) {
   for (const key of notImplemented) if (config[key]) fatal(`The ${program} stand-in does not implement --${key}`);
   if (isRke2) await removeStalePods(config);
+  checkResetFlags(config);
   const server = await prepare(config).catch((error) =>
     fatal(`starting kubernetes: preparing server: ${error.message}`),
   );
+  if (config["cluster-reset"]) {
+    if (isRke2) stageRuntime(config);
+    return resetCluster(server);
+  }
 
   // As upstream, the kubeconfig and the tokens are on disk before anything answers to them.
   write(config["write-kubeconfig"], kubeconfig(config["https-listen-port"], server.admin));
@@ -87,10 +107,16 @@ export async function runServer(config) {
   // Static pods need a kubelet.
   const kubelet = isRke2 ? await launchOwnKubelet(server) : undefined;
   await server.etcd.start(server);
+  await persist(
+    () => saveShared(server, server.passwords.server),
+    1000,
+    ({ message }) => message.includes("different token") && fatal(`failed to save bootstrap data: ${message}`),
+  );
+  if (server.clustered) scheduleSnapshots(server);
   await startApiServer(server);
-  await persist(() => server.api.get("/readyz"), 250);
   server.apiIsReady = true;
   info("Kube API server is now running");
+  await persist(() => finishReset(server), 1000);
   await startControllers(server);
   controlNodes(server);
   if (isRke2) watchForOwnRemoval(server);

@@ -1,46 +1,12 @@
 // The routes through which nodes join. In k3s the API server is behind everything else on the same port.
 import { Agent, createServer, request } from "node:https";
 import { pipeline } from "node:stream";
-import { sharedFiles } from "./certificates.mjs";
+import { json } from "node:stream/consumers";
 import { listen } from "./http.mjs";
-import { hostPort } from "./identity.mjs";
-import { acceptsNodePassword } from "./node-password.mjs";
-import { apiServerPort, isRke2, program, route, supervisorPort } from "./program.mjs";
+import { apiServerPort, isRke2, supervisorPort } from "./program.mjs";
+import { routesOf } from "./routes.mjs";
 
-const refusal = (status, message) => Object.assign(new Error(message), { refusedWith: status });
-
-function routesOf({ api, certificates, clustered, config, critical, etcd }) {
-  const ifClustered = (answer) => () => (clustered ? answer() : Promise.reject(refusal(400, "etcd disabled")));
-  const servers = ["server"];
-  const nodes = ["server", "node"];
-  return {
-    "/ping": { answer: () => "pong" },
-    "/cacerts": { answer: () => certificates.read("server-ca.crt") },
-    [route("config")]: { users: nodes, answer: () => ({ critical, network: config.network }) },
-    [route("server-bootstrap")]: {
-      users: servers,
-      answer: ifClustered(() => Object.fromEntries(sharedFiles.map((file) => [file, certificates.read(file)]))),
-    },
-    "/db/info": { users: servers, answer: ifClustered(async () => ({ members: await etcd.members() })) },
-    [route("apiservers")]: {
-      users: nodes,
-      async answer() {
-        const { items } = await api.get("/api/v1/nodes?labelSelector=node-role.kubernetes.io/control-plane");
-        return items.map(({ status }) => hostPort(status.addresses[0].address, config["https-listen-port"]));
-      },
-    },
-    [route("client-kubelet.crt")]: {
-      users: nodes,
-      async answer({ [`${program}-node-name`]: name, [`${program}-node-password`]: password }) {
-        if (!name || !password) throw refusal(400, "node name or password not set");
-        if (await acceptsNodePassword(api, name, password)) return certificates.issueForNode(name);
-        throw refusal(403, `unable to verify password for node ${name}: hash does not match`);
-      },
-    },
-  };
-}
-
-function reply(response, status, content) {
+function reply(response, status, content = "") {
   const plain = typeof content === "string";
   response.writeHead(status, { "content-type": plain ? "text/plain" : "application/json" });
   response.end(plain ? content : JSON.stringify(content));
@@ -94,11 +60,18 @@ export async function startSupervisor(server, serving) {
       if (isRke2) return reply(response, 404, "404 page not found\n");
       return server.apiIsReady ? proxy(incoming, response) : refuse(response, 503, "apiserver not ready");
     }
-    const { users, answer } = routes[incoming.url];
-    if (users && !users.map(basic).includes(incoming.headers.authorization))
-      return refuse(response, 401, "not authorized");
+    const { users, method = "GET", answer } = routes[incoming.url];
+    const { headers, socket } = incoming;
+    const hasPassword = !users || users.map(basic).includes(headers.authorization);
+    const certifiedNode =
+      !hasPassword && users.includes("node") && socket.authorized
+        ? socket.getPeerCertificate().subject.CN.match(/^system:node:(.*)/)?.[1]
+        : undefined;
+    if (!hasPassword && !certifiedNode) return refuse(response, 401, "not authorized");
+    if (users && incoming.method !== method) return refuse(response, 405, "method not allowed");
     try {
-      reply(response, 200, await answer(incoming.headers));
+      const body = method === "GET" ? undefined : await json(incoming);
+      reply(response, 200, await answer({ headers, body, certifiedNode }));
     } catch (error) {
       refuse(response, error.refusedWith ?? 503, error.message);
     }

@@ -40,11 +40,15 @@ export function serverUrl(server) {
   return new URL(server);
 }
 
-/** Fetches the server's CA and checks it against the token. The password is judged only by later requests. */
-export async function trustServer(server, token, user) {
-  const { caHash, password = "" } = parseToken(token);
+/**
+ * Fetches the server's CA and checks it against the token, or else against `knownCa`. The password, and the `client`
+ * certificate that can take its place, are judged only by later requests.
+ */
+export async function trustServer(server, token, user, { knownCa, client, timeout } = {}) {
+  const { caHash: inToken, password = "" } = parseToken(token);
+  const caHash = inToken || (knownCa && sha256(knownCa));
   const { origin } = serverUrl(server);
-  const ca = await send(`${origin}/cacerts`, { rejectUnauthorized: false, agent: false }).catch((error) =>
+  const ca = await send(`${origin}/cacerts`, { rejectUnauthorized: false, agent: false, timeout }).catch((error) =>
     // An API server, which RKE2 has on k3s's port, answers with a status object.
     explain("failed to get CA certs")(error.status === 401 ? new Error(error.reason) : error),
   );
@@ -59,6 +63,7 @@ export async function trustServer(server, token, user) {
   }
   return {
     ca,
-    ask: (path, options) => send(origin + path, { ca, auth: `${user}:${password}`, agent: false, ...options }),
+    ask: (path, options) =>
+      send(origin + path, { ca, ...client, auth: `${user}:${password}`, agent: false, ...options }),
   };
 }
