@@ -66,7 +66,9 @@ export function s3Handle(access) {
   const bucket = (name) => new Bucket({ ...access, bucket: name, ca: access.caCert });
   return {
     ...access,
-    makeBucket: async (name) => void (await bucket(name).create()),
+    async makeBucket(name) {
+      if (!(await bucket(name).has())) await bucket(name).create();
+    },
     list: async (name) => (await bucket(name).list()).map(({ key }) => key),
   };
 }
