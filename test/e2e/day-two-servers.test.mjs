@@ -1,0 +1,158 @@
+// One cluster goes through each change of its servers, and keeps what was written first.
+import assert from "node:assert/strict";
+import { request } from "node:https";
+import { after, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { parse } from "yaml";
+import { connectLab } from "../lab/index.mjs";
+import { distributionIn } from "./distribution.mjs";
+import { eventually, invocation, machines, names, on } from "./hosts.mjs";
+import { findings, onlyError, Project, succeeded } from "./project.mjs";
+
+const lab = await connectLab();
+const distribution = distributionIn(lab, "rke2");
+const [a, b, c, d, e, f, g, h, ...workers] = await lab.addHosts(10);
+const s3 = await lab.s3();
+await s3.makeBucket("servers");
+const project = await Project.create();
+const { endpoint, caCert, accessKey, secretKey, region } = s3;
+const settings = {
+  ...distribution.release,
+  version: distribution.versions[0],
+  ssh: { user: "pi" },
+  timeouts: { connect: 2, ready: 180 },
+  backup: { s3: { endpoint, caCert, accessKey, secretKey, region, bucket: "servers", folder: "a b+é" } },
+};
+const declare = (servers, once = {}) =>
+  project.declare({ ...settings, machines: machines(servers), ...once }, { general: { machines: machines(workers) } });
+const said = (result, code) =>
+  findings(result)
+    .flatMap((found) => (found.code === code ? [found.text] : []))
+    .join("");
+let kubectl;
+let snapshot;
+
+/** The kubeconfig works, these are the members and the Ready nodes, and the first ConfigMap is whole. */
+async function runsOn(...servers) {
+  kubectl = await project.kubectl();
+  const members = (await servers[0].etcdMembers()).map((name) => name.replace(/-[0-9a-f]{8}$/, ""));
+  assert.deepEqual(members.sort(), names(servers).sort());
+  assert.deepEqual(Object.keys(await kubectl.nodes()).sort(), names(servers, workers).sort());
+  assert.deepEqual((await kubectl.ready()).sort(), names(servers, workers).sort());
+  assert.equal(await kubectl("get", "cm", "first", "-o", "jsonpath={.data.text}"), "written first");
+}
+
+after(async () => {
+  project.remove();
+  await lab.removeHosts();
+});
+
+test("one server grows to three, and neither it nor a worker is restarted", async () => {
+  succeeded(await declare([a]).up());
+  await (
+    await project.kubectl()
+  )("create", "cm", "first", "--from-literal=text=written first");
+  const started = await Promise.all([a, ...workers].map(invocation));
+  succeeded(await declare([a, b, c]).up());
+  await runsOn(a, b, c);
+  assert.deepEqual(await Promise.all([a, ...workers].map(invocation)), started);
+});
+
+test("an upgrade does what its preview says, and a client always finds a server that answers", async () => {
+  settings.version = distribution.version;
+  const order = [a, b, c].sort((one, other) => (one.name < other.name ? -1 : 1));
+  const forecast = said(succeeded(await declare([a, b, c]).preview()), "cluster/plan");
+  assert.deepEqual(forecast.match(/\S+ (takes a snapshot|restarts to go from)/g), [
+    `${order[0].name} takes a snapshot`,
+    ...order.map(({ name }) => `${name} restarts to go from`),
+  ]);
+  assert.match(forecast, /after the servers, 1 at a time/);
+
+  const { clusters, users } = parse((await project.outputs()).kubeconfig);
+  const [ca, cert, key] = [
+    clusters[0].cluster["certificate-authority-data"],
+    users[0].user["client-certificate-data"],
+    users[0].user["client-key-data"],
+  ].map((data) => Buffer.from(data, "base64"));
+  const reads = ({ address }) =>
+    new Promise((resolve, reject) => {
+      const options = { ca, cert, key, signal: AbortSignal.timeout(20_000) };
+      request(`https://${address}:6443/api/v1/namespaces/default/configmaps/first`, options, (answer) =>
+        answer.resume().statusCode === 200 ? resolve(true) : reject(new Error(answer.statusMessage)),
+      )
+        .on("error", reject)
+        .end();
+    });
+  let result;
+  const upgrade = project.up().then((ended) => (result = ended));
+  const answers = [];
+  while (result === undefined)
+    answers.push(await Promise.any([a, b, c].map(reads)).catch(() => false), await sleep(300, true));
+  await upgrade;
+  succeeded(result);
+  assert.ok(answers.length > 10 && answers.every(Boolean));
+
+  await runsOn(a, b, c);
+  for (const { status } of Object.values(await kubectl.nodes()))
+    assert.equal(status.nodeInfo.kubeletVersion, settings.version);
+  // The hosts share one clock. Each node began to start only after the one before it had finished.
+  const spanOf = async (host, role) =>
+    (
+      await on(
+        host,
+        `systemctl show --value -p ExecMainStartTimestampMonotonic -p ActiveEnterTimestampMonotonic ${distribution.units[role]}`,
+      )
+    )
+      .split("\n")
+      .map(Number)
+      .sort((x, y) => x - y);
+  const ofServers = await Promise.all(order.map((host) => spanOf(host, "server")));
+  const ofWorkers = (await Promise.all(workers.map((host) => spanOf(host, "agent")))).sort(([x], [y]) => x - y);
+  const times = [...ofServers, ...ofWorkers].flat();
+  assert.deepEqual(
+    times,
+    times.toSorted((x, y) => x - y),
+  );
+
+  [, snapshot] = /snapshot: "(.*)"/.exec(said(result, "backup/saved"));
+  assert.ok((await s3.list("servers")).includes(`a b+é/${snapshot}`));
+  await kubectl("create", "cm", "later");
+});
+
+test("with the founder dead, a change that would lose quorum is refused at preview, and its replacement works", async () => {
+  await a.stop();
+  const text = onlyError(await declare([a, b]).preview(), "cluster/no-quorum", "ssh/unreachable");
+  assert.match(text, new RegExp(`With ${a.name} down, this change would leave etcd without a majority`));
+  succeeded(await declare([b, c, d]).up());
+  await runsOn(b, c, d);
+});
+
+test("all servers are replaced in one up, and a worker that starts afresh finds the new ones", async () => {
+  const started = await Promise.all(workers.map(invocation));
+  succeeded(await declare([e, f, g]).up());
+  await runsOn(e, f, g);
+  assert.deepEqual(await Promise.all(workers.map(invocation)), started);
+  for (const host of [b, c, d]) assert.equal(await on(host, `ls ${distribution.binary} 2>/dev/null || true`), "");
+  await on(
+    workers[0],
+    `rm -f ${distribution.dataDir}/agent/etc/*load-balancer.json; timeout 50 systemctl restart ${distribution.units.agent}`,
+  );
+});
+
+test("three shrink to one", async () => {
+  succeeded(await declare([g]).up());
+  await runsOn(g);
+});
+
+test("with the last server gone, no cluster is founded in its place, and a snapshot brings it back on an empty machine", async () => {
+  await g.stop();
+  assert.match(
+    onlyError(await declare([h]).preview(), "cluster/no-quorum", "ssh/unreachable"),
+    /second cluster is not founded/,
+  );
+  succeeded(await declare([h], { restore: { snapshot } }).up());
+  await eventually("the workers", async () => (await (await project.kubectl()).ready()).length === 3);
+  await runsOn(h);
+  assert.doesNotMatch(await kubectl("get", "cm", "-o", "name"), /later/);
+  assert.deepEqual(await project.plan(), []);
+});
