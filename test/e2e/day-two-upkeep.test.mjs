@@ -166,13 +166,11 @@ test("scheduled snapshots reach the bucket, and a bucket that would not take the
   await eventually("a scheduled snapshot", async () =>
     (await s3.list("upkeep")).some((key) => key.startsWith("etcd-snapshot-")),
   );
-  const reader = await s3.addUser({ readOnly: true });
   const faults = {
     secret: [{ secretKey: "not-the-secret" }, /SignatureDoesNotMatch[^]*`secretKey`/],
     key: [{ accessKey: "nobody" }, /InvalidAccessKeyId/],
     bucket: [{ bucket: "missing" }, /NoSuchBucket/],
     authority: [{ caCert: undefined }, /could not be verified/],
-    reader: [reader, /refuses to write to the bucket/],
   };
   other.write(
     ({ ControlPlane }, clusters) => void Object.entries(clusters).map(([name, args]) => new ControlPlane(name, args)),

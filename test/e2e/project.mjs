@@ -60,12 +60,12 @@ export function findings({ output }) {
 
 export const errorsOf = (result) => findings(result).filter(({ severity }) => severity === "error");
 
-/** Asserts that a command failed with this one error, and gives its text. */
-export function onlyError(result, code) {
+/** Asserts that a command failed with this one error, and those that it gives as its causes, and gives its text. */
+export function onlyError(result, code, ...causes) {
   const errors = errorsOf(failed(result));
   assert.deepEqual(
     errors.map((error) => error.code),
-    [code],
+    [code, ...causes],
     result.output,
   );
   return errors[0].text;
@@ -114,7 +114,7 @@ export class Project {
           name,
           new WorkerPool(name, { controlPlane, ...pool }).nodes,
         ]);
-        const { kubeconfig, endpoint, version, token, nodes } = controlPlane;
+        const { kubeconfig, endpoint, version, token, formerTokens, join, nodes } = controlPlane;
         const addresses = (list) =>
           list.map(({ name, address, privateAddress }) => ({ name, address, privateAddress }));
         return {
@@ -122,6 +122,8 @@ export class Project {
           endpoint,
           version,
           token,
+          formerTokens,
+          join,
           servers: nodes.apply(addresses),
           ...Object.fromEntries(workers.map(([name, list]) => [name, list.apply(addresses)])),
         };
