@@ -106,7 +106,3 @@ const CACHE_DIR = `${RECORD_DIR}/cache`;
 /** /readyz covers etcd, so an answer shows that this server is part of a quorum. */
 export const readyCommand = (server: Node): Script =>
   kubectlCommand(server, ["get", "--raw", "/readyz", "--request-timeout=10s"]);
-
-/** Says "unregistered" where the API answers that there is no such Node. A kubelet registers only when it starts. */
-export const registeredScript = (node: Node): Script =>
-  sh`if ${kubectlCommand(node, ["get", "--raw", `/api/v1/nodes/${node.survey.nodeName}`, "--request-timeout=10s"])} 2>&1 >/dev/null | grep -q NotFound; then echo 'unregistered yes'; fi`;

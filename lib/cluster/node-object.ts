@@ -5,7 +5,7 @@ import { type Node, ownerOf } from "../spec/node";
 import { parseJson } from "../spec/parse";
 
 const OWNER = "kubewright/owner";
-const MACHINE = "kubewright/machine";
+export const MACHINE = "kubewright/machine";
 /** The labels and taints that we set, so that we can remove ours and leave those of others. */
 const MANAGED = "kubewright/managed";
 

@@ -1,13 +1,9 @@
 import { joinAgent, leaveAgent, repointAgent } from "../cluster/agent";
-import { driftOf } from "../cluster/drift";
-import { registeredScript } from "../cluster/kubectl";
-import { reach } from "../cluster/run";
-import { layoutOf, release } from "../cluster/staging";
+import { driftOfWorker } from "../cluster/drift";
+import { release } from "../cluster/staging";
 import { installationOf } from "../cluster/start";
 import { revisionOf } from "../host/install";
-import { isExpiring, observeScript, parseState } from "../host/observe";
-import { Report } from "../host/report";
-import { sh } from "../host/shell";
+import { isExpiring } from "../host/observe";
 import { type Node, ownerOf } from "../spec/node";
 import type { Handler, Results } from "./lifecycle";
 import { apiFor, apiForRemoval, clusterEntry } from "./registry";
@@ -40,12 +36,7 @@ export const agent: Handler<Node> = {
     results.result = { joined: new Date().toISOString(), expires };
   },
   async drift(run, node) {
-    const script = sh`${[observeScript(layoutOf(node)), registeredScript(node)]}`;
-    const report = new Report(await (await reach(run, node)).run({ name: "look at the service", script }));
-    const state = parseState(report);
-    const drift =
-      driftOf(node, state, report.has("unregistered")) ??
-      (state.revision === revision(node) ? undefined : "it runs with other settings");
+    const drift = await driftOfWorker(run, node);
     return drift && `Worker ${node.survey.nodeName}: ${drift}.`;
   },
   async remove(run, node) {

@@ -74,7 +74,10 @@ export const quorum: Handler<Inputs> = {
       results,
     );
     const members = [...servers.record.members.values()];
-    if (members.some(({ id }) => unsettled.includes(id)) || (servers.snapshot && unsettled.length > 0)) return;
+    const restoring =
+      servers.snapshot !== undefined && (gate.cluster.rounds?.restore ?? 0) > servers.record.restoreRound;
+    // A machine that is not known yet may be a member's own, or have the snapshot.
+    if (members.some(({ id }) => unsettled.includes(id)) || (restoring && unsettled.length > 0)) return;
     const [verdict, ...causes] = await forecastServers(run, servers, unsettled);
     if (verdict === undefined || gate.cluster.preflight.waive.includes(verdict.code)) return;
     if (isError(verdict)) throw new DiagnosticError(verdict, ...causes);

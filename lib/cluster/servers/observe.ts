@@ -7,8 +7,8 @@ import { snapshotPath } from "../../host/snapshot";
 import type { Controller } from "../../spec/controller";
 import type { Node } from "../../spec/node";
 import { digestOf } from "../../spec/token";
-import { driftOf } from "../drift";
-import { readyCommand, registeredScript } from "../kubectl";
+import { driftOf, isUnregistered, registrationScript } from "../drift";
+import { readyCommand } from "../kubectl";
 import { allOf, diagnosticsOf, isGone, reach, type Run } from "../run";
 import { layoutOf } from "../staging";
 import { installationOf } from "../start";
@@ -59,7 +59,7 @@ async function see(run: Run, servers: Servers, node: Node, wanted: boolean, uncl
     const script = sh`${observeScript(layout)}
 if systemctl is-active --quiet ${layout.unit} && ${readyCommand(node)} >/dev/null 2>&1; then
 echo 'serving yes'
-${registeredScript(node)}
+${registrationScript(node)}
 fi
 ${snapshot === undefined ? sh`` : sh`if [ -s ${snapshotPath(layout, snapshot)} ]; then echo 'snapshot yes'; fi`}`;
     const report = new Report(await (await reach(run, node)).run({ name: "look at the server", script }));
@@ -68,7 +68,7 @@ ${snapshot === undefined ? sh`` : sh`if [ -s ${snapshotPath(layout, snapshot)} ]
     const same = state.machineId === id || (unclaimed && state.machineId === undefined && recorded === undefined);
     if (!same) return { ...away, current: false };
     const serving = report.has("serving");
-    const drift = driftOf(node, state, report.has("unregistered")) ?? (serving ? undefined : "its API does not answer");
+    const drift = driftOf(node, report) ?? (serving ? undefined : "its API does not answer");
     const [{ version, rounds } = node] = servers.wanted;
     return {
       ...base,
@@ -77,7 +77,7 @@ ${snapshot === undefined ? sh`` : sh`if [ -s ${snapshotPath(layout, snapshot)} ]
       reachable: true,
       serving,
       drift,
-      current: state.revision === revision(node) && !report.has("unregistered") && !isExpiring(state.expires),
+      current: state.revision === revision(node) && !isUnregistered(report) && !isExpiring(state.expires),
       outdated: state.version !== version,
       oldToken: state.tokenDigest !== undefined && state.tokenDigest !== digestOf(token),
       oldKey: state.keyRound < (rounds?.encryptionKey ?? 0),
