@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
+import { capture } from "../command.mjs";
 import { connectLab } from "../index.mjs";
 import { readConfig } from "./controller/config.mjs";
 import { Session } from "./gophercloud/session.mjs";
@@ -61,6 +62,8 @@ test("the services respect roles, quotas, regions and revoked tokens", async (t)
     reserved: 0,
   });
   await assert.rejects(session().service("load-balancer", "RegionTwo"), /No suitable endpoint/);
+  assert.equal((await (await session().service("compute"))("GET", "flavors")).flavors.length, 5);
+  assert.equal((await project.requests()).filter(({ path }) => path.includes("/flavors")).length, 2);
   await reader.disableUser();
   await assert.rejects(asReader("GET", "networks"), /Unable to re-authenticate/);
   await assert.rejects(session({ cacertFile: "" }).logIn(), /unknown authority/);
@@ -92,4 +95,33 @@ test("the controller reads cloud.conf as gcfg does", () => {
   assert.throws(() => password('=a"b\n'), /string not terminated/);
   assert.throws(() => password("_x=1"), /illegal character U\+005F '_'/);
   assert.throws(() => readConfig("[LoadBalancer]\nenabled=never"), /failed to parse bool/);
+});
+
+test("the controller exits without its CA, with a wrong password, and without Octavia", async (t) => {
+  const [{ id, userId, user, domain, password }] = await newProject(t);
+  async function lastWords(more) {
+    const conf = `[Global]\nauth-url=${authUrl}\nusername=${user}\npassword=${password}\ndomain-name=${domain}
+      tenant-id=${id}\nca-file=/ca.pem\n${more}`;
+    const LAB_CONTAINER = JSON.stringify({
+      token: "unused",
+      files: { "/cloud.conf": btoa(conf), "/ca.pem": btoa(cacertFile) },
+    });
+    const flags = "--cloud-provider=openstack --cloud-config=/cloud.conf --secure-port=0 --leader-elect=false".split(
+      " ",
+    );
+    const { status, stderr } = await capture(
+      process.execPath,
+      [join(import.meta.dirname, "controller/main.mjs"), ...flags],
+      { env: { LAB_CONTAINER } },
+    );
+    assert.equal(status, 255, stderr);
+    return stderr;
+  }
+  const mistakes = {
+    "ca-file=/etc/hosts": /open .etc.hosts: no such file/,
+    "password=wrong": /^F.*could not init cloud provider "openstack": .* got 401/m,
+    [`user-id=${userId}`]: /Exactly one of Username and UserID/,
+    "region=RegionTwo": /^F.*Failed to create an OpenStack LoadBalancer client/m,
+  };
+  await Promise.all(Object.entries(mistakes).map(async ([line, words]) => assert.match(await lastWords(line), words)));
 });

@@ -4,6 +4,7 @@ import { isOffered } from "./catalogue.mjs";
 import { neutron } from "./neutron.mjs";
 import { nova } from "./nova.mjs";
 import { octavia } from "./octavia.mjs";
+import { pageOf } from "./pages.mjs";
 import { Refusal, refuse } from "./refusal.mjs";
 import { cinder, glance } from "./storage.mjs";
 
@@ -12,7 +13,7 @@ const services = { compute: nova, network: neutron, image: glance, volumev3: cin
 /** Answers a request whose sender is known, once the site has caught up with it. */
 export async function dispatch(type, request) {
   const [status, body] = services[type]({ headers: {}, ...request });
-  const text = JSON.stringify(body);
+  const text = JSON.stringify(request.method === "GET" && request.url ? pageOf(body, request.url) : body);
   if (request.method !== "GET") await request.tenancy.site.follow(request.tenancy);
   return { status, body: text };
 }
@@ -77,13 +78,15 @@ export function front(cloud) {
       if (!isOffered(type, region) || !services[type]) refuse(404, "The resource could not be found.");
       if (!token) refuse(401, "The request you have made requires authentication.");
       if (!project) refuse(403, "Policy doesn't allow a token without a project.");
+      const address = new URL(url, `https://${headers.host}`);
       return dispatch(type, {
         ...{
           tenancy: project.tenancies[region],
           method,
           path,
           headers,
-          query: new URL(url, "https://cloud").searchParams,
+          url: address,
+          query: address.searchParams,
         },
         ...{ userId: token.user.id, mayWrite: token.roles.some(({ name }) => name === "member") },
         body: parse(content) ?? refuse(400, "Malformed request body"),

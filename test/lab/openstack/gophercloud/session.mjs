@@ -79,23 +79,34 @@ export class Session {
     return withSlash(found.url) + (roots[type] ?? "");
   }
 
-  /** Returns a function that sends requests to one service. */
+  /** Returns a function that sends requests to one service. A list comes back with all its pages. */
   async service(type, region) {
     const root = await this.endpoint(type, region);
     return async (method, path, body, headers) => {
-      const send = async (login) =>
-        (await this.#send(method, root + path, body, { "x-auth-token": (await login).id, ...headers })).content;
-      const login = this.logIn();
-      return send(login).catch(async (error) => {
-        if (error.status !== 401 || !this.#settings.reauthenticates) throw error;
-        // A failed renewal leaves the old token in place, so each later request tries again.
-        this.#login = Promise.resolve(
-          await this.#authenticate().catch((again) => {
-            throw new Error(`Unable to re-authenticate: ${error.message}: ${again.message}`);
-          }),
-        );
-        return send(this.#login);
-      });
+      const content = await this.#authorized(method, root + path, body, headers);
+      const [key] = Object.keys(content);
+      for (let page = content; page.next ?? page[`${key}_links`];) {
+        const next = page.next ? root + page.next.replace("/v2/", "") : page[`${key}_links`][0].href;
+        page = await this.#authorized(method, next, body, headers);
+        content[key].push(...page[key]);
+      }
+      return content;
     };
+  }
+
+  async #authorized(method, url, body, headers) {
+    const send = async (login) =>
+      (await this.#send(method, url, body, { "x-auth-token": (await login).id, ...headers })).content;
+    const login = this.logIn();
+    return send(login).catch(async (error) => {
+      if (error.status !== 401 || !this.#settings.reauthenticates) throw error;
+      // A failed renewal leaves the old token in place, so each later request tries again.
+      this.#login = Promise.resolve(
+        await this.#authenticate().catch((again) => {
+          throw new Error(`Unable to re-authenticate: ${error.message}: ${again.message}`);
+        }),
+      );
+      return send(this.#login);
+    });
   }
 }

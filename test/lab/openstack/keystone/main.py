@@ -1,11 +1,13 @@
 """Runs Debian's Keystone in its own root. `prepare` makes the database that each later start copies."""
 import base64
+import gc
 import json
 import os
 import shutil
 import socket
 import sys
 import threading
+import types
 import warnings
 from wsgiref import simple_server
 
@@ -21,10 +23,17 @@ with open("/tmp/keys/0", "wb") as key:
 
 
 def load():
+    # These halve the start. No login uses eventlet's resolver or SAML's XML schemas.
+    os.environ.update(EVENTLET_NO_GREENDNS="yes", SETUPTOOLS_USE_DISTUTILS="stdlib")
+    sys.modules["saml2.xml.schema"] = types.SimpleNamespace(node_to_schema=None, XMLSchemaError=Exception)
+    gc.disable()
     from keystone.server.flask import core
 
     sys.argv[1:] = []
-    return core.initialize_application(name="public", config_files=[CONFIG])
+    application = core.initialize_application(name="public", config_files=[CONFIG])
+    gc.freeze()
+    gc.enable()
+    return application
 
 
 def prepare():

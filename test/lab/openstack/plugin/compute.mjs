@@ -6,7 +6,8 @@ import { bodyOf, computed, orGone, resource, settled } from "./resource.mjs";
 const replaces = { replaces: true };
 const at = (version) => (version ? { "x-openstack-nova-api-version": version } : {});
 const major = parseInt(
-  process.env.LAB_OPENSTACK_PLUGIN_MAJOR ?? createRequire(import.meta.url)("@pulumi/openstack/package.json").version,
+  process.env.LAB_OPENSTACK_PLUGIN_MAJOR ??
+    createRequire(import.meta.url)("@pulumi/openstack/package.json").version.replace("v", ""),
 );
 
 export const Keypair = resource("compute", "compute_keypair", {
@@ -36,7 +37,7 @@ export const Keypair = resource("compute", "compute_keypair", {
 
 function policyShape(value) {
   if (value === unknown) return undefined;
-  if (major >= 4) return typeof value === "string" ? undefined : "Attribute must be a single value, not a list";
+  if (major >= 5) return typeof value === "string" ? undefined : "Attribute must be a single value, not a list";
   return Array.isArray(value) && value.length <= 1 ? undefined : "Attribute must be a list of at most 1 item";
 }
 
@@ -50,7 +51,7 @@ export const ServerGroup = resource("compute", "compute_servergroup", {
   async read(send, id) {
     const { server_group: group } = (await send("GET", `os-server-groups/${id}`).catch(orGone)) ?? {};
     return (
-      group && { name: group.name, members: group.members, policies: major >= 4 ? group.policies[0] : group.policies }
+      group && { name: group.name, members: group.members, policies: major >= 5 ? group.policies[0] : group.policies }
     );
   },
   delete: (send, id) => send("DELETE", `os-server-groups/${id}`),
