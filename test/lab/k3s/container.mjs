@@ -90,7 +90,8 @@ export class Container {
     while (!this.#stopped) {
       const env = await this.#prepare().catch((error) => {
         // A refusal by the API server passes: it learns a moment late what this node may read.
-        if (!error.status && !error.isMount)
+        if (error.isMount) this.#enter({ waiting: { reason: "ContainerCreating" } });
+        else if (!error.status)
           this.#enter({ waiting: { reason: "CreateContainerConfigError", message: error.message } });
         return sleep(1000);
       });
