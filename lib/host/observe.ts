@@ -33,6 +33,7 @@ export interface ServiceState {
   /** A digest of the password that the datastore is encrypted with. */
   readonly tokenDigest?: string;
   readonly rotatingToken: boolean;
+  readonly rotatedToken: boolean;
   readonly keyRound: number;
   readonly restoreRound: number;
 }
@@ -53,6 +54,7 @@ show version ${record.version}
 show key ${record.encryptionKey}
 show restore ${record.restore}
 if [ -e ${record.rotatingToken} ]; then echo 'rotating yes'; fi
+if [ -s ${record.rotatingToken} ]; then echo 'rotated yes'; fi
 if sha256sum --check --status ${record.checksums} 2>/dev/null; then show revision ${record.revision}
 elif [ -e ${record.node} ]; then timeout 10 ${layout.binary} --version 2>/dev/null | say binary; fi
 if systemctl is-active --quiet ${layout.unit}; then echo 'active yes'; fi
@@ -85,6 +87,7 @@ export const parseState = (report: Report): ServiceState => ({
   datastore: report.has("datastore"),
   tokenDigest: report.one("token"),
   rotatingToken: report.has("rotating"),
+  rotatedToken: report.has("rotated"),
   keyRound: report.number("key") ?? 0,
   restoreRound: report.number("restore") ?? 0,
 });

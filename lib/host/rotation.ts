@@ -33,9 +33,11 @@ ${piped(JSON.stringify({ newToken: token }), sh`${kubectl} --kubeconfig "$file" 
 
 /** Has the datastore encrypted with a new token. Every server accepts only the old one until it restarts. */
 export const rotateTokenScript = (supervisor: Supervisor, token: string, seconds: number): Script => sh`${lock(seconds)}
-: >${record.rotatingToken}
-[ "$(${passwordIn(supervisor.layout.tokenFile)} | sha256sum | cut -d' ' -f1)" != ${digestOf(token)} ] || exit 0
-${putToken(supervisor, token)}`;
+: >>${record.rotatingToken}
+if [ "$(${passwordIn(supervisor.layout.tokenFile)} | sha256sum | cut -d' ' -f1)" != ${digestOf(token)} ]; then
+${putToken(supervisor, token)}
+fi
+echo rotated >${record.rotatingToken}`;
 
 /** After its restart the server has the workers' new password on disk. A rotation to the same token stores that too. */
 export const sealTokenScript = (supervisor: Supervisor, token: string, seconds: number): Script => sh`${lock(seconds)}

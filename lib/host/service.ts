@@ -59,7 +59,8 @@ export interface Start {
   readonly seconds: number;
 }
 
-const note = (file: string, round: number | undefined): Script => (round ? writeFile(file, `${round}\n`, "644") : sh``);
+const note = (file: string, round: number | undefined): Script =>
+  round === undefined ? sh`` : writeFile(file, `${round}\n`, "644");
 
 /** Upstream's rotation only deletes the certificates and their keys. The next start makes new ones. */
 const rotateCertificates = ({ layout, rounds }: Installation): Script =>
@@ -83,7 +84,7 @@ ${rotateCertificates(installation)}
 if [ -e ${record.rotatingToken} ]; then rm -f ${`${layout.dataDir}/server/cred/passwd`}; fi
 ${note(record.certificates, rounds.certificates)}
 ${note(record.encryptionKey, rounds.encryptionKey)}
-${note(record.restore, restoreRound)}
+${note(record.restore, restoreRound || undefined)}
 before=$(systemctl show -p ExecMainStartTimestampMonotonic ${layout.unit} | cut -d= -f2)
 since=$(date +%s)
 systemctl start --no-block ${layout.unit}

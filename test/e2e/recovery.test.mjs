@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { globSync, readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
-import { disk, eventually, invocation, machines, on } from "./hosts.mjs";
+import { disk, invocation, machines, on } from "./hosts.mjs";
+import { killUpWhen } from "./kill.mjs";
 import { errorsOf, failed, findings, onlyError, Project, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
@@ -19,21 +19,6 @@ after(async () => {
   await lab.removeHosts();
 });
 
-/** Pulls the plug on the engine and all below it. Providers have process groups of their own. */
-async function killUpWhen(what, holds) {
-  const up = project.start("up", "--yes", "--skip-preview");
-  await eventually(what, holds);
-  const family = (pid) => {
-    const children = globSync(`/proc/${pid}/task/*/children`).flatMap((file) =>
-      readFileSync(file, "utf8").split(" ").filter(Boolean),
-    );
-    return [pid, ...children.flatMap(family)];
-  };
-  for (const pid of family(up.pid)) process.kill(Number(pid), "SIGKILL");
-  failed(await up.ended);
-  // The file backend's lock outlives its holder. This is the step that Pulumi asks for.
-  succeeded(await project.pulumi("cancel", "--yes"));
-}
 const has = async (host, path) => (await host.run(`ls ${path}`)).status === 0;
 
 test("a download with a wrong checksum installs nothing", async () => {
@@ -50,8 +35,8 @@ test("a download with a wrong checksum installs nothing", async () => {
 
 test("an up that is killed while it downloads, and again while it founds, is finished by the next one", async () => {
   declare([worker], { mirror: lab.mirrors.slow });
-  await killUpWhen("a half-done download", () => has(worker, "/var/lib/kubewright/artifacts/*/k3s.part"));
-  await killUpWhen("a half-started server", () => has(server, "/var/lib/rancher/k3s/server/db/etcd"));
+  await killUpWhen(project, "a half-done download", () => has(worker, "/var/lib/kubewright/artifacts/*/k3s.part"));
+  await killUpWhen(project, "a half-started server", () => has(server, "/var/lib/rancher/k3s/server/db/etcd"));
   const authority = await on(server, "cat /var/lib/rancher/k3s/server/tls/server-ca.crt");
   succeeded(await project.up());
   kubectl = await project.kubectl();

@@ -28,8 +28,9 @@ export async function checkSuccession(
   const entry = examined.find((one) => one.entry.configKnown)?.entry;
   if (request.role !== "server" || old === undefined) return [];
   const swapped = old.distribution !== settled.cluster.distribution;
-  // After a restore or rotation that failed, the old token is the right one again.
-  const held = examined.some(({ facts }) => facts?.installed.tokenDigest === digestOf(settled.tokens.token ?? ""));
+  // After a restore or rotation that failed before it changed any server, the old token is the right one again.
+  const digests = new Set(examined.flatMap(({ facts }) => facts?.installed.tokenDigest ?? []));
+  const held = digests.size === 1 && digests.has(digestOf(settled.tokens.token ?? ""));
   const token = hasNewToken(request, settled) && !held ? [tokenChanged()] : [];
   if (!swapped && examined.some(({ facts }) => facts?.installed.datastore)) return token;
 

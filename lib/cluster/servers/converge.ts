@@ -18,9 +18,10 @@ import { layoutOf } from "../staging";
 import { start, whileRunning } from "../start";
 import { decide, subjectsOf } from "./decide";
 import { observeServers, type Seen, type Servers } from "./observe";
-import { restoreRoundOf, type Step } from "./plan";
+import { restoreRoundOf } from "./plan";
 import { removeServer } from "./remove";
 import { forgetFormerServers, restoreSnapshot, saveSnapshot } from "./snapshot";
+import type { Step } from "./steps";
 
 /** Founds, joins, restarts and removes servers until they are the wanted ones. */
 export async function convergeServers(run: Run, servers: Servers): Promise<void> {
@@ -31,7 +32,7 @@ export async function convergeServers(run: Run, servers: Servers): Promise<void>
   for (const { wanted, problems } of seen)
     if (wanted) problems.forEach((found) => run.report({ ...found, severity: "warning" }));
   const change = new Change(run, servers, seen);
-  for (const step of steps) await allOf(subjectsOf(step, seen).map((server) => change.carryOut(step.kind, server)));
+  for (const step of steps) await allOf(subjectsOf(step, seen).map((server) => change.carryOut(step, server)));
   await change.finish();
 }
 
@@ -62,7 +63,7 @@ class Change {
     }
   }
 
-  async carryOut(kind: Step["kind"], server: Seen): Promise<void> {
+  async carryOut({ kind, keyRound }: Step, server: Seen): Promise<void> {
     const { run, servers } = this;
     const { node, name } = server;
     const { ready: seconds } = node.timeouts;
@@ -75,10 +76,10 @@ class Change {
         return this.bringUp(server, { kind: "found" });
       case "join":
         await this.makeRoom();
-        return this.bringUp(server, await this.api().entry("server"));
+        return this.bringUp(server, await this.api().entry("server"), keyRound);
       case "restart":
       case "revive":
-        return this.bringUp(server, { kind: "stay", url: this.donorFor(server, kind) });
+        return this.bringUp(server, { kind: "stay", url: this.donorFor(server, kind) }, keyRound);
       case "remove":
         return this.remove(server);
       case "snapshot":
@@ -158,19 +159,23 @@ class Change {
    */
   private donorFor(server: Seen, kind: "restart" | "revive"): string | undefined {
     const others = [...this.serving].filter((other) => other !== server);
+    const holders = this.seen.filter(
+      (other) => other !== server && other.datastore && other.restoreRound === this.servers.record.restoreRound,
+    );
     const donor =
       others.find(({ id }) => this.servers.record.started.has(id)) ??
       others.find(({ wanted, current }) => wanted && current) ??
-      (kind === "revive" ? others.find(({ oldToken }) => !oldToken) : undefined);
+      (kind === "revive" ? ([...others, ...holders].find(({ oldToken }) => !oldToken) ?? holders[0]) : undefined);
     return donor && joinUrlOf(donor.node);
   }
 
-  private async bringUp(server: Seen, entry: Entry): Promise<void> {
+  private async bringUp(server: Seen, entry: Entry, keyRound?: number): Promise<void> {
     const { run, servers } = this;
     const { id, node, name } = server;
     const { members, started, restoreRound } = servers.record;
     const before = this.serving.has(server) ? await this.api().node(name) : undefined;
-    await start(run, node, entry, { token: servers.token, restoreRound });
+    const rounds = { ...node.rounds, encryptionKey: keyRound ?? node.rounds?.encryptionKey };
+    await start(run, { ...node, rounds }, entry, { token: servers.token, restoreRound });
     if (members.size === 0) {
       const objects = distributions[node.distribution].foundingObjects(servers.wanted);
       await seedObjects(new Kubectl(node, await reach(run, node)), objects);

@@ -3,7 +3,8 @@ import { listed } from "../../diagnostics/format";
 import { isOn } from "../../distributions/config";
 import { componentOf } from "../../spec/node";
 import type { Seen, Servers } from "./observe";
-import { type Observed, plan, type Refusal, type Step } from "./plan";
+import { plan } from "./plan";
+import type { Observed, Refusal, Step } from "./steps";
 
 /** A server that was seen, or at preview one whose machine does not exist yet. */
 export type Candidate = Observed & Partial<Seen>;
@@ -42,7 +43,12 @@ function explain(refusal: Refusal, names: string, { snapshot }: Servers): Diagno
     case "not-all-up":
       return noQuorum(
         `A rotation needs every server running, and the API of ${names} does not answer.`,
-        "Start the service there, or take them out of `machines`.",
+        "Start the service there, or take them out of `machines`. If a majority cannot start, `restore` a snapshot.",
+      );
+    case "unfinished":
+      return noQuorum(
+        `An earlier rotation of the token has not ended on ${names}, and this run asks for yet another token.`,
+        "End it first: set `token` to that rotation's, which is in `formerTokens`, and give `rotate.token` a new value.",
       );
     case "no-snapshot":
       return error("restore/no-snapshot", `There is no ${snapshot} on ${names}.`, "Copy it to one of them.");

@@ -12,7 +12,7 @@ import { readyCommand } from "../kubectl";
 import { allOf, diagnosticsOf, isGone, reach, type Run } from "../run";
 import { layoutOf } from "../staging";
 import { installationOf } from "../start";
-import type { Observed } from "./plan";
+import type { Observed } from "./steps";
 
 /** What is wanted of a cluster's servers, and what state knows of them. */
 export interface Servers {

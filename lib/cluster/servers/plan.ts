@@ -1,68 +1,21 @@
-/** What was seen of one server. */
-export interface Observed {
-  /** The machine's id. */
-  readonly id: string;
-  readonly name: string;
-  readonly address: string;
-  /** It is in the program. */
-  readonly wanted: boolean;
-  /** State says that it has been a member. */
-  readonly recorded: boolean;
-  readonly reachable: boolean;
-  readonly datastore: boolean;
-  /** A digest of its cluster's CA. */
-  readonly authority?: string;
-  /** Its API is ready, which shows that it is part of a quorum. */
-  readonly serving: boolean;
-  /** It needs no restart. For a server that cannot be reached: nothing has changed for it. */
-  readonly current: boolean;
-  /** It has another release than the wanted one. */
-  readonly outdated?: boolean;
-  /** It has another token than the wanted one. */
-  readonly oldToken?: boolean;
-  /** A rotation of the token began on it, and has not ended. */
-  readonly rotatingToken?: boolean;
-  /** It has not been through the wanted rotation of the encryption key. */
-  readonly oldKey?: boolean;
-  /** Which restore its data goes back to. Absent or 0 for none. */
-  readonly restoreRound?: number;
-  /** The snapshot to restore is on its disk. */
-  readonly hasSnapshot?: boolean;
-}
+import { after, each, type Observed, type Plan, refuse, type Restores, type Step, together } from "./steps";
 
-export interface Restores {
-  /** The last restore that state knows of. Its list of members is from after that one. */
-  readonly recorded: number;
-  /** The restore that the program asks for. */
-  readonly wanted?: { readonly round: number; readonly inBucket: boolean };
-}
-
-export type Step =
-  | {
-      readonly kind:
-        "found" | "join" | "restart" | "remove" | "snapshot" | "restore" | "rotate-key" | "rotate-token" | "seal-token";
-      readonly id: string;
-    }
-  /** Servers that are down start together, since none becomes ready before a majority runs. */
-  | { readonly kind: "revive" | "halt" | "discard"; readonly ids: readonly string[] };
-
-export type Refusal = "unreachable" | "split" | "data-lost" | "no-quorum" | "last-copy" | "not-all-up" | "no-snapshot";
-
-export type Plan = { readonly steps: readonly Step[] } | { readonly refusal: Refusal; readonly ids: readonly string[] };
-
-type Single = Extract<Step, { id: string }>["kind"];
-
-const idsOf = (servers: readonly Observed[]): string[] => servers.map(({ id }) => id);
 const isMajority = (count: number, of: number): boolean => count > of / 2;
-const refuse = (refusal: Refusal, about: readonly Observed[]): Plan => ({ refusal, ids: idsOf(about) });
-const each = (kind: Single, some: readonly Observed[]): Step[] => some.map(({ id }) => ({ kind, id }));
-const together = (kind: Exclude<Step["kind"], Single>, some: readonly Observed[]): Step[] =>
-  some.length > 0 ? [{ kind, ids: idsOf(some) }] : [];
-const after = (steps: readonly Step[], rest: Plan): Plan =>
-  "refusal" in rest ? rest : { steps: [...steps, ...rest.steps] };
+const differ = (servers: readonly Observed[], fact: keyof Observed): boolean =>
+  new Set(servers.flatMap((server) => server[fact] ?? [])).size > 1;
+
+/** From its token's rotation until its restart, a server refuses its own commands. */
+const snapshotOnOne = (servers: readonly Observed[]): Step[] =>
+  each("snapshot", servers.filter(({ serving, rotatedToken }) => serving && !rotatedToken).slice(0, 1));
 
 export const restoreRoundOf = (servers: readonly Observed[]): number =>
   Math.max(0, ...servers.map(({ datastore, restoreRound = 0 }) => (datastore ? restoreRound : 0)));
+
+/** etcd has no two members of one name, so a server that is back after its namesake took over is none. */
+const isDisplaced = (server: Observed, servers: readonly Observed[], round: number): boolean =>
+  !server.serving &&
+  !server.recorded &&
+  servers.some(({ name, serving, restoreRound = 0 }) => name === server.name && serving && restoreRound === round);
 
 /** Decides how to get from the servers as they are to the servers that are wanted, one change at a time. */
 export function plan(servers: readonly Observed[], { recorded, wanted }: Restores = { recorded: 0 }): Plan {
@@ -70,7 +23,9 @@ export function plan(servers: readonly Observed[], { recorded, wanted }: Restore
   if (wanted !== undefined && wanted.round > newest) return planRestore(servers, wanted);
 
   // Whatever was there before a restore is no part of the cluster, be it data on a disk or a member in state.
-  const superseded = servers.filter(({ datastore, restoreRound = 0 }) => datastore && restoreRound < newest);
+  const superseded = servers.filter(
+    (server) => server.datastore && ((server.restoreRound ?? 0) < newest || isDisplaced(server, servers, newest)),
+  );
   const present = servers.map((server) =>
     superseded.includes(server) || (newest > recorded && !server.datastore)
       ? { ...server, recorded: false, datastore: false, serving: false }
@@ -93,13 +48,15 @@ function planRestore(servers: readonly Observed[], { round, inBucket }: NonNulla
   if (lead === undefined) return refuse("no-snapshot", wanted);
 
   const restored = servers.map((server): Observed => {
-    const { id, name, address } = server;
+    const { id, name, address, keyRound, oldKey } = server;
     const base = { id, name, address, wanted: true, recorded: false, reachable: true, serving: false, current: false };
-    return server === lead ? { ...base, datastore: true, restoreRound: round, rotatingToken: true } : server;
+    return server === lead
+      ? { ...base, datastore: true, restoreRound: round, rotatingToken: true, keyRound, oldKey }
+      : server;
   });
   return after(
     [
-      ...each("snapshot", servers.filter(({ serving }) => serving).slice(0, 1)),
+      ...snapshotOnOne(servers),
       ...together(
         "halt",
         servers.filter((server) => server.datastore && server !== lead),
@@ -107,6 +64,24 @@ function planRestore(servers: readonly Observed[], { round, inBucket }: NonNulla
       { kind: "restore", id: lead.id },
     ],
     plan(restored),
+  );
+}
+
+/** Upstream rotates the key only where all servers run and have the same one. So all else is done first. */
+function planKeyLast(servers: readonly Observed[]): Plan {
+  const keyRound = Math.max(...servers.map((server) => (server.datastore ? (server.keyRound ?? 0) : 0)));
+  const first = planChange(
+    servers.map((server) => {
+      const oldKey = (server.keyRound ?? 0) < keyRound;
+      return { ...server, oldKey, current: !oldKey && !server.oldToken && !server.rotatingToken };
+    }),
+  );
+  if ("refusal" in first) return first;
+  const wanted = servers.filter((server) => server.wanted);
+  const lead = wanted.slice(0, 1);
+  return after(
+    first.steps.map((step) => ({ ...step, keyRound })),
+    { steps: [...each("snapshot", lead), ...each("rotate-key", lead), ...each("restart", wanted)] },
   );
 }
 
@@ -146,7 +121,14 @@ function planChange(servers: readonly Observed[]): Plan {
   // A server that starts with a token or key which the datastore does not have yet exits.
   const newToken = holders.every(({ oldToken }) => oldToken);
   const newKey = holders.every(({ oldKey }) => oldKey);
-  if ((newToken || newKey) && absent.length + revived.length > 0) return refuse("not-all-up", [...absent, ...revived]);
+  const down = [...absent, ...(newToken ? revived : [])];
+  if ((newToken || newKey) && down.length > 0) return refuse("not-all-up", down);
+  // Only the token that the datastore has can be changed, and only through a server that runs with it.
+  const known = holders.filter(({ recorded, serving }) => recorded || serving);
+  const halfway = alive.some(({ rotatedToken, oldToken }) => rotatedToken && oldToken);
+  if (halfway || (newToken && differ(known, "tokenDigest"))) return refuse("unfinished", known);
+  if (newKey && (revived.length > 0 || differ(alive, "keyRound") || alive.some(({ rotatingToken }) => rotatingToken)))
+    return planKeyLast(servers);
   // One server has the new secrets first. It restarts before the others, which then get them from it.
   const lead =
     alive.find(({ rotatingToken }) => rotatingToken) ??
@@ -155,23 +137,28 @@ function planChange(servers: readonly Observed[]): Plan {
   const leading = lead === undefined ? [] : [lead];
   const sealing = newToken || lead?.rotatingToken ? leading : [];
   // A server that leaves has to restart too, where it is the one that newcomers will get their secrets from.
+  const handsOn = (server: Observed): boolean | undefined =>
+    server === lead || (leavers.length === alive.length && (server.oldToken || server.oldKey));
   const stale = alive.filter(
-    (server) => server.serving && (server.wanted || server === lead) && (!server.current || newToken || newKey),
+    (server) => server.serving && (server.wanted || handsOn(server)) && (!server.current || newToken || newKey),
   );
 
   // With a member that stays down, each further server that stops or leaves has to be paid for.
   const size = alive.length + absent.length;
   const disturbs = stale.length > 0 && !isMajority(alive.length - 1, size);
   const shrinks = leavers.length > 0 && !isMajority(alive.length - leavers.length, size - leavers.length);
-  if (absent.length > 0 && (disturbs || shrinks || newcomers.length > 0)) return refuse("no-quorum", absent);
+  const grows = newcomers.length > 0 || (hasQuorum && revived.some(({ recorded }) => !recorded));
+  if (absent.length > 0 && (disturbs || shrinks || grows)) return refuse("no-quorum", absent);
   if (inTheWay.length === alive.length) return refuse("last-copy", inTheWay);
 
   const risky = newKey || holders.every(({ outdated }) => outdated);
   return {
     steps: [
-      ...each("snapshot", risky ? alive.filter(({ serving }) => serving).slice(0, 1) : []),
-      ...together("revive", revived),
+      ...snapshotOnOne(risky ? alive : []),
+      ...together("revive", hasQuorum ? [] : revived),
       ...each("remove", dead),
+      // One that was removed while it was away joins when it starts.
+      ...together("revive", hasQuorum ? revived : []),
       ...each("rotate-key", newKey ? leading : []),
       ...each("rotate-token", newToken ? leading : []),
       ...each(

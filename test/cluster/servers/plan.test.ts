@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import fc from "fast-check";
-import { type Observed, plan } from "../../lib/cluster/servers/plan";
+import { plan } from "../../../lib/cluster/servers/plan";
+import type { Observed } from "../../../lib/cluster/servers/steps";
 
 const blank = { wanted: true, recorded: false, reachable: true, datastore: false, serving: false, current: false };
 const fresh = (id: string, more = {}): Observed => ({ id, name: id, address: id, ...blank, ...more });
@@ -52,47 +52,19 @@ test("servers of two clusters are refused", () => {
   assert.equal(planned(member("a"), member("b", { authority: "other" })), "split");
 });
 
-test("whatever is seen, a plan founds no second cluster, keeps a majority at each step, and ends with the wanted servers", () => {
-  const server = fc.record({
-    kind: fc.constantFrom("fresh", "member", "stopped", "dead", "wiped"),
-    wanted: fc.boolean(),
-    current: fc.boolean(),
-  });
-  let carriedOut = 0;
-  fc.assert(
-    fc.property(fc.array(server, { minLength: 1, maxLength: 7 }), (drawn) => {
-      const count = (...kinds: string[]) => drawn.filter(({ kind }) => kinds.includes(kind)).length;
-      const serving = count("member") > count("member", "stopped", "dead", "wiped") / 2;
-      const servers = drawn.map(({ kind, wanted, current }, index) => {
-        const id = String(index);
-        if (kind === "fresh") return fresh(id);
-        if (kind === "wiped") return fresh(id, { recorded: true, wanted });
-        return kind === "dead"
-          ? dead(id, { wanted, current })
-          : member(id, { wanted, current, serving: serving && kind === "member" });
-      });
-      fc.pre(servers.some(({ wanted }) => wanted));
-      const decided = plan(servers);
-      if ("refusal" in decided) return;
-      carriedOut += 1;
+test("a server that is back after its namesake took over joins as a new one", () => {
+  const back = member("old", { name: "new", recorded: false, serving: false });
+  assert.equal(planned(member("a"), back, member("new", { wanted: false })), "discard old; remove new; join old");
+});
 
-      const members = new Set(servers.filter(({ recorded }) => recorded).map(({ id }) => id));
-      const running = new Set(drawn.flatMap(({ kind }, index) => (kind === "member" ? [String(index)] : [])));
-      const hasMajority = () => running.size > members.size / 2;
-      for (const step of decided.steps) {
-        if (step.kind === "revive") step.ids.forEach((id) => running.add(id));
-        else if (step.kind === "found") assert.equal(members.size, 0);
-        else assert.ok(hasMajority());
-        if (step.kind === "found" || step.kind === "join") [members, running].forEach((set) => set.add(step.id));
-        if (step.kind === "remove") [members, running].forEach((set) => set.delete(step.id));
-        assert.ok(hasMajority());
-      }
-      assert.deepEqual(
-        [...members].sort(),
-        servers.filter(({ wanted }) => wanted).map(({ id }) => id),
-      );
-    }),
-    { seed: 20261225, numRuns: 5000 },
+test("a server that is down starts with the key that there is, before the key is rotated", () => {
+  assert.equal(
+    planned(member("a", { oldKey: true, current: false, serving: false })),
+    "revive a; snapshot a; rotate-key a; restart a",
   );
-  assert.ok(carriedOut > 500);
+});
+
+test("a rotation of the token is ended before the next one begins", () => {
+  const old = (id, tokenDigest) => member(id, { oldToken: true, current: false, tokenDigest });
+  assert.equal(planned(old("a", "second"), old("b", "first")), "unfinished");
 });

@@ -1,0 +1,70 @@
+/** What was seen of one server. */
+export interface Observed {
+  /** The machine's id. */
+  readonly id: string;
+  readonly name: string;
+  readonly address: string;
+  /** It is in the program. */
+  readonly wanted: boolean;
+  /** State says that it has been a member. */
+  readonly recorded: boolean;
+  readonly reachable: boolean;
+  readonly datastore: boolean;
+  /** A digest of its cluster's CA. */
+  readonly authority?: string;
+  /** Its API is ready, which shows that it is part of a quorum. */
+  readonly serving: boolean;
+  /** It needs no restart. For a server that cannot be reached: nothing has changed for it. */
+  readonly current: boolean;
+  /** It has another release than the wanted one. */
+  readonly outdated?: boolean;
+  readonly tokenDigest?: string;
+  /** It has another token than the wanted one. */
+  readonly oldToken?: boolean;
+  /** A rotation of the token began on it, and has not ended. */
+  readonly rotatingToken?: boolean;
+  /** That rotation has changed the datastore's token. */
+  readonly rotatedToken?: boolean;
+  /** The last rotation of the encryption key that it has been through. */
+  readonly keyRound?: number;
+  /** It has not been through the wanted rotation of the encryption key. */
+  readonly oldKey?: boolean;
+  /** Which restore its data goes back to. Absent or 0 for none. */
+  readonly restoreRound?: number;
+  /** The snapshot to restore is on its disk. */
+  readonly hasSnapshot?: boolean;
+}
+
+export interface Restores {
+  /** The last restore that state knows of. Its list of members is from after that one. */
+  readonly recorded: number;
+  /** The restore that the program asks for. */
+  readonly wanted?: { readonly round: number; readonly inBucket: boolean };
+}
+
+type Action =
+  | {
+      readonly kind:
+        "found" | "join" | "restart" | "remove" | "snapshot" | "restore" | "rotate-key" | "rotate-token" | "seal-token";
+      readonly id: string;
+    }
+  /** Servers that are down start together, since none becomes ready before a majority runs. */
+  | { readonly kind: "revive" | "halt" | "discard"; readonly ids: readonly string[] };
+
+/** With `keyRound`, a server starts with the key of that rotation, since the wanted one is still to come. */
+export type Step = Action & { readonly keyRound?: number };
+
+export type Refusal =
+  "unreachable" | "split" | "data-lost" | "no-quorum" | "last-copy" | "not-all-up" | "no-snapshot" | "unfinished";
+
+export type Plan = { readonly steps: readonly Step[] } | { readonly refusal: Refusal; readonly ids: readonly string[] };
+
+type Single = Extract<Step, { id: string }>["kind"];
+
+const idsOf = (servers: readonly Observed[]): string[] => servers.map(({ id }) => id);
+export const refuse = (refusal: Refusal, about: readonly Observed[]): Plan => ({ refusal, ids: idsOf(about) });
+export const each = (kind: Single, some: readonly Observed[]): Step[] => some.map(({ id }) => ({ kind, id }));
+export const together = (kind: Exclude<Step["kind"], Single>, some: readonly Observed[]): Step[] =>
+  some.length > 0 ? [{ kind, ids: idsOf(some) }] : [];
+export const after = (steps: readonly Step[], rest: Plan): Plan =>
+  "refusal" in rest ? rest : { steps: [...steps, ...rest.steps] };
