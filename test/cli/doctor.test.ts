@@ -8,8 +8,13 @@ import { error, warning } from "../../lib/diagnostics/diagnostic";
 
 function kubewright(...args) {
   const main = join(__dirname, "../../lib/cli/main.ts");
-  const env = { PATH: process.env.PATH, HOME: join(__dirname, "no-such-home") };
-  return spawnSync(process.execPath, ["--import", "tsx", main, ...args], { env, encoding: "utf8", timeout: 60_000 });
+  const { PATH, NODE_OPTIONS, NODE_COMPILE_CACHE } = process.env;
+  const env = { PATH, NODE_OPTIONS, NODE_COMPILE_CACHE, HOME: join(__dirname, "no-such-home") };
+  return spawnSync(process.execPath, ["--require", "tsx/cjs", main, ...args], {
+    env,
+    encoding: "utf8",
+    timeout: 60_000,
+  });
 }
 
 // An exact version asks no channel, and a key that does not exist ends the run before any dial.

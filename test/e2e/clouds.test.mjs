@@ -2,10 +2,12 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
+import { distributionIn } from "./distribution.mjs";
 import { eventually, on } from "./hosts.mjs";
 import { errorsOf, failed, findings, onlyError, Project, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
+const { release, download, kubectl: kubectlOnHost } = distributionIn(lab);
 const hetzner = await lab.hetzner();
 const [cloud, elsewhere] = [await hetzner.newProject(), await hetzner.newProject()];
 const project = await Project.create();
@@ -30,7 +32,6 @@ const program = ({ pulumi, load, CloudControllerManager, ControlPlane, WorkerPoo
     ? new CloudControllerManager("c", { cloud, ...data.controller })
     : undefined;
   const controlPlane = new ControlPlane("c", {
-    distribution: "k3s",
     cloudControllerManager,
     machines: cloud.machines({ count: 1, type: "cx23", ...data.servers }),
     ...data.controlPlane,
@@ -67,7 +68,7 @@ const declare = ({ cloud: args, controlPlane, ...rest } = {}) =>
   project.write(program, {
     cloud: { token: cloud.token, endpoint: hetzner.endpoint, ...args },
     controller: {},
-    controlPlane: { version: "v1.34.3+k3s1", mirror: lab.mirror, ...controlPlane },
+    controlPlane: { ...release, ...controlPlane },
     ...rest,
   });
 
@@ -146,13 +147,13 @@ test("with the gate waived the disease appears, and up fails with the controller
   assert.deepEqual([...new Set(errors.map(({ code }) => code))], ["node/uninitialized"]);
   assert.match(errors[0].text, /exits each time it starts[^]*unable to authenticate/);
   await onServer(
-    "k3s kubectl run victim --image=pause; k3s kubectl wait --for=condition=PodScheduled=false pod/victim",
+    `${kubectlOnHost} run victim --image=pause; ${kubectlOnHost} wait --for=condition=PodScheduled=false pod/victim`,
   );
   assert.match(
-    await onServer("k3s kubectl get pod victim -o jsonpath='{.status.phase} {.status.conditions[0].message}'"),
+    await onServer(`${kubectlOnHost} get pod victim -o jsonpath='{.status.phase} {.status.conditions[0].message}'`),
     /^Pending .*untolerated taint/,
   );
-  assert.match(await onServer("k3s kubectl get node c-server-1 -o jsonpath='{.spec.taints}'"), /uninitialized/);
+  assert.match(await onServer(`${kubectlOnHost} get node c-server-1 -o jsonpath='{.spec.taints}'`), /uninitialized/);
 });
 
 test("with the token fixed the same stack comes up, and the pod is scheduled", async () => {
@@ -168,7 +169,9 @@ test("the private worker has no public address, ran the user's data, and downloa
   assert.equal(worker.address, undefined);
   assert.equal(await on(worker, "cat /etc/theirs"), "é");
   assert.ok(
-    (await lab.mirrorRequests()).some(({ from, path }) => from.endsWith(bastion.address) && path.endsWith("/k3s")),
+    (await lab.mirrorRequests()).some(
+      ({ from, path }) => from.endsWith(bastion.address) && path.endsWith(`/${download}`),
+    ),
   );
 });
 

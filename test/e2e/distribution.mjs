@@ -33,14 +33,14 @@ export function wantedDistribution() {
 /** The distribution that a file runs with: the wanted one, or else its `usual` one. */
 export function distributionIn(lab, usual = "k3s") {
   const name = wantedDistribution() ?? usual;
-  const { mirror, versions } = lab[name] ?? lab;
+  const { mirror, mirrors, versions } = lab[name] ?? lab;
   return {
     ...table[name],
     name,
     mirror,
     versions,
     version: versions.at(-1),
-    mirrors: Object.fromEntries(["corrupt", "slow"].map((fault) => [fault, new URL(`/${fault}/${name}`, mirror).href])),
+    mirrors,
     binary: `/usr/local/bin/${name}`,
     configDir: `/etc/rancher/${name}`,
     dataDir: `/var/lib/rancher/${name}`,

@@ -6,10 +6,12 @@ import { after, before, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
 import { installByHand } from "../lab/by-hand.mjs";
 import { askSudoPassword, authorize, boot, newKey, occupyPort, verdicts } from "./cases.mjs";
+import { distributionIn } from "./distribution.mjs";
 import { disk, on } from "./hosts.mjs";
 import { repository, run, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
+const { name: distribution, mirror, suffix, units, founding, version } = distributionIn(lab);
 const folder = mkdtempSync(join(tmpdir(), "doctor-"));
 const hosts = await boot(lab, ["sound", "busy", "sudo", "offline", "inner", "member"]);
 const key = await newKey(folder, "key");
@@ -22,10 +24,22 @@ const disks = () =>
 let pristine;
 
 const doctor = (args, env) =>
-  run(["node", join(repository, "dist/cli/main.js"), "doctor", "--mirror", lab.mirror, ...args], {
-    env,
-    timeout: 60_000,
-  });
+  run(
+    [
+      "node",
+      join(repository, "dist/cli/main.js"),
+      "doctor",
+      "--distribution",
+      distribution,
+      "--mirror",
+      mirror,
+      ...args,
+    ],
+    {
+      env,
+      timeout: 60_000,
+    },
+  );
 const diagnosticsOf = ({ stdout }) => JSON.parse(stdout).diagnostics;
 
 before(async () => {
@@ -34,9 +48,9 @@ before(async () => {
     askSudoPassword(hosts.sudo, "correct horse"),
     authorize(hosts.inner, key.public),
     on(hosts.offline, "rm /usr/bin/curl /usr/bin/wget"),
-    installByHand(hosts.member, "server", { "cluster-init": true }),
+    installByHand(hosts.member, "server", founding, version),
   ]);
-  await on(hosts.member, "systemctl start k3s", { timeout: 120_000 });
+  await on(hosts.member, `systemctl start ${units.server}`, { timeout: 120_000 });
   pristine = await disks();
 });
 
@@ -91,7 +105,7 @@ test("a server that was installed by hand belongs to another cluster, whether or
 });
 
 test("a version that the mirror lacks blocks", async () => {
-  const result = await doctor(["--json", "--version", "v1.34.99+k3s1", "pi@sound"]);
+  const result = await doctor(["--json", "--version", `v1.34.99${suffix}`, "pi@sound"]);
   assert.deepEqual([result.status, verdicts(diagnosticsOf(result))], [1, ["error release/unavailable"]]);
 });
 

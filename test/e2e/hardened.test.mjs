@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
-import { askSudoPassword, boot, configureSshd, says, VERSION } from "./cases.mjs";
+import { askSudoPassword, boot, configureSshd, says } from "./cases.mjs";
+import { distributionIn } from "./distribution.mjs";
 import { connections, disk, eventually, on } from "./hosts.mjs";
 import { findings, Project, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
+const { release, units, download, images, binary, configDir, dataDir } = distributionIn(lab, "rke2");
 const project = await Project.create();
 const { bastion, ...nodes } = await boot(lab, ["bastion", "server", "offline", "flaky"]);
 const { server, offline, flaky } = nodes;
@@ -41,18 +43,17 @@ async function harden(host, shell) {
 
 before(async () => {
   await Promise.all([harden(server, "/usr/bin/fish"), harden(offline, "/usr/bin/tcsh"), harden(flaky, "/bin/bash")]);
-  await on(offline, `iptables -A OUTPUT -d ${new URL(lab.mirror).hostname} -p tcp -j REJECT`);
+  await on(offline, `iptables -A OUTPUT -d ${new URL(release.mirror).hostname} -p tcp -j REJECT`);
   await each((host) => on(host, "rm /usr/bin/curl"));
   // The first download of the binary on this host stalls until the test has cut the link.
   const stalling = `#!/bin/sh
-case "$*" in */k3s) touch /run/stalled; timeout 90 sh -c 'until [ -e /run/cut ]; do sleep 0.1; done' ;; esac
+case "$*" in */${download}) touch /run/stalled; timeout 90 sh -c 'until [ -e /run/cut ]; do sleep 0.1; done' ;; esac
 exec /usr/bin/wget "$@"\n`;
   await on(flaky, "cat >/usr/local/bin/wget; chmod 755 /usr/local/bin/wget", { input: stalling });
   pristine = await each(disk);
   project.declare(
     {
-      version: VERSION,
-      mirror: lab.mirror,
+      ...release,
       ssh: { user: "pi", sudoPassword: PASSWORD, proxy: { host: "bastion", user: "ubuntu" } },
       machines: [{ host: "server" }],
     },
@@ -93,13 +94,13 @@ test("the host with no route to the mirror has its binary and images uploaded, a
     (await lab.mirrorRequests()).slice(requestsBefore).filter(({ from }) => from === offline.address),
     [],
   );
-  assert.match(await on(offline, "ls /var/lib/rancher/k3s/agent/images"), /k3s-airgap-images-amd64\.tar\.zst/);
+  assert.equal(await on(offline, `ls ${dataDir}/agent/images`), images);
   assert.doesNotMatch(await on(offline, "ls /var/tmp"), /kubewright/);
 });
 
 test("the strict umask does not reach what is installed, and the sudo password is in no output or log", async () => {
   assert.equal(
-    await on(server, "stat -c %a /usr/local/bin/k3s /etc/systemd/system/k3s.service /etc/rancher/k3s/config.yaml"),
+    await on(server, `stat -c %a ${binary} /etc/systemd/system/${units.server}.service ${configDir}/config.yaml`),
     "755\n644\n600",
   );
   const logs = await each((host) => on(host, "journalctl -o cat"));

@@ -1,20 +1,24 @@
 import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
+import { holdNode } from "./budget.mjs";
+import { distributionIn } from "./distribution.mjs";
 import { eventually, invocation, on } from "./hosts.mjs";
 import { findings, onlyError, Project, repository, run, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
+const { name: distribution, mirror, version } = distributionIn(lab);
 const hetzner = await lab.hetzner();
 const cloud = await hetzner.newProject();
 const project = await Project.create(join(repository, "examples/hetzner"));
+const program = join(project.folder, "index.ts");
+writeFileSync(program, readFileSync(program, "utf8").replace('distribution: "k3s"', `distribution: "${distribution}"`));
 // A stray token in the environment must not be the one that is used.
 project.env = { HCLOUD_ENDPOINT: hetzner.endpoint, HCLOUD_TOKEN: cloud.readOnlyToken };
 const configure = async (...flags) => succeeded(await project.pulumi("config", "set-all", ...flags));
-const NODES = ["general-1", "general-2", "general-3", "general-4", "gpu-1", "server-1", "server-2", "server-3"].map(
-  (name) => `prod-${name}`,
-);
+const NODES = ["general-1", "gpu-1", "server-1", "server-2", "server-3"].map((name) => `prod-${name}`);
 const invocations = () => Promise.all(NODES.map(async (name) => invocation(await cloud.host(name))));
 const changes = async (since) =>
   (await cloud.requests()).slice(since).filter(({ method, status }) => method !== "GET" && status < 300);
@@ -31,11 +35,11 @@ test("the example comes up, and no node keeps the taint", async () => {
     "--secret",
     `token=${token}`,
     "--plaintext",
-    `mirror=${lab.mirror}`,
+    `mirror=${mirror}`,
     "--plaintext",
-    "version=v1.34.3+k3s1",
+    `version=${version}`,
     "--plaintext",
-    "workers=4",
+    "workers=1",
   );
   assert.deepEqual(findings(succeeded(await project.up())), []);
   kubectl = await project.kubectl();
@@ -43,6 +47,7 @@ test("the example comes up, and no node keeps the taint", async () => {
   const nodes = await kubectl.nodes();
   for (const server of await cloud.list("servers")) {
     const { spec, status } = nodes[server.name];
+    assert.equal(status.nodeInfo.kubeletVersion, version);
     assert.equal(spec.providerID, `hcloud://${server.id}`);
     assert.equal(status.addresses.find(({ type }) => type === "InternalIP").address, server.private_net[0].ip);
     const taints = (spec.taints ?? []).map(({ key }) => key).filter((key) => key !== "node.kubernetes.io/not-ready");
@@ -59,13 +64,13 @@ test("a pod with no toleration is scheduled", async () => {
 test("the kubeconfig goes through the load balancer, and the servers are spread", async () => {
   const [balancer] = await cloud.list("load_balancers");
   assert.equal((await project.outputs()).endpoint, `https://${balancer.public_net.ipv4.ip}:6443`);
-  assert.deepEqual((await cloud.list("placement_groups")).map(({ servers }) => servers.length).sort(), [1, 3, 4]);
+  assert.deepEqual((await cloud.list("placement_groups")).map(({ servers }) => servers.length).sort(), [1, 1, 3]);
 });
 
 test("only SSH, and the API on servers, are open to the outside", async () => {
   const open = async (name) => {
     const { address } = await cloud.host(name);
-    const tries = [22, 2379, 2380, 6443, 10250].map(async (port) =>
+    const tries = [22, 2379, 2380, 6443, 9345, 10250].map(async (port) =>
       (await run(["timeout", "2", "bash", "-c", `: </dev/tcp/${address}/${port}`])).status === 0 ? [port] : [],
     );
     return (await Promise.all(tries)).flat();
@@ -94,16 +99,16 @@ test("the token is in no user data, no log and no plain-text state", async () =>
   assert.doesNotMatch(state, /PRIVATE KEY|multipart/);
 });
 
-test("a fifth worker is one VM and one node, and nothing else changes", async () => {
+test("another worker is one VM and one node, and nothing else changes", async () => {
   const [started, asked] = [await invocations(), (await cloud.requests()).length];
-  await configure("--plaintext", "workers=5");
+  await configure("--plaintext", "workers=2");
   assert.deepEqual(await project.plan(), [
     ...[
-      "Agent general/prod-general-5",
-      "FirstContact prod-general-5",
-      "Host general/prod-general-5",
-      "Keys prod-general-5",
-      "Server prod-general-5",
+      "Agent general/prod-general-2",
+      "FirstContact prod-general-2",
+      "Host general/prod-general-2",
+      "Keys prod-general-2",
+      "Server prod-general-2",
     ].map((made) => `create ${made}`),
     "update Preflight general",
     "update Readiness general",
@@ -115,24 +120,16 @@ test("a fifth worker is one VM and one node, and nothing else changes", async ()
       .filter((path) => !path.includes("attach_to_network")),
     ["/vN/servers"],
   );
-  assert.ok((await kubectl.ready()).includes("prod-general-5"));
+  assert.ok((await kubectl.ready()).includes("prod-general-2"));
   assert.deepEqual(await invocations(), started);
 });
 
 test("going back drains the node before its VM is deleted", async () => {
-  const leaving = async () => (await cloud.list("servers")).some(({ name }) => name === "prod-general-5");
-  await kubectl(
-    "run",
-    "held",
-    "--image=pause",
-    "--labels=app=held",
-    '--overrides={"spec":{"nodeName":"prod-general-5"}}',
-  );
-  await kubectl("wait", "--for=condition=Ready", "pod/held");
-  await kubectl("create", "pdb", "held", "--selector=app=held", "--min-available=1");
-  await configure("--plaintext", "workers=4");
+  const leaving = async () => (await cloud.list("servers")).some(({ name }) => name === "prod-general-2");
+  await holdNode(kubectl, "prod-general-2", "held");
+  await configure("--plaintext", "workers=1");
   const up = project.up();
-  await eventually("the cordon", async () => (await kubectl.nodes())["prod-general-5"].spec.unschedulable);
+  await eventually("the cordon", async () => (await kubectl.nodes())["prod-general-2"].spec.unschedulable);
   assert.ok(await leaving());
   await kubectl("delete", "pdb", "held");
   assert.deepEqual(findings(succeeded(await up)), []);

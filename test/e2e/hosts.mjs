@@ -23,7 +23,8 @@ export const logins = async (host) => (await host.sshdLog()).match(/Accepted \w+
 export const connections = async (host) => (await host.sshdLog()).match(/Connection from/g)?.length ?? 0;
 
 /** Changes with each start of the node's service. */
-export const invocation = (host) => on(host, "systemctl show -p InvocationID --value k3s k3s-agent | tr -d '\\n'");
+export const invocation = (host) =>
+  on(host, "systemctl show -p InvocationID --value k3s k3s-agent rke2-server rke2-agent | tr -d '\\n'");
 
 export async function eventually(what, holds, seconds = 90) {
   for (const end = Date.now() + seconds * 1000; !(await holds()); await sleep(200)) {

@@ -2,18 +2,19 @@
 import assert from "node:assert/strict";
 import { after, before, describe, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
-import { askSudoPassword, boot, inPool, occupyPort, says, sudoers, verdicts, VERSION } from "./cases.mjs";
+import { askSudoPassword, boot, inPool, occupyPort, says, sudoers, verdicts } from "./cases.mjs";
+import { distributionIn } from "./distribution.mjs";
 import { connections, disk, eventually, machines, on } from "./hosts.mjs";
 import { failed, findings, Project, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
+const { release, units, joinPort, configDir, dataDir } = distributionIn(lab);
 const project = await Project.create();
-const base = { version: VERSION, mirror: lab.mirror, ssh: { user: "pi" } };
+const base = { ...release, ssh: { user: "pi" } };
 const each = (look, hosts) => Promise.all(Object.values(hosts).map(look));
 const pool = (...hosts) => ({ machines: machines(...hosts) });
 const about = (result, host) => findings(result).filter(({ place }) => place.endsWith(` ${host}`));
-const LEAVE_CONFIG =
-  "mkdir -p /etc/rancher/k3s /var/lib/rancher/k3s/server/cred; echo 'token: old' >/etc/rancher/k3s/config.yaml";
+const LEAVE_CONFIG = `mkdir -p ${configDir} ${dataDir}/server/cred; echo 'token: old' >${configDir}/config.yaml`;
 
 after(() => project.remove());
 
@@ -39,7 +40,7 @@ describe("five hosts with five faults", () => {
       // What an agent of another cluster has on its disk while it is stopped.
       on(
         hosts.foreign,
-        "mkdir -p /var/lib/rancher/k3s/agent; echo CA >/var/lib/rancher/k3s/agent/server-ca.crt; echo '[Service]' >/etc/systemd/system/k3s-agent.service",
+        `mkdir -p ${dataDir}/agent; echo CA >${dataDir}/agent/server-ca.crt; echo '[Service]' >/etc/systemd/system/${units.agent}.service`,
       ),
     ]);
     pristine = await each(disk, hosts);
@@ -74,7 +75,7 @@ describe("five hosts with five faults", () => {
     says(
       about(faulty, "leftovers"),
       "error host/leftovers",
-      /sudo rm -rf \/etc\/rancher\/k3s\/config\.yaml \S+\/server\/cred/,
+      new RegExp(`sudo rm -rf ${configDir}/config\\.yaml ${dataDir}/server/cred`),
     ));
   test("a machine of another cluster is refused", () =>
     says(about(faulty, "foreign"), "error cluster/foreign", /server-ca\.crt/));
@@ -139,7 +140,7 @@ describe("hosts that are wrong together, or in ways that only show later", () =>
 
   before(async () => {
     hosts = await boot(lab, NAMES.split(" "));
-    const drop = (server) => `iptables -A OUTPUT -d ${server.address} -p tcp --dport 6443 -j DROP`;
+    const drop = (server) => `iptables -A OUTPUT -d ${server.address} -p tcp --dport ${joinPort} -j DROP`;
     await Promise.all([
       ...["namesake-a", "namesake-b"].map((name) => on(hosts[name], "hostname raspberrypi")),
       ...["nat-a", "nat-b"].map((name) => on(hosts[name], `ip address add ${SHARED}/32 dev lo`)),
@@ -205,7 +206,7 @@ describe("hosts that are wrong together, or in ways that only show later", () =>
   test("a private address that the machine lacks is refused", () =>
     says(about(faulty, "elsewhere"), "error address/not-local"));
   test("a worker that reaches no server is refused", () =>
-    says(about(faulty, "cut-off"), "error network/server-unreachable", /port 6443/));
+    says(about(faulty, "cut-off"), "error network/server-unreachable", new RegExp(`port ${joinPort}`)));
   test("a worker that reaches only one server is a warning", () =>
     says(about(faulty, "half-cut-off"), "warning network/server-unreachable", new RegExp(hosts.second.address)));
   test("ufw is a warning, with the rules to add", () =>
@@ -261,7 +262,6 @@ describe("before any install", () => {
     project.write(
       ({ pulumi, ControlPlane }, { args, addresses }) => {
         new ControlPlane("home", {
-          distribution: "k3s",
           ...args,
           machines: addresses.map((host) => ({ host: pulumi.output(host) })),
         });

@@ -3,10 +3,12 @@ import { readFileSync } from "node:fs";
 import { after, before, test } from "node:test";
 import { parse } from "yaml";
 import { connectLab } from "../lab/index.mjs";
+import { distributionIn } from "./distribution.mjs";
 import { connections, disk, invocation, machines, names, on } from "./hosts.mjs";
 import { findings, Project, repository, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
+const { name: distribution, release, units, configDir, dataDir } = distributionIn(lab);
 const hosts = await lab.addHosts(6);
 const [servers, workers] = [hosts.slice(0, 3), hosts.slice(3)];
 const project = await Project.create();
@@ -21,8 +23,7 @@ const worker = (host) =>
 const declare = (some, pool = {}, order = servers) =>
   project.declare(
     {
-      version: "v1.34.3+k3s1",
-      mirror: lab.mirror,
+      ...release,
       ssh: { user: "pi", privateKey },
       tlsSans: ["k8s.example.com"],
       config: { "etcd-s3-secret-key": S3_KEY },
@@ -42,12 +43,6 @@ before(async () => {
   await on(workers[1], "chpasswd", { input: `ubuntu:${PASSWORD}\n` });
   await on(workers[1], "rm ~ubuntu/.ssh/authorized_keys; echo 'ubuntu ALL=(ALL) PASSWD: ALL' >/etc/sudoers.d/zz");
   pristine = await each(disk);
-  // Notes every command line that it can catch, besides those that sudo logs.
-  const watcher = `while :; do ps -eww -o args=; sleep 0.1; done | awk '!seen[$0]++ { print; fflush() }' >/run/commands`;
-  await each(
-    (host) => on(host, "cat >/run/watcher; systemd-run -q --unit watcher bash /run/watcher", { input: watcher }),
-    [servers[1], workers[1]],
-  );
 });
 after(async () => {
   project.remove();
@@ -66,20 +61,29 @@ test("a preview shows every resource, and changes nothing on any host", async ()
 
 test("up builds three servers and two workers, over one connection to each host", async () => {
   const earlier = await each(connections);
+  // Notes every command line that it can catch, besides those that sudo logs.
+  const watcher = `while :; do grep -ahs "" /proc/[0-9]*/cmdline; sleep 0.1; done >/run/commands`;
+  await each(
+    (host) => on(host, "cat >/run/watcher; systemd-run -q --unit watcher sh /run/watcher", { input: watcher }),
+    [servers[1], workers[1]],
+  );
   const result = succeeded(await project.up());
   assert.deepEqual(
     (await each(connections)).map((count, index) => count - earlier[index]),
     [1, 1, 1, 1, 1, 0],
   );
   assert.deepEqual(findings(result), []);
-  assert.match(result.output, /Host home\/pi-1 .*downloading and verifying k3s/);
-  assert.match(result.output, /Quorum home .*pi-2: waiting for k3s to start/);
-  assert.match(result.output, /Agent general\/pi-4 .*waiting for k3s-agent to start/);
+  assert.match(result.output, new RegExp(`Host home/pi-1 .*downloading and verifying ${distribution}`, "i"));
+  assert.match(result.output, new RegExp(`Quorum home .*pi-2: waiting for ${units.server} to start`));
+  assert.match(result.output, new RegExp(`Agent general/pi-4 .*waiting for ${units.agent} to start`));
 
   kubectl = await project.kubectl();
   assert.deepEqual(await kubectl.ready(), names(hosts.slice(0, 5)));
   assert.equal((await servers[2].etcdMembers()).length, 3);
-  await each((host) => on(host, "systemd-analyze verify /etc/systemd/system/k3s*.service"), [servers[0], workers[0]]);
+  await each(
+    (host) => on(host, `systemd-analyze verify /etc/systemd/system/${distribution}*.service`),
+    [servers[0], workers[0]],
+  );
   await each((host) => on(host, "systemctl stop watcher"), [servers[1], workers[1]]);
 });
 
@@ -106,12 +110,12 @@ test("workers have their labels and taints, and no server keeps the order to fou
     [{ key: "dedicated", value: "general", effect: "NoSchedule" }],
   );
   for (const server of servers)
-    assert.doesNotMatch(await on(server, "cat /etc/rancher/k3s/config.yaml.d/*"), /cluster-init/);
+    assert.doesNotMatch(await on(server, `cat ${configDir}/config.yaml.d/*`), /cluster-init/);
 });
 
 test("no secret is in the state, in what Pulumi printed, or on a remote command line", async () => {
   const { token, kubeconfig } = await project.outputs();
-  const agentToken = (await on(servers[0], "cat /var/lib/rancher/k3s/server/agent-token")).split(":").at(-1);
+  const agentToken = (await on(servers[0], `cat ${dataDir}/server/agent-token`)).split(":").at(-1);
   const secrets = [
     token,
     agentToken,
@@ -120,16 +124,16 @@ test("no secret is in the state, in what Pulumi printed, or on a remote command 
     privateKey.split("\n")[2],
     parse(kubeconfig).users[0].user["client-key-data"].slice(40, 100),
   ];
-  const commands = await each((host) => on(host, "cat /run/commands; journalctl -o cat"), [servers[1], workers[1]]);
+  const commands = await each(
+    (host) => on(host, String.raw`sort -u /run/commands | tr '\0' ' '; journalctl -o cat`),
+    [servers[1], workers[1]],
+  );
   assert.match(commands[1], /sudo -S -k/);
   const texts = { state: await project.state(), output: project.transcript, commands: commands.join() };
   for (const [place, text] of Object.entries(texts)) {
     secrets.forEach((secret, index) => assert.ok(!text.includes(secret), `secret ${index} is in the ${place}`));
   }
-  assert.equal(
-    await on(servers[1], "stat -c %a /etc/rancher/k3s/config.yaml /etc/rancher/k3s/config.yaml.d/*"),
-    "600\n600",
-  );
+  assert.equal(await on(servers[1], `stat -c %a ${configDir}/config.yaml ${configDir}/config.yaml.d/*`), "600\n600");
   assert.ok(!(await on(workers[0], "grep -r '' /etc/rancher")).includes(token), "a worker holds the servers' token");
 });
 
@@ -150,8 +154,7 @@ test("the state holds no implementation and no path, not even among its secrets"
 test("a second up, with the machines in another order, changes nothing, restarts nothing and dials no host", async () => {
   const [started, dialled] = [await each(invocation), await each(connections)];
   declare([workers[1], workers[0]], {}, servers.toReversed());
-  succeeded(await project.preview("--expect-no-changes"));
-  succeeded(await project.up("--expect-no-changes"));
+  succeeded(await project.pulumi("up", "--yes", "--expect-no-changes"));
   assert.deepEqual(await each(connections), dialled);
   assert.deepEqual(await each(invocation), started);
 });
@@ -184,8 +187,8 @@ test("labels and taints change in place, and those set by others stay", async ()
 });
 
 test("a refresh sees a stopped worker and an edited config, and the next up repairs only those", async () => {
-  await on(workers[0], "systemctl stop k3s-agent");
-  await on(workers[2], "echo 'debug: true' >>/etc/rancher/k3s/config.yaml");
+  await on(workers[0], `systemctl stop ${units.agent}`);
+  await on(workers[2], `echo 'debug: true' >>${configDir}/config.yaml`);
   const untouched = [...servers, workers[1]];
   const started = await each(invocation, untouched);
   assert.deepEqual(
@@ -193,8 +196,8 @@ test("a refresh sees a stopped worker and an edited config, and the next up repa
     ["host/drifted", "host/drifted"],
   );
   succeeded(await project.up());
-  await on(workers[0], "systemctl is-active k3s-agent");
-  assert.doesNotMatch(await on(workers[2], "cat /etc/rancher/k3s/config.yaml"), /debug/);
+  await on(workers[0], `systemctl is-active ${units.agent}`);
+  assert.doesNotMatch(await on(workers[2], `cat ${configDir}/config.yaml`), /debug/);
   assert.deepEqual(await each(invocation, untouched), started);
 });
 
@@ -214,7 +217,7 @@ test("destroy leaves every host as it was found", async () => {
 
 test("the hosts can be used again, in other roles", async () => {
   project.declare(
-    { mirror: lab.mirror, ssh: { user: "root" }, machines: machines(workers[0]) },
+    { distribution, mirror: release.mirror, ssh: { user: "root" }, machines: machines(workers[0]) },
     { general: { machines: machines(servers[0]) } },
   );
   succeeded(await project.up());

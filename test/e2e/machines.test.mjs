@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { connectLab } from "../lab/index.mjs";
-import { repository, run, succeeded } from "./project.mjs";
+import { quickly, repository, run, succeeded } from "./project.mjs";
 
 async function labSettings() {
   const lab = await connectLab();
@@ -19,7 +19,7 @@ const file = process.env.KUBEWRIGHT_MACHINES;
 const settings = file ? JSON.parse(readFileSync(file, "utf8").trim()) : await labSettings();
 const folder = mkdtempSync(join(tmpdir(), "machines-"));
 const env = { PULUMI_BACKEND_URL: pathToFileURL(folder).href, PULUMI_CONFIG_PASSPHRASE: "test" };
-const options = { cwd: repository, env, ...(file ? { timeout: 20 * 60_000 } : {}) };
+const options = { cwd: repository, env, ...(file ? { timeout: 20 * 60_000 } : { env: { ...env, ...quickly } }) };
 const pulumi = async (...args) => succeeded(await run(["pulumi", "--non-interactive", ...args], options)).stdout;
 
 after(() => {
@@ -28,7 +28,7 @@ after(() => {
 });
 
 test("the root project builds a cluster from stack config, and its kubeconfig shows every node as Ready", async () => {
-  await pulumi("stack", "init", "e2e");
+  await pulumi("stack", "init", "e2e", ...(file ? [] : ["--secrets-provider=hashivault://lab"]));
   const pairs = Object.entries(settings).map(
     ([key, value]) => `${key}=${typeof value === "string" ? value : JSON.stringify(value)}`,
   );
@@ -52,6 +52,13 @@ test("the root project builds a cluster from stack config, and its kubeconfig sh
       ...nodes,
     ]),
   );
+});
+
+test("its outputs name the endpoint and the nodes, and hide the kubeconfig", async () => {
+  const { endpoint, kubeconfig, ...names } = JSON.parse(await pulumi("stack", "output", "--json"));
+  assert.equal(kubeconfig, "[secret]");
+  assert.match(endpoint, file ? /^https:/ : /^https:\/\/pi-1:6443$/);
+  if (!file) assert.deepEqual(names, { serverNames: ["pi-1"], workerNames: ["pi-2"] });
 });
 
 test("after a destroy the machines pass the checks for a new cluster", async () => {

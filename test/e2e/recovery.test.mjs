@@ -1,14 +1,17 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
+import { holdNode } from "./budget.mjs";
+import { distributionIn } from "./distribution.mjs";
 import { disk, invocation, machines, on } from "./hosts.mjs";
 import { killUpWhen } from "./kill.mjs";
 import { errorsOf, failed, findings, onlyError, Project, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
+const { release, mirrors, units, download, binary, dataDir } = distributionIn(lab, "rke2");
 const [server, worker, second, spare] = await lab.addHosts(4);
 const project = await Project.create();
-const base = { version: "v1.34.3+k3s1", mirror: lab.mirror, ssh: { user: "pi" }, machines: machines(server) };
+const base = { ...release, ssh: { user: "pi" }, machines: machines(server) };
 const declare = (workers, controlPlane = {}, pool = {}) =>
   project.declare({ ...base, ...controlPlane }, { general: { machines: machines(workers), ...pool } });
 const pristine = await disk(second);
@@ -22,26 +25,28 @@ after(async () => {
 const has = async (host, path) => (await host.run(`ls ${path}`)).status === 0;
 
 test("a download with a wrong checksum installs nothing", async () => {
-  const text = onlyError(await declare([], { mirror: lab.mirrors.corrupt }).up(), "release/checksum-mismatch");
+  const text = onlyError(await declare([], { mirror: mirrors.corrupt }).up(), "release/checksum-mismatch");
   assert.match(text, /pi-1[^]*expected [0-9a-f]{64}, got [0-9a-f]{64}/);
   assert.equal(
     await on(
       server,
-      "find /usr/local/bin /etc/rancher /etc/systemd/system/k3s* /var/lib/kubewright/artifacts -type f 2>/dev/null || true",
+      `find /usr/local/bin /etc/rancher /etc/systemd/system/${units.server}* /var/lib/kubewright/artifacts -type f 2>/dev/null || true`,
     ),
     "",
   );
 });
 
 test("an up that is killed while it downloads, and again while it founds, is finished by the next one", async () => {
-  declare([worker], { mirror: lab.mirrors.slow });
-  await killUpWhen(project, "a half-done download", () => has(worker, "/var/lib/kubewright/artifacts/*/k3s.part"));
-  await killUpWhen(project, "a half-started server", () => has(server, "/var/lib/rancher/k3s/server/db/etcd"));
-  const authority = await on(server, "cat /var/lib/rancher/k3s/server/tls/server-ca.crt");
+  declare([worker], { mirror: mirrors.slow });
+  await killUpWhen(project, "a half-done download", () =>
+    has(worker, `/var/lib/kubewright/artifacts/*/${download}.part`),
+  );
+  await killUpWhen(project, "a half-started server", () => has(server, `${dataDir}/server/db/etcd`));
+  const authority = await on(server, `cat ${dataDir}/server/tls/server-ca.crt`);
   succeeded(await project.up());
   kubectl = await project.kubectl();
   assert.deepEqual(await kubectl.ready(), ["pi-1", "pi-2"]);
-  assert.equal(await on(server, "cat /var/lib/rancher/k3s/server/tls/server-ca.crt"), authority);
+  assert.equal(await on(server, `cat ${dataDir}/server/tls/server-ca.crt`), authority);
 });
 
 test("a worker that cannot start fails each up with its journal's cause, and joins once the cause is gone", async () => {
@@ -66,10 +71,10 @@ test("a config that the kubelet refuses takes down one worker, not the pool, and
     failed(await declare([worker, second], {}, { config: { "kubelet-arg": ["no-such-flag=1"] } }).up()),
   );
   assert.equal(errors.filter(({ text }) => /unknown flag: --no-such-flag/.test(text)).length, 1);
-  const running = await Promise.all([worker, second].map((host) => host.run("systemctl is-active k3s-agent")));
+  const running = await Promise.all([worker, second].map((host) => host.run(`systemctl is-active ${units.agent}`)));
   assert.equal(running.filter(({ status }) => status === 0).length, 1);
   succeeded(await declare([worker, second]).up());
-  for (const host of [worker, second]) await on(host, "systemctl is-active k3s-agent");
+  for (const host of [worker, second]) await on(host, `systemctl is-active ${units.agent}`);
 });
 
 test("a remote step that fails is reported with host, step, status and output, and without secrets", async () => {
@@ -106,7 +111,7 @@ test("a machine that moves to another pool, under another spelling of its host, 
   const started = await invocation(second);
   project.declare(base, {
     general: { machines: machines(worker) },
-    moved: { machines: [{ host: second.address }], labels: { pool: "moved" } },
+    moved: { machines: [{ host: second.address }], labels: { pool: "moved" }, timeouts: { drain: 2 } },
   });
   succeeded(await project.up());
   assert.equal(await invocation(second), started);
@@ -114,17 +119,7 @@ test("a machine that moves to another pool, under another spelling of its host, 
 });
 
 test("a disruption budget holds a worker in the cluster, and the error names the pod", async () => {
-  const pool = { machines: [{ host: second.address }], timeouts: { drain: 2 } };
-  succeeded(await project.declare(base, { general: { machines: machines(worker) }, moved: pool }).up());
-  await kubectl(
-    "run",
-    "precious",
-    "--image=pause",
-    "--labels=app=precious",
-    '--overrides={"spec":{"nodeName":"pi-3"}}',
-  );
-  await kubectl("wait", "--for=condition=Ready", "pod/precious");
-  await kubectl("create", "pdb", "precious", "--selector=app=precious", "--min-available=1");
+  await holdNode(kubectl, "pi-3", "precious");
   assert.match(onlyError(await declare([worker]).up(), "node/drain-blocked"), /precious/);
   assert.ok(!(await kubectl.nodes())["pi-3"].spec.unschedulable);
 });
@@ -141,7 +136,7 @@ test("a rebuilt worker is refused until its new key is given, and then joins aga
 
   const hostKey = await on(worker, "cat /etc/ssh/ssh_host_ed25519_key.pub");
   succeeded(await project.declare(base, pools({ hostKey })).up());
-  await on(worker, "systemctl is-active k3s-agent");
+  await on(worker, `systemctl is-active ${units.agent}`);
   assert.deepEqual(await kubectl.ready(), ["pi-1", "pi-2", "pi-3"]);
 });
 
@@ -158,7 +153,7 @@ test("the script that a host keeps removes its node without the stack", async ()
   await worker.start();
   await on(worker, "/var/lib/kubewright/uninstall.sh");
   assert.equal(
-    await on(worker, "ls -d /etc/rancher /var/lib/rancher /var/lib/kubewright /usr/local/bin/k3s 2>/dev/null || true"),
+    await on(worker, `ls -d /etc/rancher /var/lib/rancher /var/lib/kubewright ${binary} 2>/dev/null || true`),
     "",
   );
 });

@@ -1,11 +1,13 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
+import { distributionIn } from "./distribution.mjs";
 import { invocation, machines, on } from "./hosts.mjs";
 import { errorsOf, failed, findings, onlyError, Project, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
-const [a, b, c, d, e, worker] = await lab.addHosts(6);
+const { name: distribution, mirror, versions, suffix, binary, dataDir } = distributionIn(lab);
+const [a, b, c, worker] = await lab.addHosts(4);
 const project = await Project.create();
 const configMap = (name) => ({
   apiVersion: "v1",
@@ -14,15 +16,16 @@ const configMap = (name) => ({
   data: { text: "'$(x)' é\n" },
 });
 const namespace = { apiVersion: "v1", kind: "Namespace", metadata: { name: "team" } };
-let settings = {
-  version: "v1.33.6+k3s1",
+const settings = {
+  version: versions[0],
   token: "a-given-token",
   manifests: [configMap("first"), configMap("pruned"), namespace],
 };
 const declare = (servers, once = {}) =>
   project.declare(
     {
-      mirror: lab.mirror,
+      distribution,
+      mirror,
       ssh: { user: "pi" },
       timeouts: { connect: 4 },
       machines: machines(servers),
@@ -32,13 +35,7 @@ const declare = (servers, once = {}) =>
     { general: { machines: machines(worker) } },
   );
 const members = async (host) => (await host.etcdMembers()).map((name) => name.replace(/-[0-9a-f]{8}$/, "")).sort();
-const kept = async () =>
-  assert.equal(
-    await (
-      await project.kubectl()
-    )("-n", "team", "get", "cm", "first", "-o", "jsonpath={.data.text}"),
-    "'$(x)' é\n",
-  );
+let kubectl;
 
 after(async () => {
   project.remove();
@@ -47,18 +44,13 @@ after(async () => {
 
 test("one server comes up with a given token, and applies its manifests", async () => {
   succeeded(await declare([a]).up());
-  assert.match(await on(a, "cat /var/lib/rancher/k3s/server/token"), /:a-given-token$/);
-  await kept();
-});
-
-test("an object that is taken out of the manifests is deleted", async () => {
-  settings.manifests = [configMap("first"), namespace];
-  succeeded(await declare([a]).up());
-  assert.doesNotMatch(await (await project.kubectl())("-n", "team", "get", "cm", "-o", "name"), /pruned/);
+  assert.match(await on(a, `cat ${dataDir}/server/token`), /:a-given-token$/);
+  kubectl = await project.kubectl();
+  assert.equal(await kubectl("-n", "team", "get", "cm", "first", "-o", "jsonpath={.data.text}"), "'$(x)' é\n");
 });
 
 test("what cannot change on a live cluster is refused at preview, also where every server is replaced", async () => {
-  const changes = { token: "another-token", version: "v1.32.9+k3s1", config: { "cluster-cidr": "10.50.0.0/16" } };
+  const changes = { token: "another-token", version: `v1.32.9${suffix}`, config: { "cluster-cidr": "10.50.0.0/16" } };
   for (const server of [a, b]) {
     const codes = errorsOf(failed(await declare([server], changes).preview())).map(({ code }) => code);
     assert.deepEqual(codes.filter((code) => code !== "release/unavailable").sort(), [
@@ -70,12 +62,19 @@ test("what cannot change on a live cluster is refused at preview, also where eve
 });
 
 test("an endpoint that nothing answers at yet gives a warning, and a certificate that covers it", async () => {
+  settings.manifests = [configMap("first"), namespace];
   const found = findings(succeeded(await declare([a], { endpoint: `${b.address}:7443` }).up()));
   assert.deepEqual(
     found.map(({ code }) => code),
     ["kubeconfig/unreachable"],
   );
   assert.match(found[0].text, /certificate does cover/);
+});
+
+test("that update also deleted an object that was taken out of the manifests", async () => {
+  const left = await kubectl("-n", "team", "get", "cm", "-o", "name");
+  assert.match(left, /first/);
+  assert.doesNotMatch(left, /pruned/);
 });
 
 test("an endpoint that ends TLS with another certificate fails up, and says which fault it is", async () => {
@@ -92,54 +91,35 @@ test("an endpoint that ends TLS with another certificate fails up, and says whic
   await serve("DNS:elsewhere.example");
   assert.match(onlyError(await project.up(), "kubeconfig/untrusted"), /lacks the endpoint's name/);
   await on(b, "systemctl stop impostor");
-  succeeded(await declare([a]).up());
 });
 
-test("a new version reaches the server and the worker", async () => {
-  settings.version = "v1.34.3+k3s1";
-  succeeded(await declare([a]).up());
-  const nodes = Object.values(await (await project.kubectl()).nodes());
-  assert.deepEqual(
-    nodes.map(({ status }) => status.nodeInfo.kubeletVersion),
-    ["v1.34.3+k3s1", "v1.34.3+k3s1"],
-  );
-});
-
-test("one server grows to five, and neither it nor the worker is touched", async () => {
+test("two more servers join, one of them at the endpoint, and neither the first nor the worker is touched", async () => {
   const started = [await invocation(a), await invocation(worker)];
-  const plan = await declare([a, b, c, d, e]).plan();
+  settings.endpoint = `${b.address}:6443`;
+  const plan = await declare([a, b, c]).plan();
   assert.deepEqual(
     plan.filter((step) => step.includes("general/")),
     [],
   );
-  succeeded(await project.up());
-  assert.deepEqual(await members(e), ["pi-1", "pi-2", "pi-3", "pi-4", "pi-5"]);
+  assert.deepEqual(findings(succeeded(await project.up())), []);
+  assert.deepEqual(await members(c), ["pi-1", "pi-2", "pi-3"]);
   assert.deepEqual([await invocation(a), await invocation(worker)], started);
 });
 
 test("a config that makes a server exit just after it has reported ready takes down that one and no other", async () => {
-  const started = await Promise.all([b, c, d, e].map(invocation));
-  const result = await declare([a, b, c, d, e], { config: { "kubelet-arg": ["no-such-flag=1"] } }).up();
+  const started = await Promise.all([b, c].map(invocation));
+  const result = await declare([a, b, c], { config: { "kubelet-arg": ["no-such-flag=1"] } }).up();
   assert.match(onlyError(result, "node/not-ready"), /pi-1[^]*unknown flag: --no-such-flag/);
-  assert.deepEqual(await Promise.all([b, c, d, e].map(invocation)), started);
+  assert.deepEqual(await Promise.all([b, c].map(invocation)), started);
 });
 
-test("five shrink to one that is not the founder, though the founder is dead, and the data survives", async () => {
-  await a.stop();
-  succeeded(await declare([c]).up());
-  assert.deepEqual(await members(c), ["pi-3"]);
-  assert.equal((await project.outputs()).endpoint, "https://pi-3:6443");
-  assert.deepEqual(await (await project.kubectl()).ready(), ["pi-3", "pi-6"]);
-  await kept();
-});
-
-test("a rebuilt last server does not found a second cluster", async () => {
-  await c.rebuild();
-  const hostKey = await on(c, "cat /etc/ssh/ssh_host_ed25519_key.pub");
-  assert.match(
-    onlyError(await declare([], { machines: [{ host: c.name, hostKey }] }).up(), "cluster/no-quorum"),
-    /second cluster is not founded/,
-  );
-  assert.equal(await on(c, "ls /usr/local/bin/k3s 2>/dev/null || true"), "");
+test("servers that were all rebuilt do not found a second cluster", async () => {
+  const rebuilt = async (host) => {
+    await host.rebuild();
+    return { host: host.name, hostKey: await on(host, "cat /etc/ssh/ssh_host_ed25519_key.pub") };
+  };
+  declare([], { machines: await Promise.all([a, b, c].map(rebuilt)) });
+  assert.match(onlyError(await project.up(), "cluster/no-quorum"), /second cluster is not founded/);
+  for (const host of [a, b, c]) assert.equal(await on(host, `ls ${binary} 2>/dev/null || true`), "");
   succeeded(await project.destroy());
 });

@@ -5,11 +5,13 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
-import { authorize, boot, configureSshd, inPool, newKey, says, VERSION } from "./cases.mjs";
+import { authorize, boot, configureSshd, inPool, newKey, says } from "./cases.mjs";
+import { distributionIn } from "./distribution.mjs";
 import { connections, disk, eventually, on } from "./hosts.mjs";
 import { failed, findings, launch, Project, run, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
+const { release } = distributionIn(lab, "rke2");
 const project = await Project.create();
 const home = join(project.folder, "home");
 const dotSsh = join(home, ".ssh");
@@ -51,9 +53,7 @@ function preview(cases) {
     machine.machines ? machine : { machines: [machine] },
   ]);
   const server = { host: hosts.server.address, ...labKey };
-  return project
-    .declare({ version: VERSION, mirror: lab.mirror, machines: [server] }, Object.fromEntries(pools))
-    .preview();
+  return project.declare({ ...release, machines: [server] }, Object.fromEntries(pools)).preview();
 }
 
 async function prepare() {

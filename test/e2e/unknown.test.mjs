@@ -2,10 +2,12 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { after, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
+import { distributionIn } from "./distribution.mjs";
 import { connections, disk, on } from "./hosts.mjs";
 import { findings, onlyError, Project, run, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
+const { name: distribution, mirror, version } = distributionIn(lab, "rke2");
 const hosts = await lab.addHosts(3);
 const project = await Project.create();
 after(async () => {
@@ -19,10 +21,10 @@ const program = ({ pulumi, ControlPlane, WorkerPool }, data) => {
   const vm = new (class extends pulumi.dynamic.Resource {})(provider, "vm", {});
   const later = (value) => vm.id.apply(() => value);
   const controlPlane = new ControlPlane("home", {
-    distribution: later("k3s"),
+    distribution: later(data.distribution),
     mirror: later(data.mirror),
     token: later("a-token-from-elsewhere"),
-    config: later({ disable: ["traefik"] }),
+    config: later({ "etcd-snapshot-retention": 3 }),
     ssh: { user: later("pi"), privateKey: later(data.privateKey), port: later("22") },
     machines: [{ name: "brain", host: later("pi-1") }],
     transform: { quorum: (args, opts) => void (opts.customTimeouts = { create: "42m" }) },
@@ -40,7 +42,7 @@ const program = ({ pulumi, ControlPlane, WorkerPool }, data) => {
     connection: unnamed.nodes[0].connection,
   };
 };
-project.write(program, { mirror: lab.mirror, privateKey: readFileSync(lab.keyFile, "utf8") });
+project.write(program, { distribution, mirror, privateKey: readFileSync(lab.keyFile, "utf8") });
 
 test("inputs that are unknown at preview are reported as deferred, and nothing is dialled", async () => {
   const result = succeeded(await project.preview());
@@ -73,7 +75,7 @@ test("a host from another resource is waited for while it boots, and the cluster
   const kubectl = await project.kubectl();
   assert.deepEqual(await kubectl.ready(), ["brain", "pi-2", "pi-3"]);
   assert.equal((await kubectl.nodes())["pi-2"].metadata.labels.a, "b");
-  assert.equal((await project.outputs()).version, "v1.34.3+k3s1");
+  assert.equal((await project.outputs()).version, version);
   assert.match(await project.state(), /"create": 2520/);
 });
 

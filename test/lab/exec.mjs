@@ -13,6 +13,12 @@ import { vaultUrl } from "./pulumi/vault.mjs";
 const foreign =
   /^(SSH_AUTH_SOCK|SSH_AGENT_PID|KUBECONFIG|NODE_EXTRA_CA_CERTS|HCLOUD_\w+|OS_\w+|VAULT_\w+|XDG_\w+|PULUMI_(HOME|ACCESS_TOKEN|CONFIG_\w+)|\w*_proxy)$/i;
 
+/** Each Pulumi command starts Node.js four times, and without these most of that goes on loading the SDK. */
+export const quickNode = () => ({
+  NODE_OPTIONS: `--v8-pool-size=1 --snapshot-blob=${JSON.stringify(join(snapshots, "sdk.blob"))} ${process.env.NODE_OPTIONS ?? ""}`,
+  NODE_COMPILE_CACHE: compileCache,
+});
+
 function labEnvironment() {
   return {
     ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !foreign.test(name))),
@@ -25,9 +31,7 @@ function labEnvironment() {
     npm_config_update_notifier: "false",
     VAULT_SERVER_URL: vaultUrl,
     VAULT_SERVER_TOKEN: "lab",
-    // Each Pulumi command starts Node.js four times, and without these most of that goes on loading the SDK.
-    NODE_OPTIONS: `--v8-pool-size=1 --snapshot-blob=${JSON.stringify(join(snapshots, "sdk.blob"))} ${process.env.NODE_OPTIONS ?? ""}`,
-    NODE_COMPILE_CACHE: compileCache,
+    ...quickNode(),
     // The engine and kubectl end before they have made much garbage.
     GOGC: "off",
     GOMEMLIMIT: "400MiB",

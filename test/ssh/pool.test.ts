@@ -182,7 +182,7 @@ test("importing loads no ssh2, and idle connections let the process end", async 
         .then((session) => session.exec({ command: "sleep 0.1; echo done", timeoutMs: 600000 }))
         .then(({ stdout }) => console.log(stdout.trim()));
     }`;
-  const { stdout } = await promisify(execFile)(process.execPath, ["--import", "tsx", "-e", program], {
+  const { stdout } = await promisify(execFile)(process.execPath, ["--require", "tsx/cjs", "-e", program], {
     timeout: 60_000,
   });
   assert.equal(stdout, "false\ndone\ndone\n");

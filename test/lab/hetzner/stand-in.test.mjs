@@ -59,7 +59,7 @@ const ssh = (...args) =>
 let addresses, front, back;
 
 test("a program previews, comes up, and keeps its secrets out of the state", async () => {
-  await pulumi(`stack init ${stack}`);
+  await pulumi(`stack init ${stack} --secrets-provider=hashivault://lab`);
   await pulumi("up --yes");
   const state = await pulumi("stack export");
   assert.doesNotMatch(state, new RegExp(`${project.token}|PRIVATE KEY`));

@@ -15,7 +15,13 @@ const users = [
 const maskedUnits = `getty.target console-getty.service systemd-logind.service timers.target e2scrub_reap.service
   systemd-modules-load.service modprobe@.service systemd-sysctl.service systemd-binfmt.service
   proc-sys-fs-binfmt_misc.automount sys-kernel-config.mount sys-kernel-debug.mount sys-kernel-tracing.mount
-  sys-fs-fuse-connections.mount dev-hugepages.mount systemd-journald-audit.socket`.split(/\s+/);
+  sys-fs-fuse-connections.mount dev-hugepages.mount systemd-journald-audit.socket systemd-random-seed.service
+  systemd-update-utmp.service systemd-update-utmp-runlevel.service`.split(/\s+/);
+
+// systemd runs its generators at every reload.
+const maskedGenerators =
+  `cryptsetup debug fstab getty gpt-auto hibernate-resume integritysetup rc-local run system-update
+  sysv veritysetup`.split(/\s+/);
 
 /** What every host has. Returns the means to add more. */
 export function createSystem(upper, hostname) {
@@ -34,12 +40,15 @@ export function createSystem(upper, hostname) {
   );
   write("etc/ssh/sshd_config.d/lab.conf", "LogLevel VERBOSE\n");
   for (const unit of maskedUnits) symlinkSync("/dev/null", place(`etc/systemd/system/${unit}`));
+  for (const name of maskedGenerators)
+    symlinkSync("/dev/null", place(`etc/systemd/system-generators/systemd-${name}-generator`));
   return { place, write };
 }
 
 export async function createDisk(upper, hostname) {
   const { place, write } = createSystem(upper, hostname);
   write("etc/cloud/cloud-init.disabled", "");
+  symlinkSync("/dev/null", place("etc/systemd/system-generators/cloud-init-generator"));
   for (const user of ["pi", "ubuntu"]) write(`etc/sudoers.d/${user}`, `${user} ALL=(ALL) NOPASSWD: ALL\n`, 0o440);
 
   mkdirSync(join(upper, "home"));
@@ -50,7 +59,7 @@ export async function createDisk(upper, hostname) {
     for (const path of ["", ".ssh", ".ssh/authorized_keys"]) chownSync(join(upper, home, path), id, id);
   }
 
-  for (const [type, bits] of Object.entries({ ed25519: "256", ecdsa: "256", rsa: "2048" })) {
+  for (const [type, bits] of Object.entries({ ed25519: "256", ecdsa: "256", rsa: "1024" })) {
     const file = place(`etc/ssh/ssh_host_${type}_key`);
     await succeed("ssh-keygen", ["-q", "-t", type, "-b", bits, "-N", "", "-C", `root@${hostname}`, "-f", file]);
   }

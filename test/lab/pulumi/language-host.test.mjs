@@ -8,28 +8,16 @@ import { connectLab } from "../index.mjs";
 
 await connectLab();
 const project = join(import.meta.dirname, "fixture");
-const pulumi = (...args) => capture("pulumi", ["--cwd", project, "--non-interactive", ...args]);
+const env = { ...process.env, PULUMI_NODEJS_TRANSPILE_ONLY: "true" };
+const pulumi = (...args) => capture("pulumi", ["--cwd", project, "--non-interactive", ...args], { env });
 
-async function succeeds(...args) {
-  const { status, stdout, stderr } = await pulumi(...args);
-  assert.equal(status, 0, stdout + stderr);
-  return stdout;
-}
-
-test("the engine runs a TypeScript project with config, a secret and a dynamic provider", async (t) => {
+// Programs that succeed, with config, secrets and dynamic providers, are what test/e2e runs.
+test("a program's own error is shown, and no exit code with it", async (t) => {
   const stack = randomUUID();
   t.after(() => rmSync(join(project, `Pulumi.${stack}.yaml`), { force: true }));
-  await succeeds("stack", "init", stack);
-
-  const unconfigured = await pulumi("preview");
-  assert.notEqual(unconfigured.status, 0);
-  assert.match(unconfigured.stdout, /nothing to say/);
-  assert.doesNotMatch(unconfigured.stdout, /non-zero exit code/);
-
-  await succeeds("config", "set-all", "--plaintext", "greeting=hello", "--secret", "password=hunter2");
-  assert.doesNotMatch(await succeeds("up", "--yes", "--skip-preview"), /hunter2|warning/);
-  const outputs = await succeeds("stack", "output", "--json", "--show-secrets");
-  assert.deepEqual(JSON.parse(outputs), { greeting: "hello", password: "hunter2" });
-  await succeeds("refresh", "--yes", "--skip-preview", "--expect-no-changes");
-  await succeeds("destroy", "--yes", "--skip-preview", "--remove");
+  assert.equal((await pulumi("stack", "init", stack)).status, 0);
+  const { status, stdout } = await pulumi("preview");
+  assert.notEqual(status, 0);
+  assert.match(stdout, /nothing to say/);
+  assert.doesNotMatch(stdout, /non-zero exit code/);
 });
