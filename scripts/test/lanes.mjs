@@ -1,34 +1,32 @@
-import { readFileSync } from "node:fs";
+import { mkdtempSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { call } from "../../test/lab/control.mjs";
 import { exec } from "../../test/lab/index.mjs";
-import { slotsOf } from "../../test/lab/network.mjs";
-import { repository } from "../../test/lab/paths.mjs";
+import { repository, state } from "../../test/lab/paths.mjs";
 
-// Files run side by side in the one lab, each with a range of addresses. Of these things the lab has only one.
-const SHARED = {
-  "the first hosts": /\bpi-\d|\bboot\(|192\.168\.178\.\d\d/,
-  "the channel server's log": /channels|"doctor"/,
-  hetzner: /lab\.hetzner\(/,
-  openstack: /lab\.openstack\(/,
-};
+// Files run side by side in the one lab. Each has a lane, with addresses and host names of its own, and its own stacks.
+// Faults and locked users in OpenStack can reach all of its projects, so the files that use it take turns.
+const SHARED = { openstack: /lab\.openstack\(/ };
 
 /** A job for the queue. In a lab that somebody else brought up, hosts may be theirs, and are not cleared. */
-export function labJob(file, tally, { collect, borrowed }) {
+export function labJob(file, tally, { collect, borrowed, distribution }) {
   const text = readFileSync(join(repository, file), "utf8");
   const needs = Object.keys(SHARED).filter((name) => SHARED[name].test(text));
+  const title = distribution ? `${file} with ${distribution}` : file;
   async function run(lane) {
-    const [firstSlot, size] = slotsOf(borrowed || needs.includes("the first hosts") ? 0 : lane);
+    const env = {
+      PULUMI_BACKEND_URL: pathToFileURL(mkdtempSync(join(state, "stacks-"))).href,
+      ...(distribution && { KUBEWRIGHT_DISTRIBUTION: distribution }),
+    };
     const started = Date.now();
     await tally.count(async (reporters) => {
-      const options = { cwd: repository, env: { KUBEWRIGHT_FIRST_SLOT: String(firstSlot) }, timeout: 15 * 60_000 };
-      const { status, stdout, stderr } = await exec(["node", ...reporters, file], { ...options, capture: collect });
-      console.log(`\n${file} took ${Math.round((Date.now() - started) / 1000)} s\n${stdout}${stderr}`);
+      const options = { cwd: repository, env, lane, timeout: 15 * 60_000, capture: collect };
+      const { status, stdout, stderr } = await exec(["node", ...reporters, file], options);
+      console.log(`\n${title} took ${Math.round((Date.now() - started) / 1000)} s\n${stdout}${stderr}`);
       return status;
     });
-    if (borrowed) return;
-    await call("clear", firstSlot, size);
-    if (needs.includes("hetzner")) await call("hetzner", "reset");
+    if (!borrowed) await call("clear", lane);
   }
   return { needs, run };
 }

@@ -35,6 +35,6 @@ export async function runQueue(jobs, lanes) {
       }
     }
   }
-  const ends = await Promise.allSettled(Array.from({ length: lanes }, (_, index) => serve(index + 1)));
+  const ends = await Promise.allSettled(Array.from({ length: lanes }, (_, index) => serve(index)));
   for (const { status, reason } of ends) if (status === "rejected") throw reason;
 }

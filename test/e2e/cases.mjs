@@ -33,7 +33,7 @@ export const authorize = (host, ...keys) => on(host, "cat >~pi/.ssh/authorized_k
 export const sudoers = (host, ...lines) => on(host, "cat >/etc/sudoers.d/zz", { input: `${lines.join("\n")}\n` });
 
 export async function askSudoPassword(host, password, ...moreSudoers) {
-  await on(host, "chpasswd", { input: `pi:${password}\n` });
+  await on(host, "chpasswd -c SHA512 -s 1000", { input: `pi:${password}\n` });
   await sudoers(host, "pi ALL=(ALL) PASSWD: ALL", ...moreSudoers);
 }
 

@@ -40,7 +40,7 @@ const declare = (some, pool = {}, order = servers) =>
   );
 
 before(async () => {
-  await on(workers[1], "chpasswd", { input: `ubuntu:${PASSWORD}\n` });
+  await on(workers[1], "chpasswd -c SHA512 -s 1000", { input: `ubuntu:${PASSWORD}\n` });
   await on(workers[1], "rm ~ubuntu/.ssh/authorized_keys; echo 'ubuntu ALL=(ALL) PASSWD: ALL' >/etc/sudoers.d/zz");
   pristine = await each(disk);
 });

@@ -7,7 +7,9 @@ import { connections, disk, on } from "./hosts.mjs";
 import { findings, onlyError, Project, run, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
-const { name: distribution, mirror, version } = distributionIn(lab, "rke2");
+const { name: distribution, mirror: shared, version } = distributionIn(lab, "rke2");
+// Other files ask for channels too.
+const mirror = new URL(`/own-unknown/${distribution}`, shared).href;
 const hosts = await lab.addHosts(3);
 const project = await Project.create();
 after(async () => {
@@ -80,8 +82,10 @@ test("a host from another resource is waited for while it boots, and the cluster
 });
 
 test("the channel was asked once, and the next preview shows no change", async () => {
-  const questions = async () => (await lab.mirrorRequests()).filter(({ path }) => path.includes("/channels/")).length;
+  const questions = async () =>
+    (await lab.mirrorRequests()).filter(({ path }) => /own-unknown.*channels/.test(path)).length;
   const asked = await questions();
+  assert.ok(asked > 0);
   succeeded(await project.preview("--expect-no-changes"));
   assert.equal(await questions(), asked);
 });

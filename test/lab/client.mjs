@@ -40,6 +40,7 @@ export async function connectLab() {
   if (!pid || namespaceOf(pid, "net") !== namespaceOf("self", "net")) {
     throw new Error("not on the lab's network; run this through `npm test` or `npm run lab -- exec`");
   }
+  const lane = Number(process.env.KUBEWRIGHT_LANE ?? 0);
   const added = [];
   return {
     keyFile,
@@ -53,9 +54,7 @@ export async function connectLab() {
     openstack: () => openstackHandle((...args) => call("openstack", ...args), hostHandle),
     hosts: async () => (await call("list")).map(hostHandle),
     async addHosts(count, options = {}) {
-      const hosts = (
-        await call("add", count, { firstSlot: Number(process.env.KUBEWRIGHT_FIRST_SLOT ?? 1), ...options })
-      ).map(hostHandle);
+      const hosts = (await call("add", count, { lane, ...options })).map(hostHandle);
       added.push(...hosts);
       return hosts;
     },

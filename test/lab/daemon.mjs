@@ -47,7 +47,7 @@ await serveCalls({
   list: () => fleet.list(),
   add: (count, options) => fleet.add(count, options),
   remove: (ids) => fleet.remove(ids),
-  clear: (firstSlot, count) => fleet.clear(firstSlot, count),
+  clear: (lane) => fleet.clear(lane),
   pid: (id) => fleet.get(id).initPid(),
   stop: (id) => fleet.get(id).stop(),
   start: (id) => fleet.get(id).start(),

@@ -5,8 +5,10 @@ import { pathToFileURL } from "node:url";
 import { inCgroup } from "./cgroups.mjs";
 import { exitStatus } from "./command.mjs";
 import { daemonPid } from "./lifecycle.mjs";
-import { compileCache, home, snapshots, state, toolsBin } from "./paths.mjs";
+import { compileCache, home, hostsFileOf, snapshots, state, toolsBin } from "./paths.mjs";
 import { vaultUrl } from "./pulumi/vault.mjs";
+
+const coverHosts = 'mount --bind -o ro "$0" /etc/hosts && exec "$@"';
 
 // Whatever could lead a command to the caller's own agent, cluster, cloud, stacks or proxy. Extra CAs would only slow
 // each start of Node.js.
@@ -42,21 +44,22 @@ function labEnvironment() {
  * Runs a command on the lab's network, with the lab's tools and home.
  *
  * @param {string[]} command
- * @param {{ cwd?: string, env?: object, capture?: boolean, timeout?: number }} [options] Output goes to the
- *   caller's own unless `capture` is set.
+ * @param {{ cwd?: string, env?: object, capture?: boolean, timeout?: number, lane?: number }} [options] Output goes
+ *   to the caller's own unless `capture` is set. With `lane`, the host names are that lane's.
  * @returns {Promise<{ status: number, stdout: string, stderr: string }>}
  */
-export async function exec(command, { cwd = ".", env = {}, capture = false, timeout } = {}) {
+export async function exec(command, { cwd = ".", env = {}, capture = false, timeout, lane } = {}) {
   const pid = daemonPid();
   if (!pid) throw new Error("no lab is up; start one with `npm run lab -- up`");
   const [program, ...args] = [
     ...inCgroup("exec"),
     ...["nsenter", "--target", String(pid), "--net", "--mount"],
+    ...(lane ? ["unshare", "--mount", "sh", "-c", coverHosts, hostsFileOf(lane)] : []),
     ...["env", "--chdir", resolve(cwd), `PWD=${resolve(cwd)}`],
     ...command,
   ];
   const child = spawn(program, args, {
-    env: { ...labEnvironment(), ...env },
+    env: { ...labEnvironment(), KUBEWRIGHT_LANE: String(lane ?? 0), ...env },
     stdio: capture ? ["ignore", "pipe", "pipe"] : "inherit",
     timeout,
   });

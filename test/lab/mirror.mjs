@@ -24,7 +24,7 @@ const notFound = { status: 404, body: "Not Found" };
 function answer(url) {
   const path = new URL(url, origin).pathname.replace(/%2B/gi, "+");
   const [, base, fault, program, folder, name] =
-    path.match(/^((?:\/(corrupt|slow))?\/(k3s|rke2))\/([^/]+)(?:\/([^/]+))?$/) ?? [];
+    path.match(/^((?:\/(corrupt|slow|own-\w+))?\/(k3s|rke2))\/([^/]+)(?:\/([^/]+))?$/) ?? [];
   if (!program) return notFound;
   const { versions, filesOf, isProgram } = distributions[program];
   if (folder === "channels" && channels.has(name)) {

@@ -3,10 +3,9 @@ import { capture, succeed } from "./command.mjs";
 
 export const gateway = "192.168.178.1";
 const prefix6 = "fd6b:7562:6577:178::";
-export const maxHosts = 200;
-/** Own machines have the lower half: one range for the first hosts, and one for each file that runs at the same time. */
-export const MOST_LANES = 4;
-export const slotsOf = (lane) => (lane === 0 ? [1, 40] : [26 + 15 * lane, 15]);
+export const maxHosts = 228;
+/** Own machines have the lower addresses, in one range for each test file that runs at the same time. Clouds have the rest. */
+export const [LANE_SIZE, MOST_LANES] = [32, 4];
 
 /** Slot 1 is 192.168.178.11. The MAC follows the address, so neighbours' caches stay right after a rebuild. */
 export function addressesOf(slot) {

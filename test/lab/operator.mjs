@@ -2,7 +2,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { succeed } from "./command.mjs";
-import { home, hostsFile, keyFile, state } from "./paths.mjs";
+import { home, hostsFileOf, keyFile, state } from "./paths.mjs";
 
 async function cover(file, text) {
   const copy = join(state, `etc-${file}`);
@@ -15,7 +15,7 @@ export async function prepareOperator() {
   mkdirSync(join(home, ".ssh"), { recursive: true, mode: 0o700 });
   mkdirSync(join(state, "pulumi"));
   await succeed("ssh-keygen", ["-q", "-t", "ed25519", "-N", "", "-C", "lab", "-f", keyFile]);
-  await succeed("mount", ["--bind", "-o", "ro", hostsFile, "/etc/hosts"]);
+  await succeed("mount", ["--bind", "-o", "ro", hostsFileOf(0), "/etc/hosts"]);
   await cover("nsswitch.conf", "passwd: files\ngroup: files\nhosts: files\n");
   // OpenSSH looks for ~/.ssh in the password file and ignores HOME.
   const users = readFileSync("/etc/passwd", "utf8");

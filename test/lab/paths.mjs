@@ -18,7 +18,7 @@ export const compileCache = join(cache, "compile-cache");
 export const state = join(cache, "run");
 export const home = join(state, "home");
 export const keyFile = join(home, ".ssh/id_ed25519");
-export const hostsFile = join(state, "etc-hosts");
+export const hostsFileOf = (lane) => join(state, `etc-hosts-${lane}`);
 export const daemonFile = join(state, "daemon.json");
 export const daemonLog = join(state, "daemon.log");
 export const disks = join(state, "disks");

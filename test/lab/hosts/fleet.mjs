@@ -1,12 +1,13 @@
 import { writeFileSync } from "node:fs";
-import { maxHosts } from "../network.mjs";
-import { hostsFile } from "../paths.mjs";
+import { LANE_SIZE, maxHosts, MOST_LANES } from "../network.mjs";
+import { hostsFileOf } from "../paths.mjs";
 import { Host } from "./host.mjs";
 
 /** The lab's hosts, and the names by which they resolve. */
 export class Fleet {
   #hosts = new Map();
   #reserved = new Set();
+  #published = [];
   #lastId = 0;
 
   constructor() {
@@ -22,12 +23,13 @@ export class Fleet {
     return this.#hosts.get(id);
   }
 
-  async add(count, { cgroups, names = [], firstSlot }) {
+  async add(count, { cgroups, names = [], lane = 0 }) {
     if (cgroups !== undefined && cgroups !== "v2") throw new Error(`cgroups must be "v2" or left out`);
-    if (this.#hosts.size + count > maxHosts) throw new Error(`a lab holds at most ${maxHosts} hosts`);
+    const base = lane * LANE_SIZE;
+    if (this.#inLane(lane).length + count > LANE_SIZE) throw new Error(`a lane holds at most ${LANE_SIZE} hosts`);
     const hosts = Array.from({ length: count }, (_, index) => {
-      const slot = this.#freeSlot(firstSlot);
-      const host = new Host({ id: ++this.#lastId, slot, name: names[index] ?? `pi-${slot}`, cgroups });
+      const slot = this.#freeSlot(base + 1);
+      const host = new Host({ id: ++this.#lastId, slot, lane, name: names[index] ?? `pi-${slot - base}`, cgroups });
       this.#hosts.set(this.#lastId, host);
       return host;
     });
@@ -38,10 +40,10 @@ export class Fleet {
     throw failure.reason;
   }
 
-  /** Sets an address aside. It is from the upper half, so that own machines keep their names beside a cloud. */
+  /** Sets an address aside. It is from above the lanes, so that own machines keep their names beside a cloud. */
   reserve() {
-    const slot = this.#freeSlot(maxHosts / 2 + 1);
-    if (slot > maxHosts) throw new Error(`a lab holds at most ${maxHosts} hosts`);
+    const slot = this.#freeSlot(MOST_LANES * LANE_SIZE + 1);
+    if (slot > maxHosts) throw new Error("the lab has no address left for a cloud");
     this.#reserved.add(slot);
     return slot;
   }
@@ -65,23 +67,27 @@ export class Fleet {
   }
 
   /** Removes what a test file left in its range. */
-  clear(firstSlot, count) {
-    const left = [...this.#hosts].filter(([, { slot }]) => slot >= firstSlot && slot < firstSlot + count);
-    return this.remove(left.map(([id]) => id));
+  clear(lane) {
+    return this.remove(this.#inLane(lane).map((host) => host.description.id));
   }
 
-  #freeSlot(lowest = 1) {
+  #inLane(lane) {
+    return [...this.#hosts.values()].filter((host) => host.lane === lane);
+  }
+
+  #freeSlot(lowest) {
     const taken = new Set([...this.#hosts.values()].map((host) => host.slot));
     let slot = lowest;
     while (taken.has(slot) || this.#reserved.has(slot)) slot++;
     return slot;
   }
 
-  // Written in place, because the file is mounted as everyone's /etc/hosts.
+  // Written in place, because each file is mounted as /etc/hosts throughout its lane.
   #publishNames() {
-    const lines = [...this.#hosts.values()]
-      .filter((host) => !host.isCloudServer)
-      .map(({ description: { address, name } }) => `${address} ${name}\n`);
-    writeFileSync(hostsFile, `127.0.0.1 localhost\n::1 ip6-localhost\n${lines.join("")}`);
+    for (let lane = 0; lane < MOST_LANES; lane++) {
+      const lines = this.#inLane(lane).map(({ description: { address, name } }) => `${address} ${name}\n`);
+      const text = `127.0.0.1 localhost\n::1 ip6-localhost\n${lines.join("")}`;
+      if (text !== this.#published[lane]) writeFileSync(hostsFileOf(lane), (this.#published[lane] = text));
+    }
   }
 }

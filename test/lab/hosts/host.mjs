@@ -4,7 +4,7 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { createCgroup, machineIsUnified, offerMemoryController, removeCgroup } from "../cgroups.mjs";
 import { addressesOf, plugIn, unplug } from "../network.mjs";
-import { debianRoot, disks, hostsFile, labSource, snapshots, standInModules, tools } from "../paths.mjs";
+import { debianRoot, disks, hostsFileOf, labSource, snapshots, standInModules, tools } from "../paths.mjs";
 import { signal } from "../processes.mjs";
 import { waitFor } from "../wait.mjs";
 import { createDisk } from "./disk.mjs";
@@ -20,9 +20,10 @@ export class Host {
   #keeper;
   #kind;
 
-  constructor({ id, slot, name, cgroups, kind = ownMachine }) {
+  constructor({ id, slot, lane, name, cgroups, kind = ownMachine }) {
     const { address, address6 } = addressesOf(slot);
     this.slot = slot;
+    this.lane = lane;
     this.description = {
       id,
       name,
@@ -114,7 +115,7 @@ export class Host {
         SNAPSHOTS: snapshots,
         LAB: labSource,
         MODULES: standInModules,
-        HOSTS_FILE: hostsFile,
+        HOSTS_FILE: this.isCloudServer ? "" : hostsFileOf(this.lane),
         CLOUD_SERVER: this.#kind.isCloudServer ? "yes" : "",
         CGROUP_UNIFIED: unified,
         CGROUP_NAMED: named,
