@@ -67,10 +67,14 @@ export class Container {
     const lines = [];
     if (this.logs.length > 0) this.restartCount++;
     this.logs = [lines, ...this.logs.slice(0, 1)];
-    this.#process = spawn("/usr/bin/setpriv", ["--pdeathsig", "KILL", process.execPath, standInFor(image), ...words], {
-      env,
-      stdio: ["ignore", "ignore", "pipe"],
-    });
+    this.#process = spawn(
+      "/usr/bin/setpriv",
+      ["--pdeathsig", "KILL", process.execPath, ...process.execArgv, standInFor(image), ...words],
+      {
+        env,
+        stdio: ["ignore", "ignore", "pipe"],
+      },
+    );
     createInterface({ input: this.#process.stderr }).on("line", (text) => lines.push({ time: new Date(), text }));
     this.#enter({ running: { startedAt } });
     const exitCode = (await once(this.#process, "close"))[0] ?? 137;

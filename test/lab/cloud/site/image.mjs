@@ -1,5 +1,5 @@
 // What makes the Debian root a cloud image: no users, no host keys, and cloud-init with a seed on disk.
-import { readFileSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { succeed } from "../../command.mjs";
@@ -16,8 +16,9 @@ const settings = {
   cloud_init_modules: words(
     "bootcmd write-files set_hostname update_hostname update_etc_hosts ca-certs users-groups ssh",
   ),
-  cloud_config_modules: words("set-passwords timezone runcmd"),
-  cloud_final_modules: words(`package-update-upgrade-install write-files-deferred scripts-per-once scripts-per-boot
+  // Each stage is a start of Python, so the config stage is masked, and its three modules open the final one.
+  cloud_final_modules: words(`set-passwords timezone runcmd
+    package-update-upgrade-install write-files-deferred scripts-per-once scripts-per-boot
     scripts-per-instance scripts-user final-message`),
 };
 
@@ -37,6 +38,7 @@ export async function createImage(upper, name, { source, files }, vendor = {}) {
   // To an overlay, this device means that the file below is deleted.
   for (const home of ["home/pi", "home/ubuntu"]) await succeed("mknod", [place(home), "c", "0", "0"]);
 
+  symlinkSync("/dev/null", place("etc/systemd/system/cloud-config.service"));
   // No other source is tried, so nothing dials a metadata service.
   write("etc/cloud/cloud.cfg.d/99-lab.cfg", stringify({ datasource_list: [source], ...settings, ...vendor }));
   for (const [path, content] of Object.entries(files)) write(`var/lib/cloud/seed/${path}`, content, 0o600);
