@@ -13,7 +13,7 @@ import { labJob } from "./test/lanes.mjs";
 import { laneCount, runQueue } from "./test/queue.mjs";
 import { Tally } from "./test/tally.mjs";
 
-const forEachDistribution = ["test/e2e/lifecycle.test.mjs", "test/e2e/hetzner.test.mjs"];
+const forEachDistribution = ["test/e2e/lifecycle.test.mjs"];
 const needsLab = (file) => /^test\/(lab|e2e)\//.test(file);
 const isTest = (file) =>
   needsLab(file) ? /^test\/(lab\/.+|e2e\/[^/]+)\.test\.mjs$/.test(file) : file.endsWith(".test.ts");
