@@ -22,6 +22,10 @@ const listOf = (items: readonly object[]): object => ({ apiVersion: "v1", kind: 
 const isDefinition = ({ kind }: ObjectReference): boolean => kind === "CustomResourceDefinition";
 const comesFirst = (object: ObjectReference): boolean => isDefinition(object) || object.kind === "Namespace";
 
+/** The distribution registers its own kinds, such as HelmChartConfig, just after its start. */
+const passing = (stderr: string): boolean =>
+  isPassing(stderr) || /no matches for kind "\w+" in version "(helm|k3s)\.cattle\.io\//.test(stderr);
+
 export async function applyObjects(run: Run, kubectl: Kubectl, objects: readonly Manifest[]): Promise<void> {
   for (const { kind, data, stringData } of objects) {
     const values =
@@ -30,7 +34,7 @@ export async function applyObjects(run: Run, kubectl: Kubectl, objects: readonly
   }
   const apply = async (some: readonly Manifest[]): Promise<void> => {
     const words = ["apply", "--server-side", "--force-conflicts", "--field-manager=kubewright", "-f", "-"];
-    if (some.length > 0) await kubectl.run("apply the manifests", words, listOf(some));
+    if (some.length > 0) await kubectl.run("apply the manifests", words, listOf(some), passing);
   };
   run.progress(`applying ${objects.length} objects`);
   await apply(objects.filter(comesFirst));
@@ -46,9 +50,8 @@ export async function applyObjects(run: Run, kubectl: Kubectl, objects: readonly
   await apply(objects.filter((object) => !comesFirst(object)));
 }
 
-/** Makes the objects that do not exist. Their kinds are the distribution's own, which it registers just after its start. */
+/** Makes the objects that do not exist. */
 export async function seedObjects(kubectl: Kubectl, objects: readonly Manifest[]): Promise<void> {
-  const passing = (stderr: string): boolean => isPassing(stderr) || stderr.includes("no matches for kind");
   for (const object of objects) {
     const { name } = object.metadata;
     const found = await kubectl.run(

@@ -19,6 +19,7 @@ import { acceptsNodePassword } from "./node-password.mjs";
 import { apiServerPort, isRke2, program, version } from "./program.mjs";
 import { checkResetFlags, finishReset, resetCluster } from "./reset.mjs";
 import { stageRuntime } from "./rke2/runtime.mjs";
+import { registerHelmChartConfig } from "./rke2/helm.mjs";
 import { removeStalePods, watchForOwnRemoval } from "./rke2/static-pods.mjs";
 import { saveShared } from "./shared-data.mjs";
 import { scheduleSnapshots } from "./snapshots/store.mjs";
@@ -120,6 +121,7 @@ export async function runServer(config) {
   await startControllers(server);
   controlNodes(server);
   if (isRke2) watchForOwnRemoval(server);
+  if (isRke2) registerHelmChartConfig(server.api);
 
   // Upstream reports ready here, without waiting for its own kubelet.
   info(`${program} is up and running`);
