@@ -3,6 +3,7 @@ import { listed } from "../diagnostics/format";
 import { itemsOf, secretValuesOf } from "../distributions/config";
 import type { Existing } from "../host/existing";
 import type { Config } from "../spec/pool";
+import { checkClusterKeys } from "./change";
 import type { Wanted } from "./wanted";
 
 /** What we set from other arguments, or what counts only when a node first registers. */
@@ -41,6 +42,9 @@ export function checkAdoption(existing: Existing, datastore: boolean, wanted: Wa
       `The node runs with settings that the program would drop or change:\n${lines.join("\n")}`,
       "Put them in `config`. You can change them once it is adopted.",
     );
+  } else if (settings && wanted.role === "server") {
+    const founded = Object.fromEntries(Object.entries(settings).map(([key, values]) => [key, [...values]]));
+    found.push(...checkClusterKeys(wanted.distribution, founded, wanted.config));
   }
   const unread = variables.filter((name) => !OUR_VARIABLES.test(name));
   if (unread.length > 0)

@@ -31,7 +31,8 @@ export class Rollout {
     run.progress("waiting for its turn to restart");
     await pace.slots.acquire();
     try {
-      await Promise.all(pace.repairs);
+      // The loop also meets the repairs that begin while it waits.
+      for (const repair of pace.repairs) await repair;
       const failed = pace.failed ?? this.failed;
       if (failed === undefined) return await work();
       const observed = `Node ${node.survey.nodeName} was left running as it was, because ${failed} failed first.`;

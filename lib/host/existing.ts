@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
-import { parse } from "yaml";
+import { parseAllDocuments } from "yaml";
 import { isRecord, parseJson } from "../spec/parse";
+import { decode } from "../ssh/text-file";
 import type { Layout } from "./layout";
 import { passwordIn } from "./observe";
 import type { Remote } from "./remote";
@@ -30,7 +31,9 @@ encoded() { if [ -s "$2" ]; then base64 <"$2" | tr -d '\n' | say "$1"; fi; }
 ${program(layout)} --version | say version
 encoded kubelet ${`${layout.dataDir}/agent/client-kubelet.crt`}
 for path in ${layout.authorityFiles}; do [ -s "$path" ] && sha256sum <"$path" | say authority; done
-for path in ${layout.configFile} ${layout.configFile}.d/*.yaml ${layout.configFile}.d/*.yml; do encoded config "$path"; done
+for path in ${layout.configFile} ${layout.configFile}.d/*; do
+case $path in *.[yY][aA][mM][lL] | *.[yY][mM][lL]) encoded config "$path" ;; esac
+done
 unit=$(systemctl show -p FragmentPath ${layout.unit} | cut -d= -f2-)
 encoded unit "$unit"
 cat "$unit.env" "\${unit%.service}.env" 2>/dev/null | sed -n 's/^\([A-Za-z_][A-Za-z0-9_]*\)=.*/\1/p' | say variable
@@ -41,36 +44,40 @@ fi
 ${listServers === undefined ? sh`` : sh`${listServers} | tr -d '\n' | say servers`}
 true`;
 
+const WORD = /(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\\.|[^\s'"\\])+/g;
+
 /** The flags of a unit's ExecStart, as upstream's installer and people write them. */
 export function flagsIn(unit: string): [key: string, value: string][] {
-  const line =
-    unit
-      .replace(/\\\r?\n/g, " ")
-      .match(/^ExecStart=.*$/gm)
-      ?.at(-1) ?? "";
-  const words = (line.match(/(?:'[^']*'|"(?:[^"\\]|\\.)*"|[^\s'"])+/g) ?? []).map((word) =>
-    word.replace(/'([^']*)'|"((?:[^"\\]|\\.)*)"/g, "$1$2"),
+  const lines = unit.replace(/^[ \t]*[#;].*\r?\n/gm, "").replace(/\\\r?\n/g, " ");
+  const line = lines.match(/^[ \t]*ExecStart[ \t]*=.*$/gm)?.at(-1) ?? "";
+  const words = (line.match(WORD) ?? []).map((word) =>
+    word.replace(/'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)"|(\\.)/g, "$1$2$3").replace(/\\(['"\\ ])/g, "$1"),
   );
+  const command = words.findIndex((word) => word === "server" || word === "agent");
   return words.flatMap((word, index): [string, string][] => {
     const [, key, value] = /^--?([\w-]+)(?:=(.*))?$/.exec(word) ?? [];
-    const next = words[index + 1];
+    const next = index + 1 === command ? undefined : words[index + 1];
     return key === undefined ? [] : [[key, value ?? (next === undefined || next.startsWith("-") ? "true" : next)]];
   });
 }
 
-/** A parser's error would quote the file, and so its token. */
-export function keysIn(yaml: string): [key: string, value: string][] | undefined {
+/** Upstream reads a file's first document. A parser's error would quote the file, and so its token. */
+export function keysIn(text: string): [key: string, values: string[]][] | undefined {
   try {
-    const config: unknown = parse(yaml, { schema: "failsafe", logLevel: "error", uniqueKeys: false }) ?? {};
-    if (!isRecord(config)) return undefined;
-    return Object.entries(config).flatMap(([key, values]) =>
-      [values ?? []]
-        .flat()
-        .map((value): [string, string] => [
-          key.replace(/\+$/, ""),
-          typeof value === "string" ? value : JSON.stringify(value),
-        ]),
-    );
+    const yaml = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+    const [document] = parseAllDocuments(yaml, {
+      version: "1.1",
+      logLevel: "error",
+      uniqueKeys: false,
+      // Numbers, such as the mode 0644, and dates stay as they were written.
+      customTags: (tags) => tags.filter((tag) => typeof tag === "string" || !/:(int|float|timestamp)$/.test(tag.tag)),
+    });
+    const config: unknown = document?.toJS() ?? {};
+    if (document?.errors.length || !isRecord(config)) return undefined;
+    return Object.entries(config).map(([key, values]) => [
+      key,
+      [values ?? []].flat().map((value) => (typeof value === "string" ? value : JSON.stringify(value))),
+    ]);
   } catch {
     return undefined;
   }
@@ -86,11 +93,20 @@ function nameIn(pem: string): string | undefined {
 
 export function parseExisting(output: string): Existing {
   const report = new Report(output);
-  const texts = (key: string): string[] => report.all(key).map((line) => Buffer.from(line, "base64").toString());
-  const files = texts("config").map(keysIn);
+  const contents = (key: string): Buffer[] => report.all(key).map((line) => Buffer.from(line, "base64"));
+  const texts = (key: string): string[] => contents(key).map(String);
+  const files = contents("config").map(decode).map(keysIn);
   const settings = new Map<string, string[]>();
-  for (const [key, value] of [...files.flatMap((keys) => keys ?? []), ...texts("unit").flatMap(flagsIn)])
-    settings.set(key, [...(settings.get(key) ?? []), value]);
+  const flags = texts("unit")
+    .flatMap(flagsIn)
+    .map(([key, value]): [string, string[]] => [`${key}+`, [value]]);
+  // A later file's key replaces an earlier one's, unless it ends in a plus.
+  for (const [written, values] of [...files.flatMap((keys) => keys ?? []), ...flags]) {
+    const key = written.replace(/\+$/, "");
+    const all = [...(key === written ? [] : (settings.get(key) ?? [])), ...values];
+    if (all.length > 0) settings.set(key, all);
+    else settings.delete(key);
+  }
   const list = parseJson(report.one("servers") ?? "");
   const items: unknown[] | undefined = isRecord(list) && Array.isArray(list.items) ? list.items : undefined;
   return {

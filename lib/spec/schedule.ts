@@ -11,22 +11,44 @@ const FIELDS: readonly (readonly [least: number, most: number, names?: readonly 
   [0, 6, DAYS],
 ];
 
-function isRange(text: string, [least, most, names = []]: (typeof FIELDS)[number]): boolean {
-  const match = /^(?:[*?]|(\w+)(?:-(\w+))?)(?:\/0*[1-9]\d*)?$/.exec(text.toLowerCase());
-  if (match === null) return false;
+const LONGEST_MONTHS = [31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31];
+
+/** The numbers in one range of a field. There are none where upstream cannot read it. */
+function numbersIn(text: string, [least, most, names = []]: (typeof FIELDS)[number]): number[] {
+  const match = /^(?:[*?]|(\w+)(?:-(\w+))?)(?:\/0*([1-9]\d{0,8}))?$/.exec(text.toLowerCase());
+  if (match === null) return [];
   const numberOf = (word: string): number =>
     names.includes(word) ? least + names.indexOf(word) : /^\d+$/.test(word) ? Number(word) : NaN;
-  const [, from = String(least), to = from] = match;
-  return least <= numberOf(from) && numberOf(from) <= numberOf(to) && numberOf(to) <= most;
+  const [, first, last, step] = match;
+  const from = first === undefined ? least : numberOf(first);
+  const to = last !== undefined ? numberOf(last) : first === undefined || step !== undefined ? most : from;
+  if (!(least <= from && from <= to && to <= most)) return [];
+  const all = Array.from({ length: to - from + 1 }, (_, index) => from + index);
+  return all.filter((_, index) => index % Number(step ?? 1) === 0);
+}
+
+/** Go looks a zone up as a file, so its case matters. */
+function isZone(name: string): boolean {
+  try {
+    const known = new Intl.DateTimeFormat("en", { timeZone: name }).resolvedOptions().timeZone;
+    return /^[A-Z]/.test(name) && (known === name || known.toLowerCase() !== name.toLowerCase());
+  } catch {
+    return name === "Local";
+  }
 }
 
 export function isSchedule(text: string): boolean {
-  const schedule = text.replace(/^(CRON_)?TZ=[\w/+-]+ +/, "");
+  const [, zone, schedule = text] = /^(?:CRON_)?TZ=(\S+) +(.*)$/.exec(text) ?? [];
+  if (zone !== undefined && !isZone(zone)) return false;
   if (schedule.startsWith("@"))
-    return /^@(yearly|annually|monthly|weekly|daily|midnight|hourly|every (\d+(\.\d+)?[hms])+)$/.test(schedule);
-  const fields = schedule.split(/[ \t]+/);
-  return (
-    fields.length === FIELDS.length &&
-    FIELDS.every((field, index) => fields[index]?.split(",").every((range) => isRange(range, field)))
-  );
+    return /^@(yearly|annually|monthly|weekly|daily|midnight|hourly|every (?=.*[1-9])(\d+(\.\d+)?[hms])+)$/.test(
+      schedule,
+    );
+  const words = schedule.split(/[ \t]+/);
+  const fields = FIELDS.map((field, index) => (words[index] ?? "").split(",").map((range) => numbersIn(range, field)));
+  if (words.length !== FIELDS.length || fields.flat().some((numbers) => numbers.length === 0)) return false;
+  // Where a weekday is given too, either one counts. Otherwise the date has to exist.
+  const [, , days = [], months = []] = fields.map((ranges) => ranges.flat());
+  const exists = months.some((month) => days.some((day) => day <= (LONGEST_MONTHS[month - 1] ?? 0)));
+  return exists || !/^[*?]$/.test(words[4] ?? "");
 }

@@ -8,12 +8,21 @@ export function parseToken(text: string): { authority: string; user: string; pas
   return authority && user && password ? { authority, user, password } : undefined;
 }
 
-/** Upstream hashes the file where it holds one certificate, and the root's DER where it holds a chain. */
+function rootOf(certificate: X509Certificate, others: readonly X509Certificate[]): X509Certificate | undefined {
+  const issuer = others.find((other) => certificate.checkIssued(other));
+  if (issuer === undefined || issuer.checkIssued(issuer)) return issuer;
+  return rootOf(
+    issuer,
+    others.filter((other) => other !== issuer),
+  );
+}
+
+/** Upstream hashes the file where it holds one certificate, and the DER of the first one's root where it holds a chain. */
 export function authorityOf(pem: string): string {
   const blocks = pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
   if (blocks.length < 2) return digestOf(pem);
-  const root = blocks.map((block) => new X509Certificate(block)).find((one) => one.checkIssued(one));
-  return digestOf(root?.raw ?? pem);
+  const [first, ...others] = blocks.map((block) => new X509Certificate(block));
+  return digestOf((first && rootOf(first, others))?.raw ?? pem);
 }
 
 export const fullToken = (pem: string, user: string, password: string): string =>

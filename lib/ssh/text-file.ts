@@ -13,7 +13,7 @@ export type TextFile =
   | { readonly state: "unreadable" | "withheld"; readonly reason: string };
 
 /** Decodes what editors and PowerShell write (UTF-8 or UTF-16, with or without a BOM). */
-function decode(bytes: Buffer): string {
+export function decode(bytes: Buffer): string {
   const [first, second] = bytes;
   const even = bytes.subarray(0, bytes.length - (bytes.length % 2));
   if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return even.toString("utf16le");

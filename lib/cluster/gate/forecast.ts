@@ -9,6 +9,7 @@ const MOST_NAMED = 20;
 
 function changeOf(node: Node, before: Node | undefined, pace: string): string | undefined {
   if (before === undefined) return node.survey.adopted ? `Adopted with one restart, ${pace}` : "Joins this pool";
+  if (before.survey.nodeName !== node.survey.nodeName) return "Is drained, and joins anew under this name";
   if (before.version !== node.version) return `Goes to ${node.version} after the servers, ${pace}`;
   if (revisionOf(installationOf(before)) !== revisionOf(installationOf(node))) return `Restarts, ${pace}`;
   const same = isDeepStrictEqual([before.labels, before.taints], [node.labels, node.taints]);

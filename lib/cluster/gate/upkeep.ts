@@ -18,7 +18,8 @@ const orNothing = <T extends object>(record: T): T | undefined =>
 export function settleUpkeep({ before }: GateRequest, { rotate, restore }: Settings, known: boolean): Upkeep {
   const { requests: earlier = {}, rounds = {} } = before?.cluster ?? {};
   // Taking `rotate` out asks for nothing. Taking `restore` out lets the same snapshot be asked for again.
-  const requests: Requests = known ? { ...earlier, ...rotate, restore: restore?.snapshot } : earlier;
+  const given = Object.fromEntries(Object.entries(rotate ?? {}).filter(([, value]) => value !== undefined));
+  const requests: Requests = known ? { ...earlier, ...given, restore: restore?.snapshot } : earlier;
   // A new cluster has nothing to rotate.
   const fresh = OPERATIONS.filter(
     (name) => requests[name] !== undefined && requests[name] !== earlier[name] && (before || name === "restore"),
@@ -53,7 +54,7 @@ export function settleTokens(
       error("restore/wrong-token", observed, "Set `token` to that cluster's `token` output.", { property: "token" }),
     );
   }
-  const formerTokens = [...new Set([...former, ...(before?.formerTokens ?? [])])];
+  const formerTokens = [...new Set([...former, ...(before?.formerTokens ?? [])])].filter((one) => one !== token);
   return {
     tokens: {
       token,

@@ -1,0 +1,71 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { settleTokens, settleUpkeep } from "../../../lib/cluster/gate/upkeep";
+
+/** Runs the programs one after the other, each on the state that the last one left. */
+function runs(...programs) {
+  let before;
+  return programs.map(({ unknown = false, adoptee, ...settings }) => {
+    const { fresh, ...cluster } = settleUpkeep({ before }, settings, !unknown);
+    const { tokens, found } = settleTokens({ before, adoptee }, settings.token, fresh);
+    before = JSON.parse(JSON.stringify({ cluster, ...tokens }));
+    return { fresh: fresh.join(), ...cluster, ...tokens, codes: found.map(({ code }) => code).join() };
+  });
+}
+const asked = (...programs) => runs(...programs).map(({ fresh }) => fresh);
+const certificates = (value) => ({ rotate: { certificates: value } });
+const restoring = (snapshot, token = "t") => ({ restore: snapshot && { snapshot }, token });
+
+test("a cluster that asks for nothing stores nothing", () => {
+  const [, { requests, rounds, formerTokens }] = runs({}, { rotate: {} });
+  assert.deepEqual([requests, rounds, formerTokens], [undefined, undefined, undefined]);
+});
+
+test("each new value asks for one rotation, but not of a new cluster", () => {
+  const all = runs(...["a", "a", "b", "b", "a"].map(certificates));
+  assert.deepEqual(
+    all.map(({ fresh }) => fresh),
+    ["", "", "certificates", "", "certificates"],
+  );
+  assert.deepEqual(all.at(-1).rounds, { certificates: 2 });
+});
+
+test("a value that is taken out, or unknown, and then put back asks for nothing", () => {
+  for (const between of [{}, certificates(undefined), { ...certificates("b"), unknown: true }])
+    assert.deepEqual(asked(certificates("a"), between, certificates("a")), ["", "", ""]);
+});
+
+test("a restore runs once, and again only for another snapshot or after it was taken out", () => {
+  const programs = ["one", "one", "two", undefined, "two"].map((snapshot) => restoring(snapshot));
+  assert.deepEqual(
+    runs(...programs).map(({ rounds }) => rounds.restore),
+    [1, 1, 2, 2, 3],
+  );
+  assert.deepEqual(asked(restoring("one"), { unknown: true }, restoring("one")), ["restore", "", ""]);
+});
+
+test("a generated token stays until it is rotated, and the former ones are kept, newest first", () => {
+  const [first, same, second, still, third] = runs({}, {}, ...["a", "a", "b"].map((token) => ({ rotate: { token } })));
+  assert.deepEqual([same.token, still.token], [first.token, second.token]);
+  assert.equal(new Set([first.token, second.token, third.token]).size, 3);
+  assert.deepEqual(third.formerTokens, [second.token, first.token]);
+});
+
+test("a token that is in use again is not among the former ones", () => {
+  const [, , back] = runs({ token: "a" }, { token: "b", rotate: { token: "1" } }, restoring("one", "a"));
+  assert.deepEqual(back.formerTokens, ["b"]);
+});
+
+test("a rotation to the token that is in use, and a restore with a token yet to be generated, are refused", () => {
+  const last = (...programs) => runs(...programs).at(-1).codes;
+  const restore = { snapshot: "one" };
+  assert.equal(last({ token: "a" }, { token: "a", rotate: { token: "1" } }), "spec/invalid");
+  assert.equal(last({ restore }), "restore/wrong-token");
+  assert.equal(last({}, { restore, rotate: { token: "1" } }), "restore/wrong-token");
+  assert.equal(last({}, { restore }), "");
+});
+
+test("an adopted cluster keeps its passwords until its token is rotated", () => {
+  const [, kept, rotated] = runs({ adoptee: { token: "s", agentToken: "w" } }, {}, { rotate: { token: "1" } });
+  assert.deepEqual([kept.token, kept.agentToken, rotated.agentToken], ["s", "w", undefined]);
+});
