@@ -20,6 +20,7 @@ const settings = {
   ...distribution.release,
   version: distribution.versions[0],
   ssh: { user: "pi" },
+  config: distribution.name === "rke2" ? { profile: "cis" } : { "protect-kernel-defaults": true },
   timeouts: { connect: 2, ready: 180 },
   backup: { s3: { endpoint, caCert, accessKey, secretKey, region, bucket: "servers", folder: "a b+é" } },
 };
@@ -47,8 +48,32 @@ after(async () => {
   await lab.removeHosts();
 });
 
-test("one server grows to three, and neither it nor a worker is restarted", async () => {
+test("a hardened cluster gets what its hosts need: kernel parameters, a user for etcd, and the SELinux policy", async () => {
+  // This host only says that SELinux enforces, and its dnf is a stand-in that needs a signed repository.
+  await on(
+    workers[0],
+    `mkdir -p /run/fs/cgroup /run/fs/selinux; echo 1 >/run/fs/selinux/enforce
+    mount --rbind /sys/fs/cgroup /run/fs/cgroup; mount --rbind /run/fs /sys/fs
+    cat >/usr/bin/dnf; chmod +x /usr/bin/dnf`,
+    {
+      input: `#!/bin/sh -e
+    [ "$1 $2" = "install -y" ]; grep -qx gpgcheck=1 "/etc/yum.repos.d/$3.repo"
+    curl -fsS "$(sed -n s/^baseurl=//p "/etc/yum.repos.d/$3.repo")/repodata/repomd.xml"
+    install -D /dev/null "/usr/share/selinux/packages/\${3%-selinux}.pp"\n`,
+    },
+  );
   succeeded(await declare([a]).up());
+  await on(
+    workers[0],
+    `ls /usr/share/selinux/packages/${distribution.name}.pp; grep -x 'selinux: true' ${distribution.configDir}/config.yaml`,
+  );
+  // RKE2's workers inherit the profile. k3s's key is for each pool to set.
+  for (const host of distribution.name === "rke2" ? [a, ...workers] : [a])
+    assert.equal(await on(host, "sysctl -n kernel.panic"), "10");
+  assert.equal((await a.run("id etcd")).status === 0, distribution.name === "rke2");
+});
+
+test("one server grows to three, and neither it nor a worker is restarted", async () => {
   await (
     await project.kubectl()
   )("create", "cm", "first", "--from-literal=text=written first");

@@ -23,6 +23,9 @@ const notFound = { status: 404, body: "Not Found" };
 
 function answer(url) {
   const path = new URL(url, origin).pathname.replace(/%2B/gi, "+");
+  // Of the repositories of SELinux policies there is only the index.
+  if (/^\/(k3s|rke2)\/rpm\/\1\/stable\/common\/centos\/9\/noarch\/repodata\/repomd\.xml$/.test(path))
+    return { status: 200, body: "<repomd/>\n" };
   const [, base, fault, program, folder, name] =
     path.match(/^((?:\/(corrupt|slow|own-\w+))?\/(k3s|rke2))\/([^/]+)(?:\/([^/]+))?$/) ?? [];
   if (!program) return notFound;

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { notifyReady } from "./children.mjs";
-import { read } from "./files.mjs";
+import { read, write } from "./files.mjs";
 import { persist, repeat } from "./http.mjs";
 import { nodeIdentity } from "./identity.mjs";
 import { launchKubelet } from "./kubelet-start.mjs";
@@ -34,6 +34,19 @@ async function untainted(api, name) {
 function earlierCertificate(config) {
   const stem = `${config["data-dir"]}/agent/client-kubelet`;
   return existsSync(`${stem}.key`) ? { cert: read(`${stem}.crt`), key: read(`${stem}.key`) } : undefined;
+}
+
+function writeKubeletConfig(config, port) {
+  const folder = `${config["data-dir"]}/agent`;
+  const cluster = { server: `https://127.0.0.1:${port}`, "certificate-authority": `${folder}/server-ca.crt` };
+  const user = { "client-certificate": `${folder}/client-kubelet.crt`, "client-key": `${folder}/client-kubelet.key` };
+  const kubeconfig = {
+    clusters: [{ name: "local", cluster }],
+    users: [{ name: "user", user }],
+    contexts: [{ name: "Default", context: { cluster: "local", user: "user" } }],
+    "current-context": "Default",
+  };
+  write(`${folder}/kubelet.kubeconfig`, JSON.stringify(kubeconfig));
 }
 
 const onPort = (address, port) => address.replace(/(:\d+)?$/, `:${port}`);
@@ -94,6 +107,7 @@ export async function runAgent(config) {
   );
 
   const kubelet = await launchKubelet({ config, critical, identity, ca, issued });
+  writeKubeletConfig(config, apiServers?.port ?? port);
   const api = await runKubelet(kubelet, apiServers?.port ?? port, network);
   if (critical["disable-cloud-controller"] && !critical["disable-network-policy"]) await untainted(api, identity.name);
   info(`${program} agent is up and running`);

@@ -40,6 +40,7 @@ export function routesOf(server) {
   return {
     "/ping": { answer: () => "pong" },
     "/cacerts": { answer: () => certificates.read("server-ca.crt") },
+    [route("readyz")]: { users: nodes, answer: () => "ok" },
     [route("config")]: { users: nodes, answer: () => ({ critical, network: config.network }) },
     [route("client-kubelet.crt")]: { users: nodes, answer: (request) => admitNode(server, request) },
     [route("apiservers")]: {
