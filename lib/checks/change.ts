@@ -32,8 +32,10 @@ export function checkClusterKeys(
 /** What an installed node cannot go through in place. `before` is what the last run wanted of this machine. */
 export function checkChange(facts: Facts, wanted: Wanted, before: Node | undefined): Diagnostic[] {
   const claim = ownClaim(facts, wanted);
+  // A restore replaces a server's data, so the release that wrote it does not matter.
+  const restoring = wanted.role === "server" && (wanted.restoreRound ?? 0) > (claim?.restoreRound ?? 0);
   const skew = (installed: string | undefined): Diagnostic[] =>
-    installed && wanted.version && !wanted.restoring
+    installed && wanted.version && !restoring
       ? (wanted.role === "server" ? checkSkew : checkLag)(installed, wanted.version)
       : [];
   if (claim?.nodeName === undefined) return skew(facts.existing?.version);

@@ -16,8 +16,8 @@ export interface Wanted {
   readonly name?: string;
   readonly privateAddress?: string;
   readonly adopt?: boolean;
-  /** A restore replaces the data, so the release that wrote it does not matter. */
-  readonly restoring?: boolean;
+  /** The round of the restore that the program names. */
+  readonly restoreRound?: number;
 }
 
 /** Our record on the machine, if it is this cluster's. */

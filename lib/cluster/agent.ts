@@ -25,10 +25,12 @@ export async function joinAgent(run: Run, api: ClusterApi, node: Node, rollout: 
   run.progress(`looking at ${node.host}`);
   const looking = observe(run, node);
   // A guest asks the API with its own credentials, which it has only once it runs.
-  const [state, object] = await Promise.all([
+  const seen = Promise.all([
     looking,
     node.join ? looking.then(({ active }) => (active ? api.node(nodeName) : undefined)) : api.node(nodeName),
   ]);
+  rollout.holdFor(node, seen);
+  const [state, object] = await seen;
   const restart = async (): Promise<void> => {
     await start(run, node, node.join ? { kind: "join", ...node.join } : await api.entry("agent"));
     await register(run, api, node);
@@ -52,7 +54,11 @@ export async function joinAgent(run: Run, api: ClusterApi, node: Node, rollout: 
       await whileRunning(run, node, () => awaitReturn(run, api, node, before));
     });
   } else {
-    await register(run, api, node);
+    // An earlier run may have restarted it without seeing it come back.
+    await rollout.repair(node, async () => {
+      await register(run, api, node);
+      if (machineOfObject(object) !== undefined) await awaitReturn(run, api, node, undefined);
+    });
     return state.expires;
   }
   return undefined;

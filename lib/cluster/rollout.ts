@@ -18,6 +18,11 @@ export class Rollout {
     this.paceOf(pool).slots.resize(width);
   }
 
+  /** No node of the pool takes its turn before it is known whether this one needs a repair. */
+  holdFor(node: Node, look: Promise<unknown>): void {
+    this.paceOf(node.pool).repairs.push(look.catch(() => undefined));
+  }
+
   /** A node that is down already has nothing to lose, and shows whether the change works before a healthy one has to. */
   repair(node: Node, work: () => Promise<void>): Promise<void> {
     const pace = this.paceOf(node.pool);

@@ -11,6 +11,7 @@ import type { Access } from "../spec/access";
 import { type Node, role } from "../spec/node";
 import { parseJson } from "../spec/parse";
 import { distributionName } from "../spec/pool";
+import { type Member, membersCommand, nodeNameOfMember, parseMembers } from "./etcd";
 import { kubectlCommand } from "./kubectl";
 import { isReady, type NodeObject, nodeObject } from "./node-object";
 import { diagnosticsOf } from "./run";
@@ -27,23 +28,14 @@ export interface NodeStatus {
   readonly certificatesExpire?: string;
 }
 
-export interface MemberStatus {
-  readonly name: string;
-  readonly peerUrls: readonly string[];
-  readonly learner: boolean;
-}
-
 export interface Status {
   readonly nodes: readonly NodeStatus[];
-  readonly etcdMembers: readonly MemberStatus[];
+  readonly etcdMembers: readonly Member[];
   readonly diagnostics: readonly Diagnostic[];
 }
 
 type Installed = Pick<Node, "distribution" | "role" | "config">;
 
-const members = z.array(
-  z.object({ name: z.string().default(""), peerURLs: z.array(z.string()), isLearner: z.boolean().default(false) }),
-);
 const nodeList = z.object({ items: z.array(nodeObject) });
 
 /** Which service the machine has, and the two keys of its config that say where its files are. */
@@ -68,25 +60,16 @@ fi`;
 
 async function lookAt(remote: Remote): Promise<Report> {
   const node = await identify(remote);
-  const distribution = distributions[node.distribution];
-  const layout = distribution.layout(node.role, node.config);
-  const tls = `${layout.dataDir}/server/tls/etcd`;
-  // etcd's own list of members is on its peer port, and needs no client but kubectl.
-  const asPeer = [
-    "--server=https://127.0.0.1:2380",
-    `--certificate-authority=${tls}/peer-ca.crt`,
-    `--client-certificate=${tls}/peer-server-client.crt`,
-    `--client-key=${tls}/peer-server-client.key`,
-  ];
+  const layout = distributions[node.distribution].layout(node.role, node.config);
   const cluster = sh`${kubectlCommand(node, ["get", "--raw", "/api/v1/nodes", "--request-timeout=20s"])} 2>&1 | say nodes
-${distribution.kubectl(node.config)} --kubeconfig /dev/null ${asPeer} --request-timeout=10s get --raw /members 2>&1 | say members`;
+${membersCommand(node)} 2>&1 | say members`;
   const script = sh`${observeScript(layout)}
 uname -n | say hostname
 ${node.role === "server" ? cluster : sh``}`;
   return new Report(await remote.run({ name: "look at the node", script }));
 }
 
-function describe(object: NodeObject, etcd: readonly MemberStatus[], expires: string | undefined): NodeStatus {
+function describe(object: NodeObject, etcd: readonly Member[], expires: string | undefined): NodeStatus {
   const { name, labels } = object.metadata;
   return {
     name,
@@ -95,8 +78,7 @@ function describe(object: NodeObject, etcd: readonly MemberStatus[], expires: st
     cordoned: object.spec.unschedulable ?? false,
     version: object.status.nodeInfo?.kubeletVersion,
     taints: object.spec.taints.map(({ key, value, effect }) => `${key}${value ? `=${value}` : ""}:${effect}`),
-    // A member is named after its node, with eight random hex digits.
-    etcdMember: etcd.find((member) => member.name.replace(/-[0-9a-f]{8}$/, "") === name)?.name,
+    etcdMember: etcd.find((member) => nodeNameOfMember(member) === name)?.name,
     certificatesExpire: expires,
   };
 }
@@ -118,17 +100,14 @@ export async function readStatus(
     }
   });
   const seen = (await Promise.all(looks)).flat();
-  const first = <T>(key: string, schema: z.ZodType<T>): T | undefined =>
-    seen.map(({ report }) => schema.safeParse(parseJson(report.all(key).join("\n"))).data).find(Boolean);
-  const [objects, listed] = [first("nodes", nodeList)?.items, first("members", members)];
-  const etcdMembers = (listed ?? []).map(({ name, peerURLs, isLearner }) => ({
-    name,
-    peerUrls: peerURLs,
-    learner: isLearner,
-  }));
+  const answers = (key: string): string[] => seen.map(({ report }) => report.all(key).join("\n"));
+  const objects = answers("nodes")
+    .map((text) => nodeList.safeParse(parseJson(text)).data?.items)
+    .find(Boolean);
+  const listed = answers("members").map(parseMembers).find(Boolean);
+  const etcdMembers = listed ?? [];
 
-  const said = (key: string): string =>
-    fleet.redactor.tail(seen.flatMap(({ report }) => report.all(key)).join("\n"), 2);
+  const said = (key: string): string => fleet.redactor.tail(answers(key).join("\n"), 2);
   const noServer = seen.length > 0 && !seen.some(({ report }) => report.has("nodes"));
   if (noServer) diagnostics.push(error("cluster/no-quorum", "None of these machines is a server.", "Name one."));
   else if (seen.length > 0 && objects === undefined)

@@ -77,7 +77,7 @@ export interface Distribution {
   tokenFile(role: Role, config: Config): string;
   nodePasswordSecret(nodeName: string): string;
   /** The annotations of a server's Node that name its member, ask for its removal, and confirm that. */
-  readonly etcdMembership: { readonly name: string; readonly remove: string; readonly removed: string };
+  readonly etcdMembership: Readonly<Record<"name" | "address" | "remove" | "removed", string>>;
   backupConfig(backup: Backup): Config;
   readonly encryptsSecrets: (config: Config) => boolean;
   /** Journal lines that the service repeats for ever without exiting. */

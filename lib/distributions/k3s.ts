@@ -51,6 +51,7 @@ export const k3s: Distribution = {
 
   layout: (role, config) => ({
     ...commonLayout("k3s", UNITS, role, config),
+    otherPort: lastOf(config, "https-listen-port") === undefined ? undefined : apiPort(config),
     links: ["kubectl", "crictl", "ctr"].map(binaryOf),
     interfaces: ["cni0", "flannel.1", "flannel-v6.1", "flannel-wg", "flannel-wg-v6", "kube-ipvs0"],
   }),

@@ -245,6 +245,7 @@ export const common = (program: string, founding: Config): Pick<Distribution, Sh
   nodePasswordSecret: (nodeName) => `${nodeName}.node-password.${program}`,
   etcdMembership: {
     name: `etcd.${program}.cattle.io/node-name`,
+    address: `etcd.${program}.cattle.io/node-address`,
     remove: `etcd.${program}.cattle.io/remove`,
     removed: `etcd.${program}.cattle.io/removed-node-name`,
   },

@@ -87,7 +87,8 @@ show cluster ${record.cluster}
 show machineId ${record.machine}
 show owner ${record.owner}
 show node ${record.node}
-show version ${record.version}`;
+show version ${record.version}
+show restore ${record.restore}`;
 
 const disks = (layout: Layout): Script => sh`nearest() {
 path=$1

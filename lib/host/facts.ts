@@ -71,6 +71,7 @@ export interface Facts {
     readonly owner?: string;
     readonly nodeName?: string;
     readonly version?: string;
+    readonly restoreRound?: number;
   };
 }
 
@@ -142,6 +143,7 @@ export function parseFacts(output: string, asked: number, answered: number): Fac
             owner: report.one("owner"),
             nodeName: report.one("node"),
             version: report.one("version"),
+            restoreRound: report.number("restore"),
           },
   };
 }

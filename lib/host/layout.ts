@@ -9,6 +9,8 @@ export interface Layout {
   /** A drop-in with what matters only when the node first joins. A change to it restarts nothing. */
   readonly joinFile: string;
   readonly dataDir: string;
+  /** The port that a server takes its own commands on, where that is not the usual one. */
+  readonly otherPort?: number;
   readonly imagesDir: string;
   readonly snapshotDir: string;
   /** On a server, the token that its datastore is encrypted with. */
@@ -54,6 +56,9 @@ export const record = {
   /** These exist on the one server where a rotation is under way. */
   rotatingToken: `${RECORD_DIR}/rotating-token`,
   rotatingKey: `${RECORD_DIR}/rotating-key`,
+  /** Until the datastore has the new token: the files that upstream changes before it. */
+  tokenBefore: `${RECORD_DIR}/token-before`,
+  passwordsBefore: `${RECORD_DIR}/passwords-before`,
   /** The config and the unit that an adopted node had. */
   adopted: `${RECORD_DIR}/adopted`,
   uninstall: `${RECORD_DIR}/uninstall.sh`,

@@ -42,7 +42,8 @@ export interface ServiceState {
 export const passwordIn = (tokenFile: string): Script => sh`sed 's/^K10[0-9a-f]*::[^:]*://' ${tokenFile} | tr -d '\n'`;
 
 export const tokenScript = ({ tokenFile }: Layout): Script =>
-  sh`if [ -s ${tokenFile} ]; then ${passwordIn(tokenFile)} | sha256sum | cut -d' ' -f1 | say token; fi`;
+  sh`if [ -s ${record.tokenBefore} ]; then ${passwordIn(record.tokenBefore)} | sha256sum | cut -d' ' -f1 | say token
+elif [ -s ${tokenFile} ]; then ${passwordIn(tokenFile)} | sha256sum | cut -d' ' -f1 | say token; fi`;
 
 // A file holds the leaf and then its CA. Only the leaf is sent, so no tool is needed on the machine.
 export const observeScript = (layout: Layout): Script => sh`${reporting}

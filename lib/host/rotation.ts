@@ -3,7 +3,7 @@ import { type Layout, record, RECORD_DIR } from "./layout";
 import { lock } from "./lock";
 import { passwordIn } from "./observe";
 import { piped, type Script, sh, writeFile } from "./shell";
-import { program } from "./snapshot";
+import { program, serverFlag } from "./snapshot";
 
 export interface Supervisor {
   readonly layout: Layout;
@@ -31,13 +31,25 @@ printf '"}}]}'
 } >"$file"
 ${piped(JSON.stringify({ newToken: token }), sh`${kubectl} --kubeconfig "$file" replace --raw ${tokenPath} -f -`)}`;
 
-/** Has the datastore encrypted with a new token. Every server accepts only the old one until it restarts. */
-export const rotateTokenScript = (supervisor: Supervisor, token: string, seconds: number): Script => sh`${lock(seconds)}
+/**
+ * Has the datastore encrypted with a new token. Every server accepts only the old one until it restarts. Upstream
+ * changes two files before the datastore, and takes the old token from them, so they go back for another try.
+ */
+export function rotateTokenScript(supervisor: Supervisor, token: string, seconds: number): Script {
+  const { tokenFile, dataDir } = supervisor.layout;
+  const passwords = `${dataDir}/server/cred/passwd`;
+  const putBack = sh`cp -p ${record.passwordsBefore} ${passwords}; cp -p ${record.tokenBefore} ${tokenFile}`;
+  return sh`${lock(seconds)}
 : >>${record.rotatingToken}
-if [ "$(${passwordIn(supervisor.layout.tokenFile)} | sha256sum | cut -d' ' -f1)" != ${digestOf(token)} ]; then
-${putToken(supervisor, token)}
+if [ -e ${record.tokenBefore} ]; then ${putBack}; fi
+if [ "$(${passwordIn(tokenFile)} | sha256sum | cut -d' ' -f1)" != ${digestOf(token)} ]; then
+cp -p ${passwords} ${record.passwordsBefore}
+cp -p ${tokenFile} ${record.tokenBefore}
+${putToken(supervisor, token)} || { ${putBack}; exit 1; }
 fi
-echo rotated >${record.rotatingToken}`;
+echo rotated >${record.rotatingToken}
+rm -f ${[record.tokenBefore, record.passwordsBefore]}`;
+}
 
 /** After its restart the server has the workers' new password on disk. A rotation to the same token stores that too. */
 export const sealTokenScript = (supervisor: Supervisor, token: string, seconds: number): Script => sh`${lock(seconds)}
@@ -48,14 +60,14 @@ rm -f ${record.rotatingToken}`;
 export const rotateKeyScript = (layout: Layout, round: number, seconds: number): Script => sh`${lock(seconds)}
 [ "$(cat ${record.encryptionKey} 2>/dev/null)" != ${round} ] || exit 0
 look() {
-status=$(${program(layout)} secrets-encrypt status --data-dir ${layout.dataDir} -o json | tr -d ' \t\n')
+status=$(${program(layout)} secrets-encrypt status --data-dir ${layout.dataDir} ${serverFlag(layout, "--server")} -o json | tr -d ' \t\n')
 key=$(printf '%s' "$status" | sed -n 's/.*"activekey":"\([^"]*\)".*/\1/p')
 [ -n "$key" ] || { echo "The server reports no encryption key: $status" >&2; exit 1; }
 }
 look
 [ -s ${record.rotatingKey} ] || echo "$key" >${record.rotatingKey}
 old=$(cat ${record.rotatingKey}) end=$(($(date +%s) + ${Math.ceil(seconds)}))
-if [ "$key" = "$old" ] && ! ${program(layout)} secrets-encrypt rotate-keys --data-dir ${layout.dataDir} >&2; then
+if [ "$key" = "$old" ] && ! ${program(layout)} secrets-encrypt rotate-keys --data-dir ${layout.dataDir} ${serverFlag(layout, "--server")} >&2; then
 look
 if [ "$key" = "$old" ]; then
 rm -f ${record.rotatingKey}

@@ -1,6 +1,6 @@
 import { type Installation, installScript } from "./install";
 import { type Layout, record, RECORD_DIR } from "./layout";
-import { lock } from "./lock";
+import { lock, unlock } from "./lock";
 import { reporting } from "./report";
 import { type Script, sh, writeFile } from "./shell";
 import { endContainers } from "./uninstall";
@@ -9,9 +9,13 @@ import { endContainers } from "./uninstall";
 export const program = ({ binary }: Layout): Script =>
   sh`PATH=$PATH:/opt/bin:/opt/rke2/bin ${binary.slice(binary.lastIndexOf("/") + 1)}`;
 
+/** Upstream's commands do not read the port from the config. Old releases lack the flag, so it is given only where needed. */
+export const serverFlag = ({ otherPort }: Layout, flag: string): string[] =>
+  otherPort === undefined ? [] : [`${flag}=https://127.0.0.1:${otherPort}`];
+
 /** Upstream exits with 0 even where it has saved nothing, and logs one line for each copy that it did save. */
 export const saveScript = (layout: Layout, name: string, onlyLocal: boolean): Script =>
-  sh`${program(layout)} etcd-snapshot save --name ${name} --data-dir ${layout.dataDir} ${onlyLocal ? ["--etcd-s3=false"] : []} 2>&1`;
+  sh`${program(layout)} etcd-snapshot save --name ${name} --data-dir ${layout.dataDir} ${serverFlag(layout, "--etcd-server")} ${onlyLocal ? ["--etcd-s3=false"] : []} 2>&1`;
 
 export const savedIn = (output: string): string[] =>
   [...output.matchAll(/Snapshot (\S+) saved/g)].flatMap(([, name]) => name ?? []);
@@ -47,11 +51,34 @@ if [ -d ${layout.datastore} ]; then rm -rf ${asideOf(layout)}; fi
 for part in ${PARTS}; do
 if [ -e "$part" ] || [ -L "$part" ]; then rm -rf ${asideOf(layout)}/"$part"; mv "$part" ${asideOf(layout)}/"$part"; fi
 done
-rm -f db/reset-flag ${[record.rotatingToken, record.rotatingKey]}`;
+rm -f db/reset-flag ${[record.rotatingToken, record.rotatingKey, record.tokenBefore, record.passwordsBefore]}`;
 
 /** Empties a server whose data a restore has superseded, so that it can join anew. One copy is kept beside it. */
 export const discardScript = (layout: Layout, seconds: number): Script => sh`${haltScript(layout, seconds)}
 ${setAside(layout)}`;
+
+/** It exists while a restore is under way, and holds the version that the server had. */
+const markerOf = (layout: Layout): string => `${layout.dataDir}/server/restoring`;
+
+// With the second marker, what is in place is the old data, of which only some may have been moved.
+const rollBack = (layout: Layout): Script => sh`${halt(layout)}
+cd ${`${layout.dataDir}/server`}
+[ -e ${markerOf(layout)}.undo ] || rm -rf ${PARTS} db/reset-flag
+: >${markerOf(layout)}.undo
+for part in ${PARTS}; do
+if [ -e ${asideOf(layout)}/"$part" ] || [ -L ${asideOf(layout)}/"$part" ]; then mv ${asideOf(layout)}/"$part" "$part"; fi
+done
+if [ -s ${markerOf(layout)} ]; then cat ${markerOf(layout)} >${record.version}; fi
+rm -f ${markerOf(layout)} ${markerOf(layout)}.undo`;
+
+/** Waits for a step that a killed run left going, and undoes a restore that ended halfway. */
+export const settleScript = (layout: Layout, seconds: number): Script => sh`${lock(seconds)}
+if [ -e ${markerOf(layout)} ]; then
+rm -f ${record.restore}.next
+${rollBack(layout)}
+elif [ -e ${record.restore}.next ]; then mv -f ${record.restore}.next ${record.restore}
+fi
+${unlock}`;
 
 export interface Restore {
   readonly installation: Installation;
@@ -66,37 +93,34 @@ export interface Restore {
 /** Makes this server the only member of a cluster with the snapshot's data, or leaves it with the data that it had. */
 export function restoreScript({ installation, join, snapshot, local, round, seconds }: Restore): Script {
   const { layout } = installation;
-  const [log, underWay] = [`${RECORD_DIR}/restore.log`, `${layout.dataDir}/server/restoring`];
+  const log = `${RECORD_DIR}/restore.log`;
   const source = local
     ? ["--etcd-s3=false", `--cluster-reset-restore-path=${snapshotPath(layout, snapshot)}`]
     : [`--cluster-reset-restore-path=${snapshot}`];
   // Releases differ in the exit status of a reset that worked, so only its message counts.
   // The snapshot may have another password for workers than ours, which is then stored as after a rotation.
-  return sh`${lock(seconds)}
+  return sh`${settleScript(layout, seconds)}
+${lock(seconds)}
 [ "$(cat ${record.restore} 2>/dev/null)" != ${round} ] || exit 0
 ${halt(layout)}
-${installScript(installation, join)}
 (umask 077 && mkdir -p ${`${layout.dataDir}/server`} && : >${log})
-cd ${`${layout.dataDir}/server`}
-if [ ! -e ${underWay} ]; then
-[ -d ${layout.datastore} ] || rm -rf ${asideOf(layout)}
+rm -rf ${asideOf(layout)}
+: >${markerOf(layout)}.undo
+cat ${record.version} >${markerOf(layout)} 2>/dev/null || true
 ${setAside(layout)}
-: >${underWay}
-fi
-rm -rf ${PARTS} db/reset-flag
+rm ${markerOf(layout)}.undo
+${installScript(installation, join)}
 timeout ${Math.ceil(seconds)} ${layout.binary} server --cluster-reset ${source} >${log} 2>&1 </dev/null 9>&- || true
-${halt(layout)}
 if grep -q 'membership has been reset' ${log}; then
-${writeFile(record.restore, `${round}\n`, "644")}
+${halt(layout)}
 : >${record.rotatingToken}
-rm -f ${[underWay, log]}
+${writeFile(`${record.restore}.next`, `${round}\n`, "644")}
+rm -f ${markerOf(layout)}
+mv -f ${record.restore}.next ${record.restore}
+rm -f ${log}
 exit 0
 fi
-rm -rf ${PARTS} db/reset-flag
-for part in ${PARTS}; do
-if [ -e ${asideOf(layout)}/"$part" ] || [ -L ${asideOf(layout)}/"$part" ]; then mv ${asideOf(layout)}/"$part" "$part"; fi
-done
-rm -f ${underWay}
+${rollBack(layout)}
 { grep -E 'level=(fatal|error)' ${log} || cat ${log}; } | tail -n 4 >&2
 exit 1`;
 }

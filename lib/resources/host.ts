@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
+import { removeIfMember } from "../cluster/servers/remove";
 import { isStaged, layoutOf, release } from "../cluster/staging";
 import { type Node, ownerOf } from "../spec/node";
 import type { Handler } from "./lifecycle";
+import { clusterEntry } from "./registry";
 import { oneNode } from "./state";
 import { claim, handOver, successorOf } from "./successor";
 
@@ -28,6 +30,8 @@ export const host: Handler<Node> = {
     (await isStaged(run, node)) ? undefined : `${node.host} has lost its staged release, or its record.`,
   async remove(run, node) {
     const successor = successorOf(node);
+    const entry = clusterEntry(node.clusterId);
+    if (!successor && node.role === "server" && entry.wanted) await removeIfMember(run, entry.api(run), node);
     await (successor ? handOver(run, successor) : release(run, node));
   },
 };

@@ -101,7 +101,7 @@ export const quorum: Handler<Inputs> = {
     }
   },
   async drift(run, given, results) {
-    const seen = await observeServers(run, serversOf(given, results));
+    const seen = await observeServers(run, serversOf(given, results), "refresh");
     for (const found of seen.flatMap(({ problems }) => problems)) run.report({ ...found, severity: "warning" });
     const lines = seen.flatMap(({ name, reachable, drift, current }) =>
       reachable && (drift !== undefined || !current)

@@ -115,7 +115,7 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
         name,
         privateAddress,
         adopt: settled.adopt,
-        restoring: settled.fresh.includes("restore"),
+        restoreRound: cluster.requests?.restore === undefined ? undefined : cluster.rounds?.restore,
       },
       labels: { ...settings.labels, ...labels },
       taints: mergeTaints([...(settings.taints ?? []), ...(taints ?? [])]),

@@ -15,7 +15,7 @@ import { forecastWorkers } from "./forecast";
 import { checkGuests } from "./guests";
 import type { GateRequest, Verdict } from "./request";
 import { settle, type Settled } from "./settle";
-import { checkSuccession, hasNewToken } from "./succession";
+import { checkSuccession, doubtsToken, tokenToGoBackTo } from "./succession";
 
 /** Decides whether a pool may be changed. It changes nothing itself, and reports every finding together. */
 export async function runGate(run: Run, request: GateRequest): Promise<Verdict> {
@@ -25,11 +25,13 @@ export async function runGate(run: Run, request: GateRequest): Promise<Verdict> 
   const entries = readEntries(request, settled);
   const examined = await matchNodes(
     request,
-    await examine(run, request, settled, entries, hasNewToken(request, settled)),
+    await examine(run, request, settled, entries, doubtsToken(request, settled)),
   );
   // An adopted cluster brings its own token and version, and all that was settled without them is settled again.
   const adoptee = examined.find(({ facts }) => facts?.existing)?.facts?.existing;
   if (adoptee && role === "server" && !before && !request.adoptee) return runGate(run, { ...request, adoptee });
+  const token = tokenToGoBackTo(request, settled, examined);
+  if (before && token) return runGate(run, { ...request, before: { ...before, token } });
   const { scheduling, diagnostics: cloudFindings } = checkCloud(request, settled, entries);
 
   const nodes = examined.flatMap((one) => nodeOf(request, settled, one) ?? []).sort((a, b) => (a.id < b.id ? -1 : 1));

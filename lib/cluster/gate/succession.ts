@@ -7,12 +7,31 @@ import type { Examined } from "./examine";
 import type { GateRequest } from "./request";
 import type { Settled } from "./settle";
 
-export const hasNewToken = ({ before }: GateRequest, { tokens: { token }, fresh }: Settled): boolean =>
-  before?.token !== undefined &&
-  token !== undefined &&
-  before.token !== token &&
-  !fresh.includes("token") &&
-  !fresh.includes("restore");
+/** A restore lets the token and the version change. Whether it took place, only the servers can say. */
+const dropsRestore = ({ before }: GateRequest, { cluster }: Settled): boolean =>
+  before?.cluster.requests?.restore !== undefined && cluster.requests?.restore === undefined;
+
+/** Whether the servers have to be asked for their token, though nothing else may have changed for them. */
+export function doubtsToken(request: GateRequest, settled: Settled): boolean {
+  const [earlier, { token }, { fresh }] = [request.before?.token, settled.tokens, settled];
+  if (earlier === undefined || token === undefined || fresh.includes("token") || fresh.includes("restore"))
+    return false;
+  return earlier !== token || dropsRestore(request, settled);
+}
+
+const digestsOf = (examined: readonly Examined[]): Set<string> =>
+  new Set(examined.flatMap(({ facts }) => facts?.installed.tokenDigest ?? []));
+
+/** Where a restore that failed is taken back, and its `token` with it: the generated one that the servers still have. */
+export function tokenToGoBackTo(
+  request: GateRequest,
+  settled: Settled,
+  examined: readonly Examined[],
+): string | undefined {
+  const digests = digestsOf(examined);
+  if (!dropsRestore(request, settled) || settled.settings.token !== undefined || digests.size !== 1) return undefined;
+  return request.before?.formerTokens?.find((token) => token !== request.before?.token && digests.has(digestOf(token)));
+}
 
 /**
  * What a live cluster cannot go through, whichever machines it is on. A server that stays is judged by its own facts.
@@ -29,9 +48,12 @@ export async function checkSuccession(
   if (request.role !== "server" || old === undefined) return [];
   const swapped = old.distribution !== settled.cluster.distribution;
   // After a restore or rotation that failed before it changed any server, the old token is the right one again.
-  const digests = new Set(examined.flatMap(({ facts }) => facts?.installed.tokenDigest ?? []));
+  const digests = digestsOf(examined);
   const held = digests.size === 1 && digests.has(digestOf(settled.tokens.token ?? ""));
-  const token = hasNewToken(request, settled) && !held ? [tokenChanged()] : [];
+  const token =
+    doubtsToken(request, settled) && !held && (digests.size > 0 || request.before?.token !== settled.tokens.token)
+      ? [tokenChanged()]
+      : [];
   if (!swapped && examined.some(({ facts }) => facts?.installed.datastore)) return token;
 
   const { version } = settled.cluster;

@@ -15,7 +15,7 @@ import { seedObjects } from "../manifests";
 import { awaitReturn, awaitUsable, register } from "../readiness";
 import { allOf, reach, type Run } from "../run";
 import { layoutOf } from "../staging";
-import { start, whileRunning } from "../start";
+import { observe, start, whileRunning } from "../start";
 import { decide, subjectsOf } from "./decide";
 import { observeServers, type Seen, type Servers } from "./observe";
 import { restoreRoundOf } from "./plan";
@@ -27,7 +27,9 @@ import type { Step } from "./steps";
 export async function convergeServers(run: Run, servers: Servers): Promise<void> {
   run.progress("looking at the servers");
   run.fleet.redactor.add(servers.token);
-  const seen = await observeServers(run, servers);
+  const seen = await observeServers(run, servers, "update");
+  for (const id of servers.record.members.keys())
+    if (!seen.some((server) => server.id === id)) servers.record.members.delete(id);
   const steps = decide(servers, seen);
   for (const { wanted, problems } of seen)
     if (wanted) problems.forEach((found) => run.report({ ...found, severity: "warning" }));
@@ -76,8 +78,10 @@ class Change {
         return this.bringUp(server, { kind: "found" });
       case "join":
         await this.makeRoom();
-        return this.bringUp(server, await this.api().entry("server"), keyRound);
+        return this.join(server, keyRound);
       case "restart":
+        await this.awaitRestarted();
+        return this.bringUp(server, { kind: "stay", url: this.donorFor(server, kind) }, keyRound);
       case "revive":
         return this.bringUp(server, { kind: "stay", url: this.donorFor(server, kind) }, keyRound);
       case "remove":
@@ -169,6 +173,25 @@ class Change {
     return donor && joinUrlOf(donor.node);
   }
 
+  /** A start that fails may have made it a member all the same, and then it must not be uninstalled like a spare. */
+  private async join(server: Seen, keyRound: number | undefined): Promise<void> {
+    const entry = await this.api().entry("server");
+    try {
+      await this.bringUp(server, entry, keyRound);
+    } catch (thrown) {
+      const state = await observe(this.run, server.node).catch(() => undefined);
+      if (state?.datastore ?? true) this.servers.record.members.set(server.id, server.node);
+      throw thrown;
+    }
+  }
+
+  /** A server that an earlier run restarted may not have come back, and the change must not go on to the next. */
+  private async awaitRestarted(): Promise<void> {
+    if (this.servers.record.started.size > 0) return;
+    const done = [...this.serving].filter(({ wanted, current }) => wanted && current);
+    await allOf(done.map(({ node }) => awaitReturn(this.run, this.api(), node, undefined)));
+  }
+
   private async bringUp(server: Seen, entry: Entry, keyRound?: number): Promise<void> {
     const { run, servers } = this;
     const { id, node, name } = server;
@@ -197,7 +220,7 @@ class Change {
     // A working server is given up only for successors that work too.
     const staying = [...this.serving].filter(({ wanted }) => wanted).map(({ node }) => node);
     if (alive) await awaitUsable(run, this.api(server), staying, servers.controller);
-    await removeServer(run, this.api(server), server, alive);
+    await removeServer(run, this.api(server), server.node, server.reachable);
     this.serving.delete(server);
     servers.record.members.delete(server.id);
   }

@@ -12,7 +12,7 @@ export async function forecastServers(
   const empty = { wanted: true, recorded: false, reachable: true, datastore: false, serving: false, current: false };
   try {
     const seen: Candidate[] = [
-      ...(await observeServers(run, servers, true)),
+      ...(await observeServers(run, servers, "preview")),
       ...unmade.map((name) => ({ ...empty, id: `unmade/${name}`, name, address: `unmade/${name}` })),
     ];
     const lines = decide(servers, seen).map((step) => describe(step, seen, servers));

@@ -3,7 +3,7 @@ import { revisionOf } from "../../host/install";
 import { isExpiring, observeScript, parseState } from "../../host/observe";
 import { Report } from "../../host/report";
 import { sh } from "../../host/shell";
-import { snapshotPath } from "../../host/snapshot";
+import { settleScript, snapshotPath } from "../../host/snapshot";
 import type { Controller } from "../../spec/controller";
 import type { Node } from "../../spec/node";
 import { digestOf } from "../../spec/token";
@@ -12,6 +12,7 @@ import { readyCommand } from "../kubectl";
 import { allOf, diagnosticsOf, isGone, reach, type Run } from "../run";
 import { layoutOf } from "../staging";
 import { installationOf } from "../start";
+import { isNamesake } from "./remove";
 import type { Observed } from "./steps";
 
 /** What is wanted of a cluster's servers, and what state knows of them. */
@@ -46,7 +47,10 @@ export interface Seen extends Observed {
   readonly problems: readonly Diagnostic[];
 }
 
-async function see(run: Run, servers: Servers, node: Node, wanted: boolean, unclaimed: boolean): Promise<Seen> {
+/** An update first lets a killed run's step end. In a preview, new machines do not have our record yet. */
+type Purpose = "update" | "preview" | "refresh";
+
+async function see(run: Run, servers: Servers, node: Node, wanted: boolean, purpose: Purpose): Promise<Seen> {
   const { token, snapshot, record } = servers;
   const revision = (of: Node): string => revisionOf(installationOf(of, token));
   const { machineId: id, nodeName: name, address } = node.survey;
@@ -54,18 +58,24 @@ async function see(run: Run, servers: Servers, node: Node, wanted: boolean, uncl
   const base = { node, id, name, address, wanted, recorded: recorded !== undefined, problems: [] };
   const away = { ...base, reachable: false, datastore: false, serving: false };
   const layout = layoutOf(node);
+  const seconds = node.timeouts.download + node.timeouts.ready;
   try {
     // RKE2's API server outlives its service, so an answer alone does not show that the service runs.
-    const script = sh`${observeScript(layout)}
+    const script = sh`${purpose === "update" ? settleScript(layout, seconds) : sh``}
+${observeScript(layout)}
 if systemctl is-active --quiet ${layout.unit} && ${readyCommand(node)} >/dev/null 2>&1; then
 echo 'serving yes'
 ${registrationScript(node)}
 fi
 ${snapshot === undefined ? sh`` : sh`if [ -s ${snapshotPath(layout, snapshot)} ]; then echo 'snapshot yes'; fi`}`;
-    const report = new Report(await (await reach(run, node)).run({ name: "look at the server", script }));
+    const report = new Report(
+      await (await reach(run, node)).run({ name: "look at the server", script, seconds: seconds + 60 }),
+    );
     const state = parseState(report);
     // A rebuilt machine may answer at a recorded server's address, with the same host key.
-    const same = state.machineId === id || (unclaimed && state.machineId === undefined && recorded === undefined);
+    const same =
+      state.machineId === id ||
+      (purpose === "preview" && wanted && state.machineId === undefined && recorded === undefined);
     if (!same) return { ...away, current: false };
     const serving = report.has("serving");
     const drift = driftOf(node, report) ?? (serving ? undefined : "its API does not answer");
@@ -90,12 +100,17 @@ ${snapshot === undefined ? sh`` : sh`if [ -s ${snapshotPath(layout, snapshot)} ]
   }
 }
 
-/** `unclaimed` is for a preview, where new machines do not have our record yet. */
-export function observeServers(run: Run, servers: Servers, unclaimed = false): Promise<Seen[]> {
+export async function observeServers(run: Run, servers: Servers, purpose: Purpose): Promise<Seen[]> {
   const { wanted, record } = servers;
   const leavers = [...record.members].filter(([id]) => !wanted.some(({ survey }) => survey.machineId === id));
-  return allOf([
-    ...wanted.map((node) => see(run, servers, node, true, unclaimed)),
-    ...leavers.map(([, node]) => see(run, servers, { ...node, rounds: wanted[0]?.rounds }, false, false)),
+  const seen = await allOf([
+    ...wanted.map((node) => see(run, servers, node, true, purpose)),
+    ...leavers.map(([, node]) => see(run, servers, { ...node, rounds: wanted[0]?.rounds }, false, purpose)),
   ]);
+  // After a kill, state may still list a server whose successor has joined under its name. Removing it would hit that one.
+  const isReplaced = (old: Seen): boolean =>
+    !old.wanted &&
+    !old.datastore &&
+    seen.some((other) => other.wanted && other.datastore && isNamesake(other.node, old.node));
+  return seen.filter((server) => !isReplaced(server));
 }

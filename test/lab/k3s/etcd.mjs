@@ -62,9 +62,12 @@ export class Etcd {
   #store = (action, body) => send(`${localEtcd}/v3/kv/${action}`, { method: "POST", body, agent: this.#agent });
   put = (key, value) => this.#store("put", { key: base64(key), value: base64(value) });
 
-  async get(key) {
-    const { kvs } = await this.#store("range", { key: base64(key) });
-    return kvs && String(Buffer.from(kvs[0].value, "base64"));
+  delete = (key) => this.#store("deleterange", { key: base64(key) });
+
+  /** The value that was written last among the keys in a folder. */
+  async newestIn(folder) {
+    const { kvs } = await this.#store("range", { key: base64(`${folder}/`), range_end: base64(`${folder}0`) });
+    return kvs && String(Buffer.from(kvs.sort((a, b) => b.mod_revision - a.mod_revision)[0].value, "base64"));
   }
 
   snapshot(path) {
@@ -130,7 +133,7 @@ export class Etcd {
       "initial-cluster": cluster.map(({ name, ID, peerURLs }) => `${name ?? ID}=${peerURLs[0]}`),
       "initial-cluster-state": peer ? "existing" : "new",
       "initial-advertise-peer-urls": this.#url(2380),
-      "listen-peer-urls": this.#url(2380),
+      "listen-peer-urls": [...new Set(["https://127.0.0.1:2380", this.#url(2380)])].join(),
       "advertise-client-urls": this.#url(2379),
       "listen-client-urls": [...new Set([localEtcd, this.#url(2379)])],
       "cert-file": tls("server-client.crt"),

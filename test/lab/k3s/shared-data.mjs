@@ -9,9 +9,9 @@ const paths = [
   ...sharedFiles.map((file) => `tls/${file}`),
   ...["passwd", "encryption-config.json", "encryption-state.json"].map((file) => `cred/${file}`),
 ];
-const datastoreKey = "/bootstrap/stand-in";
 const marker = "stand-in bootstrap record ";
 const keyOf = (password) => createHash("sha256").update(password).digest();
+export const tokenHash = (password) => keyOf(password).toString("hex").slice(0, 12);
 
 export const sharedOnDisk = (folder) =>
   Object.fromEntries(
@@ -50,17 +50,18 @@ export function recordOnDisk(etcdFolder) {
   return records.sort().at(-1);
 }
 
-export const loadShared = async (etcd, password) => unseal(await etcd.get(datastoreKey), password);
+export const loadShared = async (etcd, password) => unseal(await etcd.newestIn("/bootstrap"), password);
 
 /** Fails unless the record opens with `password`, or with `previous` while the token is being rotated. */
 export async function saveShared({ etcd, folder }, password, { replace = false, previous = password } = {}) {
-  const record = await etcd.get(datastoreKey);
+  const record = await etcd.newestIn("/bootstrap");
   try {
     if (record) unseal(record, previous);
   } catch {
     unseal(record, password);
   }
-  if (replace || !record) await etcd.put(datastoreKey, seal(password, sharedOnDisk(folder)));
+  if (replace || !record) await etcd.put(`/bootstrap/${tokenHash(password)}`, seal(password, sharedOnDisk(folder)));
+  if (previous !== password) await etcd.delete(`/bootstrap/${tokenHash(previous)}`);
 }
 
 export function writeShared(folder, files) {

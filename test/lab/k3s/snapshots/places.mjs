@@ -86,7 +86,7 @@ export async function openBucket(settings) {
   return {
     retention: setting("retention"),
     get: (name) => bucket.get(keyOf(name)),
-    put: (path) => bucket.put(keyOf(basename(path)), readFileSync(path)),
+    put: (path, metadata) => bucket.put(keyOf(basename(path)), readFileSync(path), metadata),
     list: async (prefix) =>
       (await bucket.list(prefix ? keyOf(prefix) : setting("folder"))).map(({ key, size, modified }) => ({
         name: basename(key),

@@ -17,10 +17,11 @@ export class Bucket {
     this.settings = settings;
   }
 
-  #headers(method, path, query, body) {
+  #headers(method, path, query, body, metadata) {
     const { endpoint, region, accessKey, secretKey, sessionToken } = this.settings;
     const time = new Date().toISOString().replace(/[-:]|\.\d+/g, "");
     const headers = { host: endpoint, "x-amz-content-sha256": hash(body), "x-amz-date": time };
+    for (const [name, value] of Object.entries(metadata)) headers[`x-amz-meta-${name}`] = value;
     if (sessionToken) headers["x-amz-security-token"] = sessionToken;
     if (!accessKey || !secretKey) return headers;
     const names = Object.keys(headers).join(";");
@@ -36,13 +37,13 @@ export class Bucket {
     };
   }
 
-  async #send(method, key = "", { query = "", body = "" } = {}) {
+  async #send(method, key = "", { query = "", body = "", metadata = {} } = {}) {
     const { endpoint, bucket, insecure, skipVerify, ca } = this.settings;
     const path = `/${bucket}/${key.split("/").map(escape).join("/")}`;
     const url = `${insecure ? "http" : "https"}://${endpoint}${path}${query && `?${query}`}`;
     const outgoing = (insecure ? http : https).request(url, {
       method,
-      headers: { ...this.#headers(method, path, query, body), "content-length": body.length },
+      headers: { ...this.#headers(method, path, query, body, metadata), "content-length": body.length },
       ca,
       rejectUnauthorized: !skipVerify,
       agent: false,
@@ -58,7 +59,7 @@ export class Bucket {
 
   create = () => this.#send("PUT");
   get = (key) => this.#send("GET", key);
-  put = (key, body) => this.#send("PUT", key, { body });
+  put = (key, body, metadata) => this.#send("PUT", key, { body, metadata });
   delete = (key) => this.#send("DELETE", key);
 
   /** Without a key, whether the bucket exists. */

@@ -4,6 +4,7 @@ import { readdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { promisify } from "node:util";
 import { error, info, warning } from "../log.mjs";
+import { tokenHash } from "../shared-data.mjs";
 import { program } from "../program.mjs";
 import { openBucket, openFolder } from "./places.mjs";
 import { schedule } from "./schedule.mjs";
@@ -44,7 +45,7 @@ async function save(server, settings, prefix, openRemote) {
       ({ message }) => void warning(`Unable to initialize S3 client: ${message}`),
     );
     if (remote) {
-      await remote.put(path);
+      await remote.put(path, { [`${program}-token-hash`]: tokenHash(server.passwords.server) });
       created.push(basename(path));
       info(`S3 upload complete for ${basename(path)}`);
       await prune(remote, prefix);

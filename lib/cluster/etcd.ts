@@ -1,0 +1,39 @@
+import { z } from "zod";
+import { distributions } from "../distributions";
+import { type Script, sh } from "../host/shell";
+import type { Node } from "../spec/node";
+import { parseJson } from "../spec/parse";
+
+export interface Member {
+  /** Empty until it has started. */
+  readonly name: string;
+  readonly peerUrls: readonly string[];
+  readonly learner: boolean;
+}
+
+const members = z.array(
+  z
+    .object({ name: z.string().default(""), peerURLs: z.array(z.string()), isLearner: z.boolean().default(false) })
+    .transform(({ name, peerURLs, isLearner }): Member => ({ name, peerUrls: peerURLs, learner: isLearner })),
+);
+
+/** etcd lists its members on its peer port, which takes no client but kubectl. */
+export function membersCommand({ distribution: name, config }: Pick<Node, "distribution" | "config">): Script {
+  const distribution = distributions[name];
+  const tls = `${distribution.layout("server", config).dataDir}/server/tls/etcd`;
+  const asPeer = [
+    "--server=https://127.0.0.1:2380",
+    `--certificate-authority=${tls}/peer-ca.crt`,
+    `--client-certificate=${tls}/peer-server-client.crt`,
+    `--client-key=${tls}/peer-server-client.key`,
+  ];
+  return sh`${distribution.kubectl(config)} --kubeconfig /dev/null ${asPeer} --request-timeout=10s get --raw /members`;
+}
+
+export const parseMembers = (output: string): Member[] | undefined => members.safeParse(parseJson(output)).data;
+
+/** A member is named after its node, with eight random hex digits. */
+export const nodeNameOfMember = ({ name }: Member): string => name.replace(/-[0-9a-f]{8}$/, "");
+
+export const addressOfMember = ({ peerUrls: [url = ""] }: Member): string =>
+  URL.canParse(url) ? new URL(url).hostname.replace(/^\[|\]$/g, "") : "";
