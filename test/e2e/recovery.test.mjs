@@ -8,7 +8,7 @@ import { killUpWhen } from "./kill.mjs";
 import { errorsOf, failed, findings, onlyError, Project, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
-const { release, mirrors, units, download, binary, dataDir } = distributionIn(lab);
+const { release, mirrors, units, download, binary, dataDir } = distributionIn(lab, "rke2");
 const [server, worker, second, spare] = await lab.addHosts(4);
 const project = await Project.create();
 const base = { ...release, ssh: { user: "pi" }, machines: machines(server) };
