@@ -76,7 +76,9 @@ test("cloud-init sets the name, the host key and root's key, and runs scripts", 
   assert.ok((await capture("ssh-keyscan", [addresses.front])).stdout.includes(publicKey.split(" ")[1]));
   assert.equal((await back.run("test -e /root/booted")).status, 0);
   assert.match((await front.run("cat /run/cloud-init/cloud.cfg")).stdout, /^datasource_list: \[ NoCloud, None \]$/m);
-  assert.equal((await front.run("find /proc/sys -type f -writable")).stdout, "/proc/sys/net/ipv4/ip_forward\n");
+  // Plain files cover a few settings, and writing those does not reach the kernel.
+  const writable = await front.run("find /proc/sys -type f -writable -exec stat -fc '%T %n' {} + | grep '^proc '");
+  assert.equal(writable.stdout, "proc /proc/sys/net/ipv4/ip_forward\n");
 });
 
 test("a firewall filters public traffic and no private traffic", async () => {
