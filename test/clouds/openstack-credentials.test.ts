@@ -185,6 +185,7 @@ test("clouds.yaml reads the same however it was saved", async () => {
     `# Downloaded\n---\n\n${YAML.replaceAll("\n", "  # note\n\n")}`,
     YAML.replace(/^\s*\w+:/gm, (key) => key.toUpperCase().replace("_", "-")),
     YAML.replace(/^ +/gm, (indent) => "\u00a0".repeat(indent.length)),
+    YAML.replaceAll(": ", ":\u00a0"),
     `shared: &shared { username: bob, domain_name: corp }\n${YAML.replace("domain_name: corp", "<<: *shared")}`,
   ];
   for (const form of forms) assert.deepEqual(await loginOf(saved(form)), LOGIN);

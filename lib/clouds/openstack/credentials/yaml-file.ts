@@ -5,12 +5,13 @@ import { abbreviateHome, MEBIBYTE, readTextFile } from "../../../ssh/text-file";
 const MAX_BYTES = MEBIBYTE / 4;
 const MAX_ALIASES = 100;
 
-/** A pasted no-break space is indentation only at the start of a line. In a password it has to stay. */
+/** A pasted no-break space is a space only around a key. In a password it has to stay. */
 const clean = (text: string): string =>
   text
     .replace(/\r+\n?/g, "\n")
     .replace(/^\uFEFF+/gm, "")
-    .replace(/^[ \u00A0]+/gm, (indent) => " ".repeat(indent.length));
+    .replace(/^[ \u00A0]+/gm, (indent) => " ".repeat(indent.length))
+    .replace(/^( *[\w.-]+:)\u00A0+/gm, "$1 ");
 
 /** `auth_url`, `auth-url` and `AUTH_URL` are one key. */
 export const looseKey = (key: string): string => key.trim().toLowerCase().replaceAll("-", "_");
