@@ -51,6 +51,7 @@ export const codes = [
   "cloud/auth-failed",
   "cloud/bad-config",
   "cloud/credentials-conflict",
+  "cloud/stray-variable",
   "cloud/personal-password",
   "cloud/credential-expiring",
   "cloud/quota",

@@ -266,7 +266,7 @@ test("the provider is told the login in a form that the variables cannot bend", 
 
 test("a variable that the provider would follow all the same is an error that names it", async () => {
   const named = (name: string) =>
-    new RegExp(`credentials-conflict: .*secret from \`password\`.\\n.* reads ${name} by itself`);
+    new RegExp(`stray-variable: .*secret from \`password\`.\\n.* reads ${name} by itself`);
   for (const other of [YAML.replace("ada", "bob"), YAML.replace("web", "shop"), YAML.replace("password", "Password")])
     await assert.rejects(
       formUnder({ OS_CLOUD: "prod", OS_CLIENT_CONFIG_FILE: saved(other).cloudsFile }),

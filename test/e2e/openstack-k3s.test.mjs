@@ -64,7 +64,7 @@ test("one preview names what is wrong with each cluster, and a function of the p
   project.env = stray;
   const errors = errorsOf(failed(await project.preview()));
   assert.deepEqual(errors.map(({ place, code }) => `${/"(\w+)"/.exec(place)[1]} ${code}`).sort(), [
-    "bent cloud/credentials-conflict",
+    "bent cloud/stray-variable",
     "orphan cloud/no-controller",
     "picky cloud/controller-unschedulable",
     "wrong cloud/auth-failed",

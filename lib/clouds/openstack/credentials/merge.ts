@@ -38,7 +38,7 @@ export function merge(sources: readonly Source[]): Merged {
   if (method === "application" && decider?.login.password) {
     const other = [...APPLICATION, ...SECRETS].findLast((field) => field !== "password" && field in decider.login);
     const observed = `There is both a password, in ${decider.title("password")}, and an application credential, in ${decider.title(other ?? "applicationCredentialId")}.`;
-    throw new DiagnosticError(error("cloud/credentials-conflict", observed, "Keep one of them."));
+    throw new DiagnosticError(error("cloud/bad-config", observed, "Keep one of them."));
   }
 
   const from = new Map<Field, Source>();

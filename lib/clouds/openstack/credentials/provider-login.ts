@@ -84,5 +84,5 @@ export async function providerLogin({ login, origin }: Credential, token: Token,
   }
   const observed = `The cloud logs in as ${describeUser(login)}, with the secret from ${origin}.\nPulumi's OpenStack provider reads ${listed(culprits)} by itself, and would log in differently.`;
   const instead = culprits.includes("OS_CLOUD") ? " To use that entry, name it as the argument `cloud`." : "";
-  throw new DiagnosticError(error("cloud/credentials-conflict", observed, `Unset ${listed(culprits)}.${instead}`));
+  throw new DiagnosticError(error("cloud/stray-variable", observed, `Unset ${listed(culprits)}.${instead}`));
 }
