@@ -5,7 +5,7 @@ import { after, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
 import { verdicts, VERSION } from "./cases.mjs";
 import { eventually, on } from "./hosts.mjs";
-import { errorsOf, failed, findings, Project, succeeded } from "./project.mjs";
+import { errorsOf, failed, findings, onlyError, Project, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
 const openstack = await lab.openstack();
@@ -38,46 +38,58 @@ after(async () => {
   await Promise.all([cloud.remove(), other.remove()]);
 });
 
-test("one preview names what is wrong with each cluster, and a function of the program sends no second login", async () => {
-  const locked = await cloud.addUser();
-  const clusters = {
-    wrong: { cloud: { username: locked.user, password: "wrong" }, calls: true },
-    // With this the provider would log in as the user of OS_USERNAME.
-    bent: { cloud: { applicationCredentialId: credential.id, applicationCredentialSecret: credential.secret } },
-    orphan: { config: { "kubelet-arg": ["cloud-provider=external"] }, noController: true },
-    picky: { controller: { nodeSelector: { "node-role.kubernetes.io/control-plane": "" } } },
-  };
+/** A control plane on a sound cloud, and a pool on each of `clouds`. */
+const declareFaults = (faults) =>
   project.write(
-    ({ load, CloudControllerManager, ControlPlane }, { clusters, vm, release }) => {
-      for (const [name, { cloud: args, calls, config, controller, noController }] of Object.entries(clusters)) {
-        const cloud = new (load("pulumi-kubewright/openstack").OpenStackCloud)(name, { cloud: "lab", ...args });
-        const cloudControllerManager = noController
-          ? undefined
-          : new CloudControllerManager(name, { cloud, ...controller });
-        const machines = cloud.machines({ ...vm, count: 1 });
-        new ControlPlane(name, { distribution: "k3s", ...release, config, cloudControllerManager, machines });
-        if (calls) load("@pulumi/openstack").images.getImageOutput({ name: vm.image }, { provider: cloud.provider });
+    ({ load, CloudControllerManager, ControlPlane, WorkerPool }, { controller, config, clouds = {}, vm, release }) => {
+      const { OpenStackCloud } = load("pulumi-kubewright/openstack");
+      const cloud = new OpenStackCloud("c", { cloud: "lab" });
+      const controlPlane = new ControlPlane("c", {
+        ...{ distribution: "k3s", ...release, config },
+        cloudControllerManager: controller && new CloudControllerManager("c", { cloud, ...controller }),
+        machines: cloud.machines({ ...vm, count: 1 }),
+      });
+      for (const [name, args] of Object.entries(clouds)) {
+        const its = new OpenStackCloud(name, { cloud: "lab", ...args });
+        new WorkerPool(name, { controlPlane, machines: its.machines({ ...vm, count: 1 }) });
+        load("@pulumi/openstack").images.getImageOutput({ name: vm.image }, { provider: its.provider });
       }
     },
-    { clusters, vm, release: { version: VERSION, mirror: lab.mirror } },
+    { ...faults, vm, release: { version: VERSION, mirror: lab.mirror } },
   );
+const changes = async () => (await cloud.requests()).filter(({ method }) => method !== "GET");
+
+test("one preview names every fault, and a function that the program calls sends no second login", async () => {
+  const user = await cloud.addUser();
+  declareFaults({
+    controller: { nodeSelector: { "node-role.kubernetes.io/control-plane": "" } },
+    clouds: {
+      wrong: { username: user.user, password: "wrong" },
+      // With this the provider would log in as the user of OS_USERNAME.
+      bent: { applicationCredentialId: credential.id, applicationCredentialSecret: credential.secret },
+    },
+  });
   project.env = stray;
   const errors = errorsOf(failed(await project.preview()));
   assert.deepEqual(errors.map(({ place, code }) => `${/"(\w+)"/.exec(place)[1]} ${code}`).sort(), [
     "bent cloud/stray-variable",
-    "orphan cloud/no-controller",
-    "picky cloud/controller-unschedulable",
+    "c cloud/controller-unschedulable",
     "wrong cloud/auth-failed",
   ]);
   assert.match(errors.find(({ place }) => place.includes("bent")).text, /reads OS_PASSWORD by itself/);
   assert.deepEqual(
-    (await cloud.logins()).filter(({ user }) => user === locked.user).map(({ status }) => status),
+    (await cloud.logins()).filter((login) => login.user === user.user).map(({ status }) => status),
     [401],
   );
-  assert.deepEqual(
-    (await cloud.requests()).filter(({ method }) => method !== "GET"),
-    [],
+  assert.deepEqual(await changes(), []);
+});
+
+test("kubelets that would wait for nobody stop an update before its first VM", async () => {
+  onlyError(
+    await declareFaults({ config: { "kubelet-arg": ["cloud-provider=external"] } }).up(),
+    "cloud/no-controller",
   );
+  assert.deepEqual(await changes(), []);
 });
 
 function declare({ secret = credential.secret, waive = [], workers, own }) {

@@ -66,6 +66,7 @@ export function disagreements({ login, sourceOf }: Merged, sources: readonly Sou
     FIELDS.flatMap((field) => {
       const winner = sourceOf(field);
       if (!winner || !(field in login) || UNCOMPARED.includes(field)) return [];
+      if (login.applicationCredentialId && field.startsWith("user")) return [];
       // One entry for several regions is how clouds.yaml is meant to be used.
       if (field === "region" && !other.ambient) return [];
       const theirs = other.login[field];
