@@ -141,7 +141,7 @@ test("with the gate waived the taint stays, and up fails with the controller's r
   const result = failed(await declare({ secret: "wrong", waive: ["cloud/auth-failed"], workers: { count: 0 } }).up());
   const errors = errorsOf(result);
   assert.deepEqual(verdicts(errors), ["error node/uninitialized"], result.output);
-  assert.match(errors[0].text, /exits each time it starts[^]*Authentication failed/);
+  assert.match(errors[0].text, /exits each time it starts[^]*but got 401/);
 });
 
 test("the stray variables of another account are named, and made nothing", async () => {
