@@ -37,7 +37,15 @@ after(async () => {
 
 test("the example comes up with RKE2 through its edge, and no node keeps the taint", async () => {
   const { flavor, image } = openstack;
-  await configure({ flavor, image, mirror: lab.mirror, version: "v1.34.3+rke2r1", edges: 1, masters: 1, workers: 4 });
+  await configure({
+    flavor,
+    image,
+    mirror: lab.rke2.mirror,
+    version: "v1.34.3+rke2r1",
+    edges: 1,
+    masters: 1,
+    workers: 4,
+  });
   assert.deepEqual(verdicts(findings(succeeded(await project.up()))), ["warning cloud/personal-password"]);
   kubectl = await project.kubectl();
   assert.deepEqual(await kubectl.ready(), NODES);
