@@ -35,7 +35,8 @@ function chooseFiles(args) {
 }
 
 /** A guess at how long a file takes, so that the long ones start first. */
-const weightOf = (file) => readFileSync(join(repository, file), "utf8").match(/\.(up|destroy)\(|"up"/g)?.length ?? 0;
+const weightOf = (file) =>
+  readFileSync(join(repository, file), "utf8").match(/\.(up|destroy)\(|"up"|\b(cut|kill)At\(/g)?.length ?? 0;
 
 function unitCommand(files, reporters) {
   const loopbackOnly = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];

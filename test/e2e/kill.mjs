@@ -1,4 +1,7 @@
 import { globSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { setTimeout as sleep } from "node:timers/promises";
 import { eventually } from "./hosts.mjs";
 import { failed, succeeded } from "./project.mjs";
 
@@ -16,9 +19,27 @@ function family(pid) {
   return [pid, ...lists.join(" ").split(" ").filter(Boolean).flatMap(family)];
 }
 
+const signal = (pids, name) => pids.forEach((pid) => unlessGone(() => process.kill(Number(pid), name)));
+
+/** The file backend rewrites a file beside its state in place, and cannot read a stack that was killed in that moment. */
+async function freezeBetweenWrites({ folder }, { pid }) {
+  const file = join(fileURLToPath(process.env.PULUMI_BACKEND_URL), ".pulumi/stacks", basename(folder), "test.json");
+  await eventually("a whole file", async () => {
+    signal([pid], "SIGSTOP");
+    await sleep(20);
+    try {
+      return [file, `${file}.attrs`].every((path) => JSON.parse(readFileSync(path, "utf8")));
+    } catch (error) {
+      signal([pid], "SIGCONT");
+      if (!(error instanceof SyntaxError)) throw error;
+    }
+  });
+}
+
 /** Pulls the plug on a running `up` and all below it. Providers have process groups of their own. */
 export async function killUp(project, up) {
-  for (const pid of family(up.pid)) unlessGone(() => process.kill(Number(pid), "SIGKILL"));
+  await freezeBetweenWrites(project, up);
+  signal(family(up.pid), "SIGKILL");
   failed(await up.ended);
   // The file backend's lock outlives its holder. This is the step that Pulumi asks for.
   succeeded(await project.pulumi("cancel", "--yes"));
