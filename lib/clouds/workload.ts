@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, scryptSync } from "node:crypto";
 
 /** What may be done to which resources of one API group. */
 export const rule = (group: string, resources: string[], verbs: string[]): object => ({
@@ -30,13 +30,15 @@ export interface Workload {
   readonly pod: object;
   /** The Secret that it reads at its start. A change to it restarts the pods. */
   readonly reads?: object;
+  /** For a Secret with a password that a person chose, which anybody who sees the pod could otherwise guess at. */
+  readonly salt?: string;
 }
 
-export function workload({ kind, name, namespace, pod, reads }: Workload): object {
+export function workload({ kind, name, namespace, pod, reads, salt }: Workload): object {
   const labels = { app: name };
-  const annotations = reads && {
-    "kubewright/secret": createHash("sha256").update(JSON.stringify(reads)).digest("hex"),
-  };
+  const digest = (text: string): Buffer =>
+    salt === undefined ? createHash("sha256").update(text).digest() : scryptSync(text, salt, 32);
+  const annotations = reads && { "kubewright/secret": digest(JSON.stringify(reads)).toString("hex") };
   return {
     apiVersion: "apps/v1",
     kind,

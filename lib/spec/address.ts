@@ -5,6 +5,10 @@ export const isIp = (text: string): boolean => ipaddr.IPv4.isValidFourPartDecima
 
 export const isCidr = (text: string): boolean => isIp(text.split("/")[0] ?? "") && ipaddr.isValidCIDR(text);
 
+/** Text that is no IPv4 range has other rules to fail. */
+export const startsAtItsNetwork = (cidr: string): boolean =>
+  !isCidr(cidr) || cidr.includes(":") || cidr.startsWith(`${ipaddr.IPv4.networkAddressFromCIDR(cidr).toString()}/`);
+
 export const sameIp = (a: string, b: string): boolean =>
   isIp(a) && isIp(b) && ipaddr.parse(a).toString() === ipaddr.parse(b).toString();
 

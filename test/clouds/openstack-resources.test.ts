@@ -154,7 +154,7 @@ test("a VM is made from ids, and is left alone when what it was made from change
   const inPlace = [...Object.keys(vm), "userData", "imageId"].filter(
     (key) => !options["c-server-1"].ignoreChanges.includes(key),
   );
-  assert.deepEqual(inPlace.sort(), ["metadata", "name", "networks"]);
+  assert.deepEqual(inPlace.sort(), ["metadata", "name"]);
 });
 
 test("private machines go through the first VM of a pool that is declared after them", async () => {

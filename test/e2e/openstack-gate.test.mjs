@@ -249,3 +249,44 @@ test("a cloud that does not answer says nothing of the password", async () => {
   assert.ok(!text.includes(other.password));
   assert.deepEqual(await statuses(other), [502]);
 });
+
+test("a range with host bits, an unknown volume type, and a subnet that floating IPs cannot reach are refused", async () => {
+  const project = await openstack.newProject();
+  const make = async (kind, fields) =>
+    (await project.send("network", "POST", `/v2.0/${kind}s`, { [kind]: { name: "theirs", ...fields } }))[kind];
+  const subnet = await make("subnet", {
+    network_id: (await make("network", {})).id,
+    cidr: "10.9.0.0/24",
+    ip_version: 4,
+  });
+  const router = await make("router", {});
+  await project.send("network", "PUT", `/v2.0/routers/${router.id}/add_router_interface`, { subnet_id: subnet.id });
+  const found = [
+    await check(project, { args: { cidr: "10.0.0.1/24" } }),
+    await check(project, { machines: { bootVolume: { size: 20, type: "gold" } } }),
+    await check(project, { args: { subnet: subnet.id } }),
+    await check(project, { args: { network: openstack.externalNetwork } }),
+  ];
+  const expected = [
+    /first address/,
+    /no volume type "gold"/,
+    /Router theirs has no gateway/,
+    /external network itself/,
+  ];
+  assert.deepEqual(
+    found.map((text, index) => expected[index].test(text)),
+    [true, true, true, true],
+    found.join("\n"),
+  );
+});
+
+test("another user who adds a VM gets a key pair of their own, and an image is found by its id", async () => {
+  const [project, notes] = [await openstack.newProject(), notebook()];
+  await check(project, { notes });
+  const image = notes.before.ids[`image ${openstack.image}`];
+  assert.equal(await check(project, { notes, machines: { image } }), "");
+  assert.ok((await project.requests()).some(({ path }) => path.endsWith(`/images/${image}`)));
+  assert.equal(notes.before.keyPair.round, 0);
+  await check(project, { notes, login: asUser(await project.addUser()) });
+  assert.equal(notes.before.keyPair.round, 1);
+});

@@ -119,7 +119,7 @@ export class OpenStackCloud extends Cloud {
     const { project } = this;
     const cluster = project.nameOf(this.name, project.owner);
     const external = project.usage.usesNetwork
-      ? factsOf(project.gate).apply(({ network }) => network?.externalId)
+      ? factsOf(project.networkGate).apply(({ network }) => network?.externalId)
       : undefined;
     return pulumi
       .all([this.controller, project.args.serviceLoadBalancers, external])

@@ -47,6 +47,7 @@ export function renderController(context: ControllerContext, secret: object, clu
       name: CONTROLLER,
       namespace: NAMESPACE,
       reads: secret,
+      salt: cluster,
       pod: {
         ...context.scheduling,
         serviceAccountName: CONTROLLER,

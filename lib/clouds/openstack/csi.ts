@@ -41,6 +41,7 @@ export function renderCsi(context: ControllerContext, secret: object, cluster: s
       name: CONTROLLER,
       namespace: NAMESPACE,
       reads: secret,
+      salt: cluster,
       pod: {
         // It holds the credentials, so it stays where the cloud controller is.
         ...context.scheduling,

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { startsAtItsNetwork } from "../../spec/address";
 import { filled, range, sharedCloudArgs, sharedShapeArgs, userData } from "../spec";
 import { login } from "./credentials/login";
 import { credentialArgs } from "./credentials/resolve";
@@ -22,7 +23,10 @@ export const cloudArgs = z.strictObject({
   network: filled.optional(),
   subnet: filled.optional(),
   router: filled.optional(),
-  cidr: range.refine((text) => !text.includes(":"), "Give an IPv4 range.").optional(),
+  cidr: range
+    .refine((text) => !text.includes(":"), "Give an IPv4 range.")
+    .refine(startsAtItsNetwork, "A range starts with its first address, as 10.0.0.0/24 does.")
+    .optional(),
   securityGroups: z.array(filled).min(1).optional(),
   sshUser: z
     .string()
@@ -83,6 +87,10 @@ const text = z.string().optional();
 export const facts = z.object({
   projectId: text,
   region: text,
+  /** The mark that the VMs had in the last run. A stack that is renamed gets another. */
+  owner: text,
+  /** Nova finds a key pair only for the user who made it, so each change of user takes a new one. */
+  keyPair: z.object({ userId: z.string(), round: z.number() }).optional(),
   /** How the provider is told the user and the project. It holds no secret. */
   providerLogin: login.optional(),
   /** As at the first `pulumi up`, since the endpoint must not follow the catalogue. */

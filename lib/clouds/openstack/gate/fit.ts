@@ -1,8 +1,8 @@
-import { type Diagnostic, within } from "../../../diagnostics/diagnostic";
+import { type Diagnostic, warning, within } from "../../../diagnostics/diagnostic";
 import { listed } from "../../../diagnostics/format";
 import { collect, outdated, unavailable } from "../../findings";
 import { keyOf, type MachinesSettings, type Order } from "../spec";
-import { lookUp, pick } from "./lookup";
+import { isUuid, lookUp, pick } from "./lookup";
 import { flavor, type Flavor, image, type Image, named, type Server, zone } from "./models";
 import type { Session } from "./session";
 
@@ -67,8 +67,7 @@ export async function checkFit(
     });
     await collect(unfit, async () => {
       if (settings.image === undefined) return [];
-      const query = { what: "image", reference: settings.image, property: "image" };
-      chosen.image = await lookUp(session, ["Glance", "images"], image, query);
+      chosen.image = await findImage(session, settings.image);
       ids[keyOf("image", settings.image)] = chosen.image.id;
       return checkSizes(chosen.image, chosen.flavor, settings.bootVolume?.size);
     });
@@ -85,6 +84,12 @@ export async function checkFit(
       unfit.push(unavailable("availabilityZones", `No zone ${listed(closed)} is available.`, `Use ${listed(open)}.`));
     if (settings.bootVolume && !session.has("Cinder"))
       unfit.push(unavailable("bootVolume", `Region ${session.region} has no Cinder.`, "Leave `bootVolume` out."));
+    const type = settings.bootVolume?.type;
+    if (type !== undefined && session.has("Cinder"))
+      await collect(unfit, async () => {
+        pick(await session.list("Cinder", "types", "volume_types", named), "volume type", type, "bootVolume.type");
+        return [];
+      });
 
     const differs = (wanted: string | undefined, actual: string | null | undefined): boolean =>
       Boolean(wanted && actual && wanted !== actual);
@@ -98,6 +103,7 @@ export async function checkFit(
     );
     const found = [
       ...(added.length > 0 ? unfit : []),
+      ...placed.flatMap(({ server }) => (server?.status === "ERROR" ? [broken(server)] : [])),
       ...(old.length > 0 ? [outdated("flavor, image or zone", old)] : []),
       ...(await findGroups(session, settings.securityGroups, ids)),
     ];
@@ -109,6 +115,30 @@ export async function checkFit(
   const all = await Promise.all(results);
   return { found: all.flatMap(({ found }) => found), additions: all.map(({ addition }) => addition) };
 }
+
+/** A list leaves out hidden images, and those that others share with everybody. */
+async function findImage(session: Session, reference: string): Promise<Image> {
+  const byId = isUuid(reference) ? await session.get("Glance", `images/${reference}`, image) : undefined;
+  if (byId) return byId;
+  const byName = (filter: object): Promise<Image[]> =>
+    session.list("Glance", "images", "images", image, { name: reference, ...filter });
+  const listedAnyway = await byName({});
+  const some = listedAnyway.length > 0 ? listedAnyway : await byName({ visibility: "community" });
+  return pick(
+    some.length > 0 ? some : await session.list("Glance", "images", "images", image),
+    "image",
+    reference,
+    "image",
+  );
+}
+
+/** The provider keeps a server that failed to build, and never makes it again. A dead one must not block other changes. */
+const broken = ({ name, fault }: Server): Diagnostic =>
+  warning(
+    "cloud/boot-failed",
+    `VM ${name} is in the state ERROR${fault ? `: ${fault.message.slice(0, 300)}` : "."}`,
+    "Remove the cause, and raise that VM's `generation`.",
+  );
 
 function checkSizes(wanted: Image, size: Flavor | undefined, volume: number | undefined): Diagnostic[] {
   const { name, status } = wanted;

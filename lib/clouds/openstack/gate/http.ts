@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { type IncomingMessage, request as plainRequest } from "node:http";
 import { request as secureRequest } from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
+import { rootCertificates } from "node:tls";
 import { causeOf } from "../../../cluster/http";
 import { parseJson } from "../../../spec/parse";
 import { DiagnosticError, error } from "../../../diagnostics/diagnostic";
@@ -38,7 +39,8 @@ export async function send(login: Login, url: string, token?: string, body?: obj
         ...(body ? { "content-type": "application/json" } : {}),
         ...(token ? { "x-auth-token": token } : {}),
       },
-      ca: login.caCert,
+      // The controller gets no CA that only this computer trusts.
+      ca: login.caCert || [...rootCertificates],
       rejectUnauthorized: login.insecure !== "true",
       // A kept connection may have been closed, and a login is never sent twice.
       ...(body ? { agent: false } : {}),

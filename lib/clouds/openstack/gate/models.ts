@@ -32,6 +32,8 @@ export const token = z.object({
 export type Token = z.infer<typeof token>;
 
 export const server = named.extend({
+  status: z.string().optional(),
+  fault: z.object({ message: z.string() }).nullish(),
   metadata: z.record(z.string(), z.string()).default({}),
   flavor: z.object({ id: z.string().optional() }).optional(),
   /** It is "" for a server that boots from a volume. */
@@ -66,6 +68,12 @@ export type Subnet = z.infer<typeof subnet>;
 
 export const router = named.extend({ external_gateway_info: z.object({ network_id: z.string() }).nullish() });
 
-export const port = z.object({ device_owner: z.string(), fixed_ips: z.array(z.object({ subnet_id: z.string() })) });
+export type Router = z.infer<typeof router>;
+
+export const port = z.object({
+  device_owner: z.string(),
+  device_id: z.string().default(""),
+  fixed_ips: z.array(z.object({ subnet_id: z.string() })),
+});
 
 export const described = z.object({ description: z.string().nullish() });

@@ -3,7 +3,7 @@ import { overlap } from "../../../spec/address";
 import { unavailable } from "../../findings";
 import { type CloudSettings, DEFAULT_CIDR, type Facts, reusesSubnet } from "../spec";
 import { lookUp, namesOf, pick } from "./lookup";
-import { named, type NamedThing, port, router, subnet, type Subnet } from "./models";
+import { named, type NamedThing, port, router, type Router, subnet, type Subnet } from "./models";
 import type { Session } from "./session";
 
 type Layout = NonNullable<Facts["network"]>;
@@ -34,11 +34,19 @@ export async function findLayout(
           reference: cloud.network,
           property: "network",
         });
+  if (network && floating && (await listExternal(session)).some(({ id }) => id === network.id)) {
+    const observed = `${network.name} is an external network itself, so no floating IP can be attached in it.`;
+    throw refuse("network", observed, "Set floatingIps: false, or give it as `externalNetwork`.");
+  }
   const subnets = network && (await session.list("Neutron", "subnets", "subnets", subnet, { network_id: network.id }));
   if (reusesSubnet(cloud)) {
     const found = await findSubnet(session, cloud.subnet, subnets, before);
-    if (floating) await expectRouted(session, found);
-    const external = floating ? await findExternal(session, cloud.externalNetwork, before?.externalId) : undefined;
+    const link = floating ? await findRouter(session, found) : undefined;
+    const external = link
+      ? await externalOf(session, cloud, link, "subnet")
+      : floating
+        ? await findExternal(session, cloud.externalNetwork, before?.externalId)
+        : undefined;
     return {
       networkId: found.network_id,
       subnetId: found.id,
@@ -68,13 +76,24 @@ export async function findLayout(
     property: "router",
   });
   if (!floating) return { ...layout, routerId: given.id };
+  const external = await externalOf(session, cloud, given, "router");
+  return { ...layout, routerId: given.id, externalId: external.id, externalName: external.name };
+}
+
+/** Floating IPs come from the network that the subnet's router has its gateway in. */
+async function externalOf(
+  session: Session,
+  cloud: CloudSettings,
+  given: Router,
+  property: string,
+): Promise<NamedThing> {
   const gateway = given.external_gateway_info?.network_id;
   const external = gateway === undefined ? undefined : await findExternal(session, cloud.externalNetwork, gateway);
   if (external === undefined || external.id !== gateway) {
     const observed = `Router ${given.name} has no gateway${external ? ` to ${external.name}` : ""}, so no floating IP can be attached.`;
-    throw refuse("router", observed, "Set its external gateway, or leave `router` out to get a new one.");
+    throw refuse(property, observed, `Set its external gateway, or leave \`${property}\` out to get a new one.`);
   }
-  return { ...layout, routerId: given.id, externalId: external.id, externalName: external.name };
+  return external;
 }
 
 async function findSubnet(
@@ -98,21 +117,31 @@ async function findSubnet(
 }
 
 /** The ports of another project's router cannot be seen. */
-async function expectRouted(session: Session, { id, name, network_id, project_id }: Subnet): Promise<void> {
-  if (project_id !== session.token.project.id) return;
+async function findRouter(session: Session, { id, name, network_id, project_id }: Subnet): Promise<Router | undefined> {
+  if (project_id !== session.token.project.id) return undefined;
   const ports = await session.list("Neutron", "ports", "ports", port, { network_id });
-  if (ports.some((one) => one.device_owner.includes("router") && one.fixed_ips.some((ip) => ip.subnet_id === id)))
-    return;
+  const links = ports.filter(
+    (one) => one.device_owner.includes("router") && one.fixed_ips.some((ip) => ip.subnet_id === id),
+  );
+  if (links.length > 0) {
+    const routers = (await session.list("Neutron", "routers", "routers", router)).filter((one) =>
+      links.some(({ device_id }) => device_id === one.id),
+    );
+    return routers.find((one) => one.external_gateway_info) ?? routers[0];
+  }
   const observed = `Subnet ${name || id} is on no router, so no floating IP can be attached.`;
   throw refuse("subnet", observed, "Add it to a router that has a gateway, or set floatingIps: false.");
 }
+
+const listExternal = (session: Session): Promise<NamedThing[]> =>
+  session.list("Neutron", "networks", "networks", named, { "router:external": "true" });
 
 async function findExternal(
   session: Session,
   reference: string | undefined,
   preferredId: string | undefined,
 ): Promise<NamedThing> {
-  const all = await session.list("Neutron", "networks", "networks", named, { "router:external": "true" });
+  const all = await listExternal(session);
   if (reference !== undefined) return pick(all, "external network", reference, "externalNetwork");
   const only = all.length === 1 ? all[0] : all.find(({ id }) => id === preferredId);
   if (only) return only;

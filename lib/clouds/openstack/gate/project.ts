@@ -53,7 +53,15 @@ export async function checkProject(session: Session, plan: Plan, facts: Facts): 
 
   await collect(found, async () => {
     const servers = await session.list("Nova", "servers/detail", "servers", server);
-    const own = new Map(servers.flatMap((one) => (one.metadata[OWNER_KEY] === owner ? [[one.name, one]] : [])));
+    const marks = [owner, facts.owner ?? owner];
+    facts.owner = owner;
+    const own = new Map(
+      servers.flatMap((one) => (marks.includes(one.metadata[OWNER_KEY] ?? "") ? [[one.name, one]] : [])),
+    );
+    const { userId = session.token.user.id, round = 0 } = facts.keyPair ?? {};
+    const handedOver =
+      userId !== session.token.user.id && pools.some(({ vms }) => vms.some(({ name }) => !own.has(name)));
+    facts.keyPair = handedOver ? { userId: session.token.user.id, round: round + 1 } : { userId, round };
     const lines = [
       async (): Promise<Diagnostic[]> => {
         if (NETWORK_ARGS.some((name) => unusable.includes(name))) return [];

@@ -29,6 +29,8 @@ const LEFT_ALONE = [
   "blockDevices",
   "configDrive",
   "schedulerHints",
+  // The provider loses track of a server's port when its network is renamed.
+  "networks",
 ];
 
 export function createServerGroup(

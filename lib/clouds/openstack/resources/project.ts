@@ -28,6 +28,7 @@ export class Project {
   /** The program has the provider too, and may call functions on it. */
   isLent = false;
   private firstGate?: CloudGate;
+  private laterGate?: CloudGate;
   private madeProvider?: OpenStack.Provider;
   private madeNetwork?: Network;
   private madeGroups?: Groups;
@@ -47,6 +48,11 @@ export class Project {
   /** It is kept, since asking again from inside an `apply` would open another. */
   get gate(): CloudGate {
     return (this.firstGate ??= openGate(this.cloud));
+  }
+
+  /** The gate that looks at the network. It is a later one where the program has waited for the provider first. */
+  get networkGate(): CloudGate {
+    return (this.laterGate ??= openGate(this.cloud));
   }
 
   get usage(): { usesProvider: boolean; usesNetwork: boolean } {
@@ -75,7 +81,7 @@ export class Project {
     options: pulumi.CustomResourceOptions = {},
   ): Made {
     const opts = pulumi.mergeOptions(
-      { parent: this.cloud, provider: this.provider, dependsOn: this.gate.resource },
+      { parent: this.cloud, provider: this.provider, dependsOn: (this.laterGate ?? this.gate).resource },
       options,
     );
     return transformed(type, name, args, opts, this.args.transform?.[kind]);
@@ -84,12 +90,12 @@ export class Project {
   get network(): Network {
     // Even a network that is reused needs the gate to look for it.
     void this.provider;
-    return (this.madeNetwork ??= createNetwork(this, factsOf(this.gate)));
+    return (this.madeNetwork ??= createNetwork(this, factsOf(this.networkGate)));
   }
 
   /** The security groups that every node is in. */
   get groups(): Groups {
-    return (this.madeGroups ??= createNodesGroup(this, factsOf(this.gate)));
+    return (this.madeGroups ??= createNodesGroup(this, factsOf(this.networkGate)));
   }
 
   get sshKey(): Key {
@@ -102,7 +108,9 @@ export class Project {
     if (existing !== undefined) return { name: existing, login, dependsOn: [] };
     const pair = loginKey(this.cloud.name, login, { parent: this.cloud, dependsOn: this.gate.resource });
     // A key pair's name is unique among its user's, in all projects and stacks.
-    const name = this.nameOf(this.cloud.name, this.owner);
+    const name = factsOf(this.networkGate).apply(({ keyPair }) =>
+      this.nameOf(this.cloud.name, this.owner, ...(keyPair?.round ? [keyPair.round] : [])),
+    );
     const args = { name, publicKey: pair.publicKey };
     const key = this.make("keypair", openstack.compute.Keypair, this.cloud.name, args, { deleteBeforeReplace: true });
     // Were the name an output of the key, older engines would replace every server along with it.
