@@ -17,7 +17,7 @@ const members = z.array(
     .transform(({ name, peerURLs, isLearner }): Member => ({ name, peerUrls: peerURLs, learner: isLearner })),
 );
 
-/** etcd lists its members on its peer port, which takes no client but kubectl. */
+/** etcd lists its members on its peer port, so kubectl serves as the client. That port takes HTTP/2 for gRPC. */
 export function membersCommand({ distribution: name, config }: Pick<Node, "distribution" | "config">): Script {
   const distribution = distributions[name];
   const tls = `${distribution.layout("server", config).dataDir}/server/tls/etcd`;
@@ -27,10 +27,11 @@ export function membersCommand({ distribution: name, config }: Pick<Node, "distr
     `--client-certificate=${tls}/peer-server-client.crt`,
     `--client-key=${tls}/peer-server-client.key`,
   ];
-  return sh`${distribution.kubectl(config)} --kubeconfig /dev/null ${asPeer} --request-timeout=10s get --raw /members`;
+  return sh`DISABLE_HTTP2=1 ${distribution.kubectl(config)} --kubeconfig /dev/null ${asPeer} --request-timeout=10s get --raw /members`;
 }
 
-export const parseMembers = (output: string): Member[] | undefined => members.safeParse(parseJson(output)).data;
+export const parseMembers = (output: string): Member[] | undefined =>
+  members.safeParse(parseJson(output.trim().split("\n").at(-1) ?? "")).data;
 
 /** A member is named after its node, with eight random hex digits. */
 export const nodeNameOfMember = ({ name }: Member): string => name.replace(/-[0-9a-f]{8}$/, "");
