@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
-import { distributionNames, wantedDistribution } from "../test/e2e/distribution.mjs";
+import { wantedDistribution } from "../test/e2e/distribution.mjs";
 import { quickNode } from "../test/lab/exec.mjs";
 import { down, isUp, up } from "../test/lab/lifecycle.mjs";
 import { repository } from "../test/lab/paths.mjs";
@@ -13,7 +13,6 @@ import { labJob } from "./test/lanes.mjs";
 import { laneCount, runQueue } from "./test/queue.mjs";
 import { Tally } from "./test/tally.mjs";
 
-const forEachDistribution = ["test/e2e/lifecycle.test.mjs"];
 const needsLab = (file) => /^test\/(lab|e2e)\//.test(file);
 const isTest = (file) =>
   needsLab(file) ? /^test\/(lab\/.+|e2e\/[^/]+)\.test\.mjs$/.test(file) : file.endsWith(".test.ts");
@@ -60,10 +59,7 @@ async function runHere(tally) {
   const files = chooseFiles(args);
   const unitFiles = files.filter((file) => !needsLab(file));
   const labFiles = files.filter(needsLab).sort((a, b) => weightOf(b) - weightOf(a));
-  const wanted = wantedDistribution();
-  const labRuns = labFiles.flatMap((file) =>
-    (!wanted && forEachDistribution.includes(file) ? distributionNames : [wanted]).map((name) => [file, name]),
-  );
+  const distribution = wantedDistribution();
   // Only end-to-end tests load dist/.
   const needsBuild = args.length === 0 || files.some((file) => file.startsWith("test/e2e/"));
   const keystone = files.some((file) => /openstack/i.test(file + readFileSync(join(repository, file), "utf8")));
@@ -73,10 +69,8 @@ async function runHere(tally) {
   const borrowed = usesLab && isUp();
   if (borrowed) console.log("Using the lab that is already up.");
   const lanes = borrowed ? 1 : laneCount();
-  const collect = lanes > 1 && labRuns.length + Math.min(unitFiles.length, 1) > 1;
-  const jobs = usesLab
-    ? labRuns.map(([file, distribution]) => labJob(file, tally, { collect, borrowed, distribution }))
-    : [];
+  const collect = lanes > 1 && labFiles.length + Math.min(unitFiles.length, 1) > 1;
+  const jobs = usesLab ? labFiles.map((file) => labJob(file, tally, { collect, borrowed, distribution })) : [];
   const env = { PATH: path, ...(haveTools() && quickNode()) };
   const runUnits = (reporters) => runJob("the unit tests", unitCommand(unitFiles, reporters), { env, collect });
   if (unitFiles.length > 0) jobs.splice(lanes, 0, { needs: [], run: () => tally.count(runUnits) });

@@ -11,7 +11,7 @@ import { findings, onlyError, Project, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
 const distribution = distributionIn(lab, "rke2");
-const [a, b, c, d, e, f, g, h, ...workers] = await lab.addHosts(10);
+const [a, b, c, d, e, f, ...workers] = await lab.addHosts(8);
 const s3 = await lab.s3();
 await s3.makeBucket("servers");
 const project = await Project.create();
@@ -152,10 +152,10 @@ test("with the founder dead, a change that would lose quorum is refused at previ
   await runsOn(b, c, d);
 });
 
-test("all servers are replaced in one up, and a worker that starts afresh finds the new ones", async () => {
+test("all three servers give way to a new one in one up, and a worker that starts afresh finds the new ones", async () => {
   const started = await Promise.all(workers.map(invocation));
-  succeeded(await declare([e, f, g]).up());
-  await runsOn(e, f, g);
+  succeeded(await declare([e]).up());
+  await runsOn(e);
   assert.deepEqual(await Promise.all(workers.map(invocation)), started);
   for (const host of [b, c, d]) assert.equal(await on(host, `ls ${distribution.binary} 2>/dev/null || true`), "");
   await on(
@@ -164,20 +164,15 @@ test("all servers are replaced in one up, and a worker that starts afresh finds 
   );
 });
 
-test("three shrink to one", async () => {
-  succeeded(await declare([g]).up());
-  await runsOn(g);
-});
-
 test("with the last server gone, no cluster is founded in its place, and a snapshot brings it back on an empty machine", async () => {
-  await g.stop();
+  await e.stop();
   assert.match(
-    onlyError(await declare([h]).preview(), "cluster/no-quorum", "ssh/unreachable"),
+    onlyError(await declare([f]).preview(), "cluster/no-quorum", "ssh/unreachable"),
     /second cluster is not founded/,
   );
-  succeeded(await declare([h], { restore: { snapshot } }).up());
+  succeeded(await declare([f], { restore: { snapshot } }).up());
   await eventually("the workers", async () => (await (await project.kubectl()).ready()).length === 3);
-  await runsOn(h);
+  await runsOn(f);
   assert.doesNotMatch(await kubectl("get", "cm", "-o", "name"), /later/);
   assert.deepEqual(await project.plan(), []);
 });

@@ -20,7 +20,7 @@ const table = {
   },
 };
 
-export const distributionNames = Object.keys(table);
+const distributionNames = Object.keys(table);
 
 /** The distribution that KUBEWRIGHT_DISTRIBUTION asks for, if it is set. */
 export function wantedDistribution() {

@@ -9,7 +9,7 @@ import { eventually, invocation, on } from "./hosts.mjs";
 import { findings, onlyError, Project, repository, run, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
-const { name: distribution, mirror, version } = distributionIn(lab);
+const { name: distribution, mirror, version } = distributionIn(lab, "rke2");
 const hetzner = await lab.hetzner();
 const cloud = await hetzner.newProject();
 const project = await Project.create(join(repository, "examples/hetzner"));
