@@ -1,4 +1,4 @@
-name: Real k3s
+name: Real k3s and RKE2
 
 on:
   workflow_dispatch:
@@ -14,6 +14,7 @@ jobs:
       fail-fast: false
       matrix:
         runner: [ubuntu-24.04, ubuntu-24.04-arm]
+        distribution: [k3s, rke2]
     runs-on: ${{ matrix.runner }}
     timeout-minutes: 30
     steps:
@@ -30,5 +31,5 @@ jobs:
           install -d -m 700 ~/.ssh && chmod go-w ~
           ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/id_ed25519
           cat ~/.ssh/id_ed25519.pub >> ~/.ssh/authorized_keys
-          echo '{ "servers": [{ "host": "127.0.0.1", "name": "runner" }] }' > "$RUNNER_TEMP/machines.json"
+          echo '{ "distribution": "${{ matrix.distribution }}", "servers": [{ "host": "127.0.0.1", "name": "runner" }] }' > "$RUNNER_TEMP/machines.json"
       - run: KUBEWRIGHT_MACHINES="$RUNNER_TEMP/machines.json" npm test

@@ -12,7 +12,7 @@ const machinesOf = (items: (string | MachineArgs)[]): MachineArgs[] =>
   items.map((item) => (typeof item === "string" ? { host: item } : item));
 
 const controlPlane = new ControlPlane("home", {
-  distribution: "k3s",
+  distribution: config.get<"k3s" | "rke2">("distribution") ?? "k3s",
   version: config.get("version"),
   mirror: config.get("mirror"),
   endpoint: config.get("endpoint"),

@@ -42,9 +42,7 @@ function covers({ metadata, spec }: Budget, { namespace, labels }: Pod): boolean
   return (
     Object.entries(spec.selector.matchLabels).every(([key, value]) => labels[key] === value) &&
     spec.selector.matchExpressions.every(({ key, operator, values }) => {
-      const found =
-        Object.hasOwn(labels, key) &&
-        (operator.endsWith("Exists") || operator === "DoesNotExist" || values.includes(labels[key] ?? ""));
+      const found = Object.hasOwn(labels, key) && (operator.includes("Exist") || values.includes(labels[key] ?? ""));
       return found === (operator === "In" || operator === "Exists");
     })
   );

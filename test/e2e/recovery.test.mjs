@@ -118,9 +118,12 @@ test("a machine that moves to another pool, under another spelling of its host, 
   assert.equal((await kubectl.nodes())["pi-3"].metadata.labels.pool, "moved");
 });
 
-test("a disruption budget holds a worker in the cluster, and the error names the pod", async () => {
+test("a disruption budget holds a worker in the cluster, and the error names the pod and the budget", async () => {
   await holdNode(kubectl, "pi-3", "precious");
-  assert.match(onlyError(await declare([worker]).up(), "node/drain-blocked"), /precious/);
+  assert.match(
+    onlyError(await declare([worker]).up(), "node/drain-blocked"),
+    /Pod default\/precious is held by the PodDisruptionBudget precious \(1 healthy, 1 needed\)/,
+  );
   assert.ok(!(await kubectl.nodes())["pi-3"].spec.unschedulable);
 });
 
