@@ -49,6 +49,8 @@ export const record = {
   /** What the service was last started with, and the checksums of those files. */
   revision: `${RECORD_DIR}/revision`,
   checksums: `${RECORD_DIR}/checksums`,
+  /** Which step last started the service, and when. */
+  start: `${RECORD_DIR}/start`,
   /** The round of each operation that this machine has gone through. Absent before the first. */
   certificates: `${RECORD_DIR}/certificates`,
   encryptionKey: `${RECORD_DIR}/encryption-key`,

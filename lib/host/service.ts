@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { type Installation, installScript, revisionOf } from "./install";
 import { type Layout, record } from "./layout";
 import { lock, unlock } from "./lock";
@@ -70,12 +71,17 @@ const rotateCertificates = ({ layout, rounds }: Installation): Script =>
 ${layout.binary} certificate rotate --data-dir ${layout.dataDir} >&2
 fi`;
 
-/** Installs, restarts the service, and follows it until it is up. */
+/**
+ * Installs, restarts the service, and follows it until it is up. Where a dropped link repeats it, it only follows:
+ * an etcd that is stopped in its first moments may never start again.
+ */
 export function startScript({ installation, join, joinAfterwards, restoreRound, seconds }: Start): Script {
   const { layout, rounds } = installation;
+  const step = randomUUID();
   // While the token rotates, the passwords on disk are ahead of the datastore's, and upstream would refuse to start.
   return sh`${lock(seconds)}
 ${reporting}
+if grep -qs ${step} ${record.start}; then read -r _ since before <${record.start}; else
 ${installScript(installation, join)}
 systemctl enable --quiet ${layout.unit}
 systemctl stop ${layout.unit}
@@ -90,6 +96,8 @@ since=$(date +%s)
 systemctl start --no-block ${layout.unit}
 (umask 077 && sha256sum ${[layout.binary, layout.configFile, layout.unitFile]} >${record.checksums})
 ${writeFile(record.revision, `${revisionOf(installation)}\n`, "600")}
+echo ${step} "$since" "$before" >${record.start}
+fi
 ${unlock}
 read -r shell _ </proc/self/stat
 ${follow(layout, seconds)}

@@ -57,7 +57,7 @@ done
 rmdir ${layout.removeIfEmpty} 2>/dev/null || true
 systemctl daemon-reload
 systemctl reset-failed ${layout.unit} 2>/dev/null || true
-rm -f ${[record.revision, record.checksums, record.version, record.certificates, record.encryptionKey, record.restore, record.rotatingToken, record.rotatingKey, record.tokenBefore, record.passwordsBefore, record.node]}
+rm -f ${[record.revision, record.checksums, record.start, record.version, record.certificates, record.encryptionKey, record.restore, record.rotatingToken, record.rotatingKey, record.tokenBefore, record.passwordsBefore, record.node]}
 fi`;
 }
 
