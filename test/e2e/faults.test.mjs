@@ -1,0 +1,155 @@
+// Join, upgrade and removal, each twice: with SSH cut at each step, and with the engine killed at each step.
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { connectLab } from "../lab/index.mjs";
+import { distributionIn } from "./distribution.mjs";
+import { disk, machines, names, on } from "./hosts.mjs";
+import { killUp } from "./kill.mjs";
+import { Project, succeeded } from "./project.mjs";
+import { Traps } from "./traps.mjs";
+
+const lab = await connectLab();
+const d = distributionIn(lab, "k3s");
+const hosts = await lab.addHosts(6);
+const [a, b, ...workers] = hosts;
+const traps = await Traps.on(lab, hosts);
+const pristine = new Map(await Promise.all(hosts.map(async (host) => [host, await disk(host)])));
+const project = await Project.create();
+
+after(async () => {
+  project.remove();
+  await lab.removeHosts();
+});
+
+const onHost = (what, pattern) => (host) => ({ name: `${host.name} ${what}`, host, pattern });
+const throughApi = (what, words) => (host) => ({ name: `${host.name} ${what}`, pattern: RegExp(words(host.name)) });
+
+const downloaded = onHost("has an unverified download", /^curl .*\.part /);
+const installed = onHost("has its files", /^systemctl daemon-reload/);
+const stopped = onHost("is stopped", /^systemctl stop/);
+const starting = onHost("is starting", /^systemctl start/);
+const started = onHost("has started", /^step [^]*^systemctl start/m);
+const labelled = throughApi("is labelled", (name) => ` patch node ${name} `);
+const snapshotted = onHost("has taken a snapshot", / etcd-snapshot save /);
+const drained = throughApi("is drained", (name) => ` drain ${name} `);
+const keptDown = onHost("will not restart", /^step [^]*Restart=no/);
+const leaving = throughApi("is asked to leave etcd", (name) => `/remove":"true".* patch node ${name} `);
+const emptied = onHost("has lost its files", /^systemctl reset-failed/);
+const deleted = throughApi("has lost its Node", (name) => ` delete .*node/${name} `);
+const released = onHost("has lost our record", /^step [^]*^rm -rf \/var\/lib\/kubewright /m);
+
+// A list of rounds. One run comes to all the points of a round: servers take turns, and workers go side by side.
+const inTurn = (server, ...points) => points.map((point) => [point(server)]);
+const sideBySide = (...points) => points.map((point, index) => point(workers[index]));
+
+const joining = (server, ...inStart) => [
+  [server, workers[0]].map(downloaded),
+  ...inTurn(server, ...inStart, started, labelled),
+  sideBySide(installed, starting, started, labelled),
+];
+const upgrading = (first, last, ...inStart) => [
+  [first, workers[0]].map(downloaded),
+  ...inTurn(first, snapshotted, ...inStart),
+  ...inTurn(last, started),
+  sideBySide(installed, stopped, starting, started),
+];
+const removingWorkers = [sideBySide(drained, stopped, emptied, deleted), [released(workers[0])]];
+
+/** The run converges by itself. A step goes on unobserved without its connection, so it is cut at one inner point. */
+async function cutAt(rounds) {
+  for (const point of rounds.flat()) traps.hold(point).then(({ cut }) => cut());
+  succeeded(await project.up());
+  assert.deepEqual(traps.unreached, []);
+}
+
+/** The step ends with the engine, as it does on a terminal. */
+async function killUpAt(round) {
+  const holding = Promise.all(round.map((point) => traps.hold(point)));
+  const up = project.start("up", "--yes", "--skip-preview");
+  const held = await Promise.race([holding, up.ended]);
+  assert.deepEqual(traps.unreached, [], `never reached: ${traps.unreached.join(", ")}\n${up.soFar()}`);
+  await killUp(project, up);
+  for (const { end } of held) end();
+}
+
+/** Each run has to get from the last kill to the next one. */
+async function killAt(rounds) {
+  for (const round of rounds) await killUpAt(round);
+  succeeded(await project.up());
+}
+
+const declare = ({ version, servers, pool }) =>
+  project.declare(
+    { ...d.release, version, ssh: { user: "pi" }, machines: machines(servers), timeouts: { ready: 90 } },
+    pool.length > 0 ? { general: { machines: machines(pool), maxUnavailable: "100%", labels: { tier: "x" } } } : {},
+  );
+
+let clusterUid;
+let failure;
+
+/** Each change starts from the last one's cluster, so none is tried after one has failed. */
+function change(title, { servers, pool, version }, strike) {
+  test(title, async () => {
+    assert.equal(failure, undefined, `"${failure}" failed first`);
+    failure = title;
+    declare({ version, servers, pool });
+    await strike();
+
+    const kubectl = await project.kubectl();
+    const nodes = Object.values(await kubectl.nodes()).map(({ metadata, spec, status }) => ({
+      name: metadata.name,
+      ready: status.conditions.find(({ type }) => type === "Ready").status,
+      version: status.nodeInfo.kubeletVersion,
+      cordoned: spec.unschedulable ?? false,
+      tier: metadata.labels.tier,
+    }));
+    const tierOf = (name) => (names(pool).includes(name) ? "x" : undefined);
+    assert.deepEqual(
+      nodes,
+      names(servers, pool)
+        .sort()
+        .map((name) => ({ name, ready: "True", version, cordoned: false, tier: tierOf(name) })),
+    );
+    for (const server of servers) {
+      const members = (await server.etcdMembers()).map((name) => name.replace(/-[0-9a-f]{8}$/, ""));
+      assert.deepEqual(members.sort(), names(servers).sort());
+    }
+    const uid = await kubectl("get", "namespace", "kube-system", "-o", "jsonpath={.metadata.uid}");
+    assert.equal(uid, (clusterUid ??= uid), "this is another cluster");
+    await Promise.all(
+      hosts.map(async (host) => {
+        if (servers.includes(host)) await on(host, `systemctl is-active ${d.units.server}`);
+        else if (pool.includes(host)) await on(host, `systemctl is-active ${d.units.agent}`);
+        else assert.equal(await disk(host), pristine.get(host));
+      }),
+    );
+    failure = undefined;
+  });
+}
+
+const [oldest, middle, newest] = d.versions;
+// Servers go in the order of their names.
+const [one, two] = [a, b].sort((x, y) => (x.name < y.name ? -1 : 1));
+const cluster = (version, servers, pool = workers) => ({ version, servers, pool });
+
+change("servers and workers join, though SSH is cut at each step", cluster(oldest, [one, two]), () =>
+  cutAt([[starting(one)], ...joining(two, installed)]),
+);
+change("servers and workers are upgraded, though the engine is killed at each step", cluster(middle, [one, two]), () =>
+  killAt(upgrading(one, two, installed, stopped, starting)),
+);
+change("a server and workers are removed, though SSH is cut at each step", cluster(middle, [two], []), () =>
+  cutAt([...inTurn(one, drained, keptDown, leaving, stopped, deleted, released), ...removingWorkers]),
+);
+change("a server and workers join, though the engine is killed at each step", cluster(middle, [one, two]), () =>
+  killAt(joining(one, installed, starting)),
+);
+change("a server is removed, though the engine is killed at each step", cluster(middle, [one]), () =>
+  killAt(inTurn(two, drained, keptDown, leaving, stopped, emptied, deleted)),
+);
+change("a server and workers are upgraded, though SSH is cut at each step", cluster(newest, [one]), () =>
+  cutAt(upgrading(one, one, stopped)),
+);
+change("workers are removed, though the engine is killed at each step", cluster(newest, [one], []), () =>
+  killAt(removingWorkers),
+);
