@@ -33,9 +33,12 @@ function chooseFiles(args) {
   });
 }
 
-/** A guess at how long a file takes, so that the long ones start first. */
-const weightOf = (file) =>
-  readFileSync(join(repository, file), "utf8").match(/\.(up|destroy)\(|"up"|\b(cut|kill)At\(/g)?.length ?? 0;
+/** The files that take minutes, longest first. They start first, so that the short ones fill the end of the run. */
+const LONG =
+  "day-two-servers faults day-two-upkeep recovery hetzner clouds lifecycle openstack-k3s servers openstack hosts"
+    .split(" ")
+    .map((name) => `test/e2e/${name}.test.mjs`);
+const placeOf = (file) => (LONG.includes(file) ? LONG.indexOf(file) : LONG.length);
 
 function unitCommand(files, reporters) {
   const loopbackOnly = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
@@ -58,7 +61,7 @@ async function runHere(tally) {
   const args = process.argv.slice(2);
   const files = chooseFiles(args);
   const unitFiles = files.filter((file) => !needsLab(file));
-  const labFiles = files.filter(needsLab).sort((a, b) => weightOf(b) - weightOf(a));
+  const labFiles = files.filter(needsLab).sort((a, b) => placeOf(a) - placeOf(b));
   const distribution = wantedDistribution();
   // Only end-to-end tests load dist/.
   const needsBuild = args.length === 0 || files.some((file) => file.startsWith("test/e2e/"));
@@ -73,7 +76,7 @@ async function runHere(tally) {
   const jobs = usesLab ? labFiles.map((file) => labJob(file, tally, { collect, borrowed, distribution })) : [];
   const env = { PATH: path, ...(haveTools() && quickNode()) };
   const runUnits = (reporters) => runJob("the unit tests", unitCommand(unitFiles, reporters), { env, collect });
-  if (unitFiles.length > 0) jobs.splice(lanes, 0, { needs: [], run: () => tally.count(runUnits) });
+  if (unitFiles.length > 0) jobs.splice(LONG.length, 0, { needs: [], run: () => tally.count(runUnits) });
   if (usesLab && !borrowed) await up({ temporary: true });
   try {
     await runQueue(jobs, lanes);
