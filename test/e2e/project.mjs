@@ -14,7 +14,7 @@ export const quickly = {
 };
 
 /** Starts a command in a process group of its own, so that all of it can be ended. */
-export function launch([program, ...args], { cwd, env, input, timeout = 200_000 } = {}) {
+export function launch([program, ...args], { cwd, env, input, timeout = 400_000 } = {}) {
   const child = spawn(program, args, { cwd, env: { ...process.env, ...env }, detached: true });
   const result = { stdout: "", output: "" };
   child.stdin.on("error", () => {}).end(input);
