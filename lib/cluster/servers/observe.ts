@@ -50,6 +50,9 @@ export interface Seen extends Observed {
 /** An update first lets a killed run's step end. In a preview, new machines do not have our record yet. */
 type Purpose = "update" | "preview" | "refresh";
 
+/** In seconds, before each question to a running server. None answers while etcd elects a leader. */
+const PAUSES = [0, 3, 6];
+
 async function see(run: Run, servers: Servers, node: Node, wanted: boolean, purpose: Purpose): Promise<Seen> {
   const { token, snapshot, record } = servers;
   const revision = (of: Node): string => revisionOf(installationOf(of, token));
@@ -63,10 +66,14 @@ async function see(run: Run, servers: Servers, node: Node, wanted: boolean, purp
     // RKE2's API server outlives its service, so an answer alone does not show that the service runs.
     const script = sh`${purpose === "update" ? settleScript(layout, seconds) : sh``}
 ${observeScript(layout)}
-if systemctl is-active --quiet ${layout.unit} && ${readyCommand(node)} >/dev/null 2>&1; then
+for pause in ${PAUSES}; do
+systemctl is-active --quiet ${layout.unit} || break
+sleep "$pause"
+${readyCommand(node)} >/dev/null 2>&1 || continue
 echo 'serving yes'
 ${registrationScript(node)}
-fi
+break
+done
 ${snapshot === undefined ? sh`` : sh`if [ -s ${snapshotPath(layout, snapshot)} ]; then echo 'snapshot yes'; fi`}`;
     const report = new Report(
       await (await reach(run, node)).run({ name: "look at the server", script, seconds: seconds + 60 }),

@@ -146,7 +146,8 @@ function planChange(servers: readonly Observed[]): Plan {
   // With a member that stays down, each further server that stops or leaves has to be paid for.
   const size = alive.length + absent.length;
   const disturbs = stale.length > 0 && !isMajority(alive.length - 1, size);
-  const shrinks = leavers.length > 0 && !isMajority(alive.length - leavers.length, size - leavers.length);
+  // One that is taken for dead may still be the vote that keeps the others serving.
+  const shrinks = leavers.length + dead.length > 0 && !isMajority(alive.length - leavers.length, size - leavers.length);
   const grows = newcomers.length > 0 || (hasQuorum && revived.some(({ recorded }) => !recorded));
   if (absent.length > 0 && (disturbs || shrinks || grows)) return refuse("no-quorum", absent);
   if (inTheWay.length === alive.length) return refuse("last-copy", inTheWay);

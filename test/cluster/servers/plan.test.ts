@@ -44,6 +44,10 @@ test("with one of three dead, the others are not restarted", () => {
   assert.equal(planned(member("a"), member("b"), dead("c")), "");
 });
 
+test("a server that missed one answer is not removed where that leaves no majority", () => {
+  assert.equal(planned(dead("a"), member("b"), member("c", { wanted: false, serving: false })), "no-quorum");
+});
+
 test("the only copy of the data is not given up for its name", () => {
   assert.equal(planned(fresh("new", { name: "old" }), member("old", { wanted: false })), "last-copy");
 });
