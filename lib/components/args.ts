@@ -1,6 +1,7 @@
 import type { CustomResourceOptions, Input } from "@pulumi/pulumi";
 import type { Code } from "../diagnostics/codes";
 import type { MachineSource } from "./cloud";
+import type { FileArgs, HookArgs, KubeletArgs, SupplyArgs } from "./host-args";
 
 /** How to log in. The names are those of `@pulumi/command`'s `ConnectionArgs`. */
 export interface LoginArgs {
@@ -69,6 +70,21 @@ export interface NodeArgs {
   /** @example ["dedicated=gpu:NoSchedule"] */
   taints?: Input<Input<string>[]>;
   config?: Input<ConfigArgs>;
+  /**
+   * Reserved resources, eviction thresholds and `maxPods`.
+   * @default the distribution's own
+   */
+  kubelet?: Input<KubeletArgs>;
+  /**
+   * Files to put on the machine. One that is taken out of the list is removed.
+   * @default none
+   */
+  files?: Input<Input<FileArgs>[]>;
+  /**
+   * The interface on which the nodes reach each other. A machine's `privateAddress` has to be on it.
+   * @default the one with `privateAddress`, else the one with the default route
+   */
+  interface?: Input<string>;
 }
 
 export interface MachineArgs extends SshArgs, NodeArgs {
@@ -136,7 +152,7 @@ export interface TimeoutArgs {
  */
 export type Transform = (args: Record<string, Input<unknown>>, opts: CustomResourceOptions, name: string) => void;
 
-export interface PoolArgs<Children extends string> extends NodeArgs {
+export interface PoolArgs<Children extends string> extends NodeArgs, SupplyArgs {
   /** A list, whose order means nothing, or a cloud's `machines(…)`. */
   machines: Input<Input<MachineArgs>[]> | MachineSource;
   ssh?: Input<SshArgs>;
@@ -149,5 +165,15 @@ export interface PoolArgs<Children extends string> extends NodeArgs {
    * @default the control plane's, else false
    */
   adopt?: Input<boolean>;
-  transform?: Partial<Record<Children | "preflight" | "host" | "readiness", Transform>>;
+  /**
+   * Keys of `config` that are newer than this library, and are passed on unchecked.
+   * @default none
+   */
+  allowConfigKeys?: Input<Input<string>[]>;
+  /**
+   * Scripts to run on each machine. The object is not an Output. Its fields may be.
+   * @default none
+   */
+  hooks?: HookArgs;
+  transform?: Partial<Record<Children | "preflight" | "host" | "readiness" | "hook", Transform>>;
 }

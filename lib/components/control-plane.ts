@@ -10,11 +10,12 @@ import { CloudControllerManager } from "./cloud-controller-manager";
 import { Family } from "./family";
 import type { JoinInfo } from "./join";
 import type { ClusterNode } from "./node";
+import type { PlatformArgs } from "./platform-args";
 import { Pool } from "./pool";
 import { refuseArgument } from "./refuse";
 import type { BackupArgs, RestoreArgs, RotateArgs } from "./upkeep-args";
 
-export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests"> {
+export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests">, PlatformArgs {
   /** It cannot change on a live cluster. */
   distribution: pulumi.Input<"k3s" | "rke2">;
   /**

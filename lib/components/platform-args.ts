@@ -1,0 +1,53 @@
+import type { Input } from "@pulumi/pulumi";
+import type { AddonArgs } from "./addon-args";
+import type { ApiServerArgs, AuthoritiesArgs, DatastoreArgs } from "./api-server-args";
+import type { ComponentsArgs, IngressArgs, NetworkArgs, VirtualIpArgs } from "./network-args";
+
+/** What only a control plane is given, and holds for the whole cluster. */
+export interface PlatformArgs {
+  /**
+   * Ranges, the CNI and its MTU.
+   * @default the distribution's own
+   */
+  network?: Input<NetworkArgs>;
+  /**
+   * An address for the API that survives the loss of a server, on your own machines.
+   * @default none
+   */
+  virtualIp?: Input<VirtualIpArgs>;
+  /**
+   * `false` gives the servers the taint `CriticalAddonsOnly=true:NoExecute`.
+   * @default true
+   */
+  serversRunWorkloads?: Input<boolean>;
+  /**
+   * Auditing, logins, encryption and admission.
+   * @default the distribution's own
+   */
+  apiServer?: Input<ApiServerArgs>;
+  /**
+   * Your own CAs.
+   * @default generated
+   */
+  certificateAuthorities?: Input<AuthoritiesArgs>;
+  /**
+   * A database of yours. It rules out `backup`, `restore`, `rotate.token`, `rotate.encryptionKey` and `adopt`.
+   * @default embedded etcd
+   */
+  datastore?: Input<DatastoreArgs>;
+  /**
+   * Switches packaged components on or off.
+   * @default the distribution's own choice
+   */
+  components?: Input<ComponentsArgs>;
+  /**
+   * The ingress controller.
+   * @default the distribution's own choice
+   */
+  ingress?: Input<IngressArgs>;
+  /**
+   * By name. Each is a resource of its own, so the record and its entries are not Outputs. Their fields may be.
+   * @default none
+   */
+  addons?: Record<string, AddonArgs>;
+}
