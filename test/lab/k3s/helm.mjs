@@ -1,0 +1,48 @@
+// The Helm controller's resources, with the fields of helm-controller 0.16. No chart can be pulled, so nothing acts on them.
+import { persist } from "./http.mjs";
+
+const all = (type, names) => Object.fromEntries(names.split(" ").map((name) => [name, type]));
+const object = (properties) => ({ type: "object", properties });
+const list = (items) => ({ type: "array", items });
+const [string, boolean] = [{ type: "string" }, { type: "boolean" }];
+const anything = { type: "object", "x-kubernetes-preserve-unknown-fields": true };
+
+const values = {
+  valuesContent: string,
+  valuesSecrets: list(object({ name: string, keys: list(string), ignoreUpdates: boolean })),
+  failurePolicy: { ...string, enum: ["abort", "reinstall"], default: "reinstall" },
+};
+const specs = {
+  HelmChartConfig: values,
+  HelmChart: {
+    ...values,
+    ...all(string, "targetNamespace chart version repo repoCA helmVersion chartContent jobImage timeout"),
+    ...all(boolean, "createNamespace bootstrap takeOwnership authPassCredentials insecureSkipTLSVerify plainHTTP"),
+    ...all(object({ name: string }), "repoCAConfigMap authSecret dockerRegistrySecret"),
+    ...all(anything, "podSecurityContext securityContext"),
+    set: { type: "object", additionalProperties: { "x-kubernetes-int-or-string": true } },
+    backOffLimit: { type: "integer" },
+  },
+};
+
+function definitionOf(kind, spec) {
+  const plural = `${kind.toLowerCase()}s`;
+  const schema = { openAPIV3Schema: object({ spec: object(spec), status: anything }) };
+  return {
+    metadata: { name: `${plural}.helm.cattle.io` },
+    spec: {
+      group: "helm.cattle.io",
+      scope: "Namespaced",
+      names: { kind, plural },
+      versions: [{ name: "v1", served: true, storage: true, schema }],
+    },
+  };
+}
+
+export async function defineHelmResources({ api, config }) {
+  if (config["disable-helm-controller"]) return;
+  for (const [kind, spec] of Object.entries(specs)) {
+    const create = () => api.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definitionOf(kind, spec));
+    await persist(() => create().catch((error) => error.status === 409 || Promise.reject(error)), 250);
+  }
+}
