@@ -4,6 +4,7 @@ import { buildLibrary } from "./set-up/build.mjs";
 import { buildDebianRoot, installMachinePackages } from "./set-up/debian.mjs";
 import { buildKeystoneRoot } from "./set-up/keystone.mjs";
 import { installModules } from "./set-up/modules.mjs";
+import { unpackRuntime } from "./set-up/runtime.mjs";
 import { buildSnapshots } from "./set-up/snapshots.mjs";
 import { onPath, say, toolsPath } from "./set-up/step.mjs";
 import { fetchTools, haveTools, linkTools } from "./set-up/tools.mjs";
@@ -31,17 +32,18 @@ async function prepareProject(build) {
 /**
  * Fetches what is missing and builds the library. Progress goes to standard error.
  *
- * @param {{ build?: "require" | "try" | "skip", keystone?: boolean }} [options]
+ * @param {{ build?: "require" | "try" | "skip", keystone?: boolean, runtime?: boolean }} [options]
  * @returns {Promise<{ path: string, noLab: string | undefined }>} A PATH that leads with the fetched tools, and
  *   the reason why this machine cannot run the lab, if there is one.
  */
-export async function setUp({ build = "require", keystone = true } = {}) {
+export async function setUp({ build = "require", keystone = true, runtime = keystone } = {}) {
   const noLab = whyNoLab();
   const machine = noLab ? undefined : installMachinePackages();
   const results = await Promise.allSettled([
     prepareProject(build),
     machine?.then(buildDebianRoot),
     keystone && machine?.then(buildKeystoneRoot),
+    runtime && machine?.then(unpackRuntime),
   ]);
   for (const result of results) if (result.status === "rejected") throw result.reason;
   return { path: toolsPath(), noLab };

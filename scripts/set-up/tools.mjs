@@ -24,6 +24,7 @@ export function linkTools() {
   const links = {
     "pulumi-language-nodejs": join(labSource, "pulumi/language-host.mjs"),
     "pulumi-resource-pulumi-nodejs": join(labSource, "pulumi/dynamic-provider.cjs"),
+    "pulumi-resource-command": join(labSource, "command-plugin/main.mjs"),
     "pulumi-resource-hcloud": join(labSource, "hetzner/plugin/main.mjs"),
     "pulumi-resource-openstack": join(labSource, "openstack/plugin/main.mjs"),
     puttygen: join(debianRoot, "usr/bin/puttygen"),

@@ -11,6 +11,7 @@ export const toolsBin = join(tools, "bin");
 export const minio = join(cache, "minio");
 export const debianRoot = join(cache, "debian");
 export const keystoneRoot = join(cache, "keystone");
+export const runtimeRoot = join(cache, "runtime");
 export const snapshots = join(cache, "snapshots");
 export const compileCache = join(cache, "compile-cache");
 

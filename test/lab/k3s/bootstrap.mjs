@@ -7,7 +7,7 @@ import { read } from "./files.mjs";
 import { info, warning } from "./log.mjs";
 import { passwordOf, publishTokens, randomPassword, savedPassword } from "./passwords.mjs";
 import { route } from "./program.mjs";
-import { reconcileShared, recordOnDisk, unseal } from "./shared-data.mjs";
+import { loadSharedIfAny, reconcileShared, recordOnDisk, unseal } from "./shared-data.mjs";
 import { configuredToken, trustServer } from "./token.mjs";
 
 function ranges(config, key, fallback) {
@@ -83,7 +83,7 @@ async function refreshSharedFiles(config, token, folder, datastore, password) {
 }
 
 /** A datastore on disk wins over `server`, which wins over `cluster-init`. Returns the `peer` to join through, if any. */
-export async function bootstrap({ config, critical, folder, certificates }) {
+export async function bootstrap({ config, critical, folder, certificates, external }) {
   if (existsSync(`${folder}/db/etcd/tombstone`)) {
     info("tombstone file has been detected, removing data dir to rejoin the cluster");
     renameSync(`${folder}/db/etcd`, `${folder}/db/etcd-old-${Math.floor(Date.now() / 1000)}`);
@@ -94,7 +94,10 @@ export async function bootstrap({ config, critical, folder, certificates }) {
   const server = token ? passwordOf(token) : (savedPassword(folder) ?? randomPassword());
 
   let peer;
-  if (!hasEtcd && config.server) {
+  if (external) {
+    const files = await loadSharedIfAny(external, server);
+    if (files) reconcileShared(folder, files);
+  } else if (!hasEtcd && config.server) {
     if (!token) throw new Error("token is required to join a cluster");
     peer = await fetchSharedFiles(config, token, folder);
   } else if (!config["cluster-reset"]) {
@@ -107,6 +110,6 @@ export async function bootstrap({ config, critical, folder, certificates }) {
   if (config["secrets-encryption"]) createMissingKey(folder, critical["secrets-encryption-provider"]);
   const passwords = { server, node: agentToken ? passwordOf(agentToken) : server };
   publishTokens(folder, certificates.read("server-ca.crt"), passwords);
-  const clustered = Boolean(hasEtcd || config.server || config["cluster-init"] || config["cluster-reset"]);
+  const clustered = !external && Boolean(hasEtcd || config.server || config["cluster-init"] || config["cluster-reset"]);
   return { peer, passwords, hasAgentToken: Boolean(agentToken), clustered };
 }

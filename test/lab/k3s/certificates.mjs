@@ -34,8 +34,9 @@ export class Certificates {
 
   createMissingAuthorities() {
     readOrCreate(this.path("service.key"), newKey);
-    for (const name of authorities.filter((name) => !existsSync(this.path(`${name}.crt`)))) {
-      write(this.path(`${name}.key`), newKey());
+    const isComplete = (name) => ["crt", "key"].every((kind) => existsSync(this.path(`${name}.${kind}`)));
+    for (const name of authorities.filter((name) => !isComplete(name))) {
+      readOrCreate(this.path(`${name}.key`), newKey);
       const subject = `/CN=${name.startsWith("etcd/") ? name.replace("/", "-") : `${program}-${name}`}@${Math.floor(Date.now() / 1000)}`;
       const extensions = ["basicConstraints=critical,CA:TRUE", "keyUsage=critical,digitalSignature,keyCertSign"];
       write(this.path(`${name}.crt`), sign(this.path(`${name}.key`), subject, 3650, extensions), 0o644);

@@ -3,21 +3,27 @@ import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { fatal } from "./log.mjs";
+import { proxyVariables } from "./proxy.mjs";
 
 export const toolPath = (name) => `/opt/lab/tools/bin/${name}`;
 
 // Memory is plentiful and cores are not.
-export const childEnvironment = { PATH: process.env.PATH, GOGC: "300", GOMAXPROCS: "1" };
+export const childEnvironment = { PATH: process.env.PATH, GOGC: "300", GOMAXPROCS: "1", ...proxyVariables };
 
 const children = new Map();
 const dismissed = new WeakSet();
 
-/** Our flags, then the user's `name=value` items, which win. */
+/** The user's `name=value` items replace our flag of that name. `name+=` and `name-=` go after and before it. */
 export function commandLine(flags, extra = []) {
-  return [
-    ...Object.entries(flags).map(([name, value]) => `--${name}=${value}`),
-    ...extra.map((item) => `--${item.replace(/^-+/, "")}${item.includes("=") ? "" : "=true"}`),
-  ];
+  const values = new Map(Object.entries(flags).map(([name, value]) => [name, [value]]));
+  const touched = new Set();
+  for (const item of extra) {
+    const [, name, place, value = "true"] = item.match(/^-*([^=]*?)([+-]?)(?:=(.*))?$/s);
+    const earlier = place || touched.has(name) ? (values.get(name) ?? []) : [];
+    values.set(name, place === "-" ? [value, ...earlier] : [...earlier, value]);
+    touched.add(name);
+  }
+  return [...values].flatMap(([name, list]) => list.map((value) => `--${name}=${value}`));
 }
 
 /** Starts a component. Its end is fatal unless `onExit`, given its last lines, says that it was expected. */

@@ -7,6 +7,7 @@ import { startComponent, stopComponent } from "./executor.mjs";
 import { write } from "./files.mjs";
 import { persist } from "./http.mjs";
 import { apiServerPort, isRke2 } from "./program.mjs";
+import { auditFlags } from "./rke2/audit.mjs";
 
 export function kubeconfig(port, { ca, cert, key }) {
   const base64 = (text) => Buffer.from(text).toString("base64");
@@ -32,6 +33,7 @@ export async function startApiServer(server) {
   const flags = {
     "bind-address": isRke2 ? "0.0.0.0" : "127.0.0.1",
     ...(isRke2 && { "admission-control-config-file": config["pod-security-admission-config-file"] }),
+    ...(isRke2 && auditFlags(server)),
     "secure-port": apiServerPort(config),
     "advertise-address": config["advertise-address"] ?? identity.external[0] ?? identity.internal[0],
     "tls-cert-file": path("serving-kube-apiserver.crt"),
@@ -46,6 +48,7 @@ export async function startApiServer(server) {
     "etcd-cafile": path("etcd/server-ca.crt"),
     "etcd-certfile": path("etcd/client.crt"),
     "etcd-keyfile": path("etcd/client.key"),
+    ...server.external?.apiServerFlags,
     "requestheader-client-ca-file": path("request-header-ca.crt"),
     "requestheader-allowed-names": "system:auth-proxy",
     "requestheader-username-headers": "X-Remote-User",
@@ -75,11 +78,16 @@ export async function restartApiServer(server) {
 }
 
 export async function startControllers(server) {
-  const { config, critical, certificates, folder, admin, clustered } = server;
+  const { config, critical, certificates, folder, admin, clustered, external } = server;
   const { path } = certificates;
   const credentials = `${folder}/cred/admin.kubeconfig`;
   write(credentials, kubeconfig(apiServerPort(config), admin));
-  const shared = { kubeconfig: credentials, "secure-port": 0, "leader-elect": clustered, profiling: false };
+  const shared = {
+    kubeconfig: credentials,
+    "secure-port": 0,
+    "leader-elect": clustered || Boolean(external),
+    profiling: false,
+  };
   const controllerFlags = {
     ...shared,
     "allocate-node-cidrs": true,

@@ -42,7 +42,8 @@ function definitionOf(kind, spec) {
 export async function defineHelmResources({ api, config }) {
   if (config["disable-helm-controller"]) return;
   for (const [kind, spec] of Object.entries(specs)) {
-    const create = () => api.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definitionOf(kind, spec));
+    const create = () =>
+      api.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definitionOf(kind, spec));
     await persist(() => create().catch((error) => error.status === 409 || Promise.reject(error)), 250);
   }
 }

@@ -10,6 +10,8 @@ export async function send(url, { method = "GET", body, headers, timeout = 5000,
   let response, content;
   try {
     const outgoing = request(url, {
+      // Go trusts any certificate that it is given, and not only a root.
+      allowPartialTrustChain: true,
       ...options,
       method,
       // Node.js would send the body of a DELETE without its length.

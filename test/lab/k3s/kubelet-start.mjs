@@ -1,12 +1,16 @@
 // A kubelet that cannot start ends k3s. RKE2 runs it as a process of its own, and tries again for ever.
 import { createServer } from "node:https";
 import { serveLogs } from "./container-logs.mjs";
+import { requireSameFamilies } from "./families.mjs";
 import { write } from "./files.mjs";
 import { listen, persist, repeat } from "./http.mjs";
+import { importImages } from "./images.mjs";
 import { kubeletSettings } from "./kubelet-settings.mjs";
 import { error, fatal, kubeletError, kubeletLog } from "./log.mjs";
 import { Pods } from "./pods.mjs";
 import { isRke2 } from "./program.mjs";
+import { hasRealRuntime } from "./real-kubelet.mjs";
+import { readRegistries } from "./registries.mjs";
 import { stageRuntime } from "./rke2/runtime.mjs";
 
 const noteExit = () => error("Kubelet exited: exit status 1");
@@ -29,9 +33,14 @@ export async function launchKubelet({ config, critical, identity, ca, issued }) 
     write(`${folder}/${name}.crt`, cert);
     write(`${folder}/${name}.key`, key);
   }
+  readRegistries(config);
+  requireSameFamilies(critical, identity);
+  importImages(config);
   if (isRke2) stageRuntime(config);
 
   const settings = await judgeSettings(config, critical, identity);
+  const kubelet = { config, critical, identity, settings, credentials: { ca, ...issued["client-kubelet"] } };
+  if (hasRealRuntime) return kubelet;
   const pods = new Pods();
   const serve = (request, response) => serveLogs(pods.findContainer, request, response);
   await persist(
@@ -43,5 +52,5 @@ export async function launchKubelet({ config, critical, identity, ca, issued }) 
       noteExit();
     },
   );
-  return { config, critical, identity, settings, pods, credentials: { ca, ...issued["client-kubelet"] } };
+  return { ...kubelet, pods };
 }

@@ -3,9 +3,11 @@ import { existsSync, readdirSync } from "node:fs";
 import { availableParallelism, release, totalmem } from "node:os";
 import { read } from "./files.mjs";
 import { persist, repeat } from "./http.mjs";
+import { hasImages } from "./images.mjs";
 import { Kubernetes } from "./kubernetes.mjs";
 import { kubeletError } from "./log.mjs";
 import { program, variable, version } from "./program.mjs";
+import { hasRealRuntime, runRealKubelet } from "./real-kubelet.mjs";
 import { installNetwork } from "./rke2/runtime.mjs";
 
 export const uninitializedTaint = {
@@ -123,7 +125,8 @@ async function renewLease(api, { metadata: { name, uid } }) {
  * then deleted.
  */
 export async function runKubelet({ config, critical, identity, settings, pods, credentials }, port, network) {
-  if (network) installNetwork(network);
+  if (hasRealRuntime) return runRealKubelet({ config, identity, settings, credentials }, port);
+  if (network && hasImages(config, network)) installNetwork(network);
   const api = new Kubernetes(port, credentials);
   const path = `/api/v1/nodes/${identity.name}`;
   const networkIsReady = () =>

@@ -20,7 +20,15 @@ export function watchManifests({ config, folder }) {
       const file = `${manifests}/${name}`;
       const content = read(file);
       if (applied.get(name) === content) continue;
-      const args = ["apply", "--server-side", "--force-conflicts", "--kubeconfig", config["write-kubeconfig"], "-f", file];
+      const args = [
+        "apply",
+        "--server-side",
+        "--force-conflicts",
+        "--kubeconfig",
+        config["write-kubeconfig"],
+        "-f",
+        file,
+      ];
       await promisify(execFile)(toolPath("kubectl"), args, { timeout: 60_000 }).then(
         () => applied.set(name, content),
         ({ stderr }) => error(`Failed to process config: failed to process ${file}: ${stderr.trim()}`),

@@ -2,21 +2,25 @@ import { chmodSync } from "node:fs";
 import { hostname } from "node:os";
 import { addressIn, bootstrap, criticalConfig } from "./bootstrap.mjs";
 import { Certificates } from "./certificates.mjs";
-import { notifyReady } from "./children.mjs";
+import { childEnvironment, notifyReady } from "./children.mjs";
 import { kubeconfig, startApiServer, startControllers } from "./components.mjs";
 import { splitCommas } from "./config.mjs";
+import { externalDatastore } from "./datastore.mjs";
 import { encryptionAnnotations } from "./encryption.mjs";
 import { Etcd } from "./etcd.mjs";
 import { write } from "./files.mjs";
+import { defineHelmResources } from "./helm.mjs";
 import { persist } from "./http.mjs";
 import { nodeIdentity } from "./identity.mjs";
 import { launchKubelet } from "./kubelet-start.mjs";
 import { runKubelet } from "./kubelet.mjs";
 import { fatal, info, warning } from "./log.mjs";
 import { Kubernetes } from "./kubernetes.mjs";
+import { watchManifests } from "./manifests.mjs";
 import { controlNodes, memberAnnotations } from "./node-controller.mjs";
 import { acceptsNodePassword } from "./node-password.mjs";
 import { apiServerPort, isRke2, program, version } from "./program.mjs";
+import { exemptCluster } from "./proxy.mjs";
 import { checkResetFlags, finishReset, resetCluster } from "./reset.mjs";
 import { stageRuntime } from "./rke2/runtime.mjs";
 import { removeStalePods, watchForOwnRemoval } from "./rke2/static-pods.mjs";
@@ -24,7 +28,7 @@ import { saveShared } from "./shared-data.mjs";
 import { scheduleSnapshots } from "./snapshots/store.mjs";
 import { startSupervisor } from "./supervisor.mjs";
 
-const notImplemented = ["datastore-endpoint", "disable-etcd", "disable-apiserver", "rootless"];
+const notImplemented = ["disable-etcd", "disable-apiserver", "rootless"];
 
 /** Upstream's components use these. Here they are only kept, renewed and rotated. */
 const otherClients = {
@@ -53,6 +57,8 @@ async function prepare(config) {
   const folder = `${config["data-dir"]}/server`;
   const certificates = new Certificates(`${folder}/tls`);
   const server = { config, folder, certificates, critical: criticalConfig(config), identity: nodeIdentity(config) };
+  exemptCluster(childEnvironment, server.critical);
+  server.external = externalDatastore(config, folder);
   Object.assign(server, await bootstrap(server));
   server.admin = {
     ca: certificates.read("server-ca.crt"),
@@ -60,7 +66,7 @@ async function prepare(config) {
   };
   for (const [name, subject] of Object.entries(otherClients)) certificates.keep(name, "client-ca", subject);
   server.api = new Kubernetes(apiServerPort(config), server.admin);
-  server.etcd = new Etcd(server);
+  server.etcd = server.external ?? new Etcd(server);
   await startSupervisor(
     server,
     certificates.keep("serving-kube-apiserver", "server-ca", "/CN=kube-apiserver", servingNames(server)),
@@ -118,6 +124,8 @@ export async function runServer(config) {
   info("Kube API server is now running");
   await persist(() => finishReset(server), 1000);
   await startControllers(server);
+  await defineHelmResources(server);
+  watchManifests(server);
   controlNodes(server);
   if (isRke2) watchForOwnRemoval(server);
 

@@ -52,6 +52,11 @@ export function recordOnDisk(etcdFolder) {
 
 export const loadShared = async (etcd, password) => unseal(await etcd.get(datastoreKey), password);
 
+export async function loadSharedIfAny(etcd, password) {
+  const record = await etcd.get(datastoreKey);
+  return record && unseal(record, password);
+}
+
 /** Fails unless the record opens with `password`, or with `previous` while the token is being rotated. */
 export async function saveShared({ etcd, folder }, password, { replace = false, previous = password } = {}) {
   const record = await etcd.get(datastoreKey);

@@ -51,6 +51,7 @@ export async function startSupervisor(server, serving) {
     key: serving.key,
     cert: serving.cert,
     ca: certificates.read("client-ca.crt"),
+    allowPartialTrustChain: true,
     requestCert: true,
     rejectUnauthorized: false,
     keepAliveTimeout: 60_000,

@@ -1,13 +1,14 @@
 // Join tokens and the first contact with a server, after pkg/clientaccess upstream.
 import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
+import { caHash as hashOf } from "./ca-hash.mjs";
 import { read } from "./files.mjs";
 import { persist, send } from "./http.mjs";
 import { info, warning } from "./log.mjs";
 
 export const sha256 = (text) => createHash("sha256").update(text).digest("hex");
 
-export const formatToken = (ca, user, password) => `K10${sha256(ca)}::${user}:${password}\n`;
+export const formatToken = (ca, user, password) => `K10${hashOf(ca)}::${user}:${password}\n`;
 
 /** The value of `key`, or the content of `key`-file, which upstream waits for. */
 export async function configuredToken(config, key) {
@@ -46,7 +47,7 @@ export function serverUrl(server) {
  */
 export async function trustServer(server, token, user, { knownCa, client, timeout } = {}) {
   const { caHash: inToken, password = "" } = parseToken(token);
-  const caHash = inToken || (knownCa && sha256(knownCa));
+  const caHash = inToken || (knownCa && hashOf(knownCa));
   const { origin } = serverUrl(server);
   const ca = await send(`${origin}/cacerts`, { rejectUnauthorized: false, agent: false, timeout }).catch((error) =>
     // An API server, which RKE2 has on k3s's port, answers with a status object.
@@ -58,8 +59,8 @@ export async function trustServer(server, token, user, { knownCa, client, timeou
       "Cluster CA certificate is not trusted by the host CA bundle, but the token does not include a CA hash. " +
         "Use the full token from the server's node-token file to enable Cluster CA validation.",
     );
-  } else if (caHash !== sha256(ca)) {
-    throw new Error(`token CA hash does not match the Cluster CA certificate hash: ${caHash} != ${sha256(ca)}`);
+  } else if (caHash !== hashOf(ca)) {
+    throw new Error(`token CA hash does not match the Cluster CA certificate hash: ${caHash} != ${hashOf(ca)}`);
   }
   return {
     ca,

@@ -11,7 +11,9 @@ const valueOf = (arg) => arg.slice(arg.indexOf("=") + 1);
 
 /** The files that a configuration file points to. */
 const namedIn = (file) =>
-  [...read(file).matchAll(/(?:path|file|authority|certificate|key)"?:\s*["']?(\/[^\s"',}]+)/gi)].map(([, path]) => path);
+  [...read(file).matchAll(/(?:path|file|authority|certificate|key)"?:\s*["']?(\/[^\s"',}]+)/gi)].map(
+    ([, path]) => path,
+  );
 
 /**
  * A file is mounted if it is the whole value of a flag. One that is part of a list, or that another file names, needs an

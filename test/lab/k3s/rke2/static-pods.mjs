@@ -9,7 +9,9 @@ import { read, write } from "../files.mjs";
 import { repeat } from "../http.mjs";
 import { info } from "../log.mjs";
 import { version } from "../program.mjs";
+import { proxyVariables } from "../proxy.mjs";
 import { sha256 } from "../token.mjs";
+import { unmountedFile } from "./mounts.mjs";
 import { shimPath } from "./runtime.mjs";
 
 export const controlPlane = ["kube-scheduler", "kube-controller-manager", "kube-apiserver", "etcd"];
@@ -42,21 +44,25 @@ async function terminate(name) {
   for (let waited = 0; signalGroup(shim.pid, waited < 3000 ? 0 : "SIGKILL"); waited += 50) await sleep(50);
 }
 
-/** A pod is replaced when its release, its arguments or the files that they name change. */
+/** A pod is replaced when its release, its proxy, its arguments or the files that they name change. */
 function uidOf(args) {
   const lasting = args.filter((arg) => !arg.startsWith("--initial-cluster"));
   const files = lasting
     .map((arg) => arg.slice(arg.indexOf("=") + 1))
     .filter((path) => path.startsWith("/") && !path.endsWith(".log") && existsSync(path) && statSync(path).isFile());
-  return sha256([version, ...lasting, ...files.map(read)].join("\0")).slice(0, 32);
+  return sha256([version, JSON.stringify(proxyVariables), ...lasting, ...files.map(read)].join("\0")).slice(0, 32);
 }
 
-function launch({ config, identity }, name, args, uid, tombstone = "") {
+function launch(server, name, args, uid, tombstone = "") {
+  const { config, identity } = server;
   const folder = `/var/log/pods/kube-system_${name}-${identity.name}_${uid}/${name}`;
   mkdirSync(folder, { recursive: true });
   const log = openSync(`${folder}/0.log`, "w");
+  const unseen = unmountedFile(server, name, args);
+  const failure = ["sh", "-c", 'echo "Error: open $0: no such file or directory"', unseen];
+  const command = unseen ? failure : [toolPath(name), ...args];
   const shown = ["-namespace", "k8s.io", "-id", uid, "-address", "/run/k3s/containerd/containerd.sock"];
-  const shim = spawn(shimPath(config), [shimScript, ...shown, toolPath(name), ...args], {
+  const shim = spawn(shimPath(config), [shimScript, ...shown, ...command], {
     detached: true,
     cwd: "/",
     env: { ...childEnvironment, LOG: `${folder}/0.log`, TOMBSTONE: tombstone },

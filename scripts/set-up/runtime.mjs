@@ -1,0 +1,13 @@
+import { rmSync } from "node:fs";
+import { runtimeRoot } from "../../test/lab/paths.mjs";
+import { bootstrap, suite } from "./debian.mjs";
+import { once } from "./step.mjs";
+
+const packages = ["containerd", "runc", "busybox-static"];
+
+export function unpackRuntime() {
+  return once("runtime", [suite, packages], `unpacking containerd and runc from Debian ${suite}`, async () => {
+    rmSync(runtimeRoot, { recursive: true, force: true });
+    await bootstrap(runtimeRoot, ["--variant=extract", `--include=${packages}`]);
+  });
+}
