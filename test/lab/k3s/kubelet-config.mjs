@@ -65,6 +65,8 @@ export function objectionOfRealKubelet(config, args) {
   });
   for (const line of stderr.match(/.*lenient decoding.*\n/g) ?? []) kubeletLog.write(line);
   if (stderr.includes(`unable to load client CA file ${stopHere}`)) return undefined;
-  const quoted = stderr.match(/"command failed" err="(.*)"$/m)?.[1].replace(/, path: &TypeMeta.*/, "");
-  return quoted?.replaceAll('\\"', '"') ?? (stderr.trim() || "the kubelet did not answer");
+  const [, line, lines] = stderr.match(/"command failed" err=(?:"(.*)"$|<\n([^]*)\n >)/m) ?? [];
+  const reason = line?.replaceAll('\\"', '"') ?? lines?.replace(/^\t/gm, "") ?? stderr.replace(/^Error: /m, "").trim();
+  // After an invalid configuration comes a dump of all of it.
+  return reason.replace(/, path: &.*/s, "") || "the kubelet did not answer";
 }
