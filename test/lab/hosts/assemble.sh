@@ -48,6 +48,11 @@ else
       net_cls | net_prio) place=net_cls,net_prio ;;
       *) place=$controller ;;
     esac
+    # Where the machine keeps cpuacct apart from cpu, the real kubelet has to see both.
+    if [ "$controller" = cpuacct ] && [ -d /sys/fs/cgroup/cpuacct ] && [ ! -L /sys/fs/cgroup/cpuacct ]; then
+      share /sys/fs/cgroup/cpuacct cpuacct
+      continue
+    fi
     [ "$place" = "$controller" ] || ln -s "$place" "$controller"
     [ ! -d "$place" ] || continue
     if [ -d "/sys/fs/cgroup/$controller" ]; then share "/sys/fs/cgroup/$controller" "$place"; else share "$place" "$place"; fi
