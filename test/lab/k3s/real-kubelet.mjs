@@ -31,7 +31,7 @@ cni.conf_dir = "${folder}/etc/cni/net.d"
 snapshotter = "native"
 [plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
 runtime_type = "io.containerd.runc.v2"
-options = { NoNewKeyring = true }
+options = { NoNewKeyring = true, BinaryName = "/opt/lab/k3s/guarded-runc.sh" }
 `;
 
 function start(name, path, args, logFile) {
