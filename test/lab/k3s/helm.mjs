@@ -39,11 +39,17 @@ function definitionOf(kind, spec) {
   };
 }
 
+/** Upstream does this once the API is up, and does not wait for it to report ready. */
 export async function defineHelmResources({ api, config }) {
   if (config["disable-helm-controller"]) return;
-  for (const [kind, spec] of Object.entries(specs)) {
-    const create = () =>
-      api.create("/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definitionOf(kind, spec));
-    await persist(() => create().catch((error) => error.status === 409 || Promise.reject(error)), 250);
+  const path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+  for (const definition of Object.entries(specs).map(([kind, spec]) => definitionOf(kind, spec))) {
+    await persist(async () => {
+      const { status } =
+        (await api.find(`${path}/${definition.metadata.name}`)) ?? (await api.create(path, definition));
+      if (!status.conditions?.some(({ type, status }) => type === "Established" && status === "True")) {
+        throw new Error("not yet established");
+      }
+    }, 250);
   }
 }

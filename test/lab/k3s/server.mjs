@@ -23,7 +23,6 @@ import { apiServerPort, isRke2, program, version } from "./program.mjs";
 import { exemptCluster } from "./proxy.mjs";
 import { checkResetFlags, finishReset, resetCluster } from "./reset.mjs";
 import { stageRuntime } from "./rke2/runtime.mjs";
-import { registerHelmChartConfig } from "./rke2/helm.mjs";
 import { removeStalePods, watchForOwnRemoval } from "./rke2/static-pods.mjs";
 import { saveShared } from "./shared-data.mjs";
 import { scheduleSnapshots } from "./snapshots/store.mjs";
@@ -125,11 +124,9 @@ export async function runServer(config) {
   info("Kube API server is now running");
   await persist(() => finishReset(server), 1000);
   await startControllers(server);
-  await defineHelmResources(server);
-  watchManifests(server);
+  defineHelmResources(server).then(() => watchManifests(server));
   controlNodes(server);
   if (isRke2) watchForOwnRemoval(server);
-  if (isRke2) registerHelmChartConfig(server.api);
 
   // Upstream reports ready here, without waiting for its own kubelet.
   info(`${program} is up and running`);
