@@ -73,7 +73,8 @@ test("the nodes are Ready with their own limits, and the mirror was never asked"
 if (cni.mtu) {
   test("the CNI's chart is given the MTU", async () => {
     const { spec } = await get(cluster.kubectl, "-n", "kube-system", "helmchartconfig/rke2-cilium");
-    assert.equal(parse(spec.valuesContent).MTU, cni.mtu);
+    // Cilium takes the link's MTU, and subtracts its tunnel's header itself.
+    assert.equal(parse(spec.valuesContent).MTU, cni.mtu + 50);
   });
 }
 

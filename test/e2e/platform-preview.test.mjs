@@ -15,13 +15,13 @@ const cases = {
   "more reserved memory than there is": [
     { kubelet: { kubeReserved: { memory: "4Ti" } } },
     "host/memory",
-    /4Ti|reserve/i,
+    /4194304 MiB are reserved/,
   ],
   "an MTU above the link's": [{}, "network/mtu", /1300/, /1400/],
-  "a label that the kubelet may not set": [{ labels: { "kubernetes.io/team": "a" } }, "spec/invalid", /kubernetes\.io/],
+  "a label that Kubernetes would refuse": [{ labels: { team: "two words" } }, "spec/invalid", /labels/],
   "a taint without an effect": [{ taints: ["dedicated=gpu"] }, "spec/invalid", /taints/],
   "a typo in config": [{ config: { "node-lable": ["a=b"] } }, "config/unknown-key", /node-label/],
-  "a server's key on a worker": [{ config: { "tls-san": ["a"] } }, "spec/invalid", /tls-san/],
+  "a server's key on a worker": [{ config: { "tls-san": ["a"] } }, "config/unknown-key", /Only a server/],
   "config against a typed option": [
     { kubelet: { maxPods: 20 }, config: { "kubelet-arg": ["max-pods=30"] } },
     "spec/invalid",
