@@ -6,6 +6,7 @@ import { mirror, mirrors, rke2, versions } from "./mirror.mjs";
 import { openstackHandle } from "./openstack/handle.mjs";
 import { keyFile } from "./paths.mjs";
 import { namespaceOf } from "./processes.mjs";
+import { s3Handle } from "./s3.mjs";
 
 const listEtcdMembers = `cd /var/lib/rancher/*/server/tls/etcd &&
   /opt/lab/tools/bin/etcdctl --cacert server-ca.crt --cert client.crt --key client.key \\
@@ -39,6 +40,7 @@ export async function connectLab() {
   if (!pid || namespaceOf(pid, "net") !== namespaceOf("self", "net")) {
     throw new Error("not on the lab's network; run this through `npm test` or `npm run lab -- exec`");
   }
+  const lane = Number(process.env.KUBEWRIGHT_LANE ?? 0);
   const added = [];
   return {
     keyFile,
@@ -46,14 +48,13 @@ export async function connectLab() {
     mirrors,
     versions,
     rke2,
+    s3: async () => s3Handle(await call("s3")),
     mirrorRequests: () => call("requests"),
     hetzner: () => hetznerHandle((...args) => call("hetzner", ...args), hostHandle),
     openstack: () => openstackHandle((...args) => call("openstack", ...args), hostHandle),
     hosts: async () => (await call("list")).map(hostHandle),
     async addHosts(count, options = {}) {
-      const hosts = (
-        await call("add", count, { firstSlot: Number(process.env.KUBEWRIGHT_FIRST_SLOT ?? 1), ...options })
-      ).map(hostHandle);
+      const hosts = (await call("add", count, { lane, ...options })).map(hostHandle);
       added.push(...hosts);
       return hosts;
     },
