@@ -1,0 +1,176 @@
+import type { Diagnostic } from "../diagnostics/diagnostic";
+import { listed } from "../diagnostics/format";
+import { distributions } from "../distributions";
+import { flagOf, isOn, itemsOf, lastOf } from "../distributions/config";
+import { cniOf } from "../platform/cni";
+import { type ChartSource, dialects } from "../platform/dialect";
+import { chartCniOf, nodePrefixOf } from "../platform/outfit";
+import { invalid } from "../platform/part";
+import { bitsOf, subnetOf } from "../spec/address";
+import type { ClusterTraits } from "../spec/cluster";
+import { type ChartOverride, componentName, familyOf, type Network } from "../spec/network";
+import type { Config, DistributionName, Settings } from "../spec/pool";
+
+/** A control plane's options, and what they come to. */
+export interface Chosen {
+  readonly distribution: DistributionName;
+  readonly settings: Settings;
+  /** With the options' keys. */
+  readonly config: Config;
+  readonly traits: ClusterTraits;
+  readonly hasController: boolean;
+  readonly onCloud: boolean;
+  /** The names of the cluster's components in this program. Absent where they are not known. */
+  readonly pools?: readonly string[];
+  /** Whether an add-on has a chart. */
+  readonly needsHelm: boolean;
+}
+
+type Rule = readonly [broken: unknown, property: string, observed: string, fix: string];
+
+const broken = (rules: readonly Rule[]): Diagnostic[] =>
+  rules.flatMap(([is, ...finding]) => (is ? [invalid(...finding)] : []));
+
+/** The API server and the controller manager exit on each of these. */
+function rangeRules({ podCidrs, serviceCidrs, nodePrefixLength, mtu }: Network, { config, traits }: Chosen): Rule[] {
+  const [pods, services] = [traits.podCidrs.map(familyOf), traits.serviceCidrs.map(familyOf)];
+  const tooSmall: Rule = [
+    mtu !== undefined && mtu < 1280 && pods.includes("IPv6"),
+    "network.mtu",
+    "IPv6 needs an MTU of at least 1280.",
+    "Raise it.",
+  ];
+  if ((podCidrs ?? serviceCidrs ?? nodePrefixLength) === undefined) return [tooSmall];
+  const shareOf = (cidr: string): number =>
+    familyOf(cidr) === "IPv4"
+      ? nodePrefixOf(config)
+      : Number(flagOf(config, "kube-controller-manager-arg", "node-cidr-mask-size-ipv6") ?? 64);
+  return [
+    tooSmall,
+    [new Set(pods).size < pods.length, "network.podCidrs", "Both ranges are of one family.", "Give one of each."],
+    [
+      pods.join() !== services.join(),
+      "network.serviceCidrs",
+      `The pod ranges are ${listed(pods)}, and the service ranges ${listed(services)}.`,
+      "Give both in the same families and the same order.",
+    ],
+    [
+      nodePrefixLength !== undefined && !pods.includes("IPv4"),
+      "network.nodePrefixLength",
+      "There is no IPv4 pod range.",
+      "Remove it.",
+    ],
+    ...traits.podCidrs.map((cidr): Rule => {
+      const share = shareOf(cidr);
+      const observed = `${cidr} cannot be cut into a /${share} for each node.`;
+      const fix = `Give a range from /${Math.max(share - 16, 0)} to /${share}.`;
+      return [bitsOf(cidr) > share || share - bitsOf(cidr) > 16, "network.podCidrs", observed, fix];
+    }),
+    ...traits.serviceCidrs.map((cidr): Rule => {
+      const width = familyOf(cidr) === "IPv4" ? 32 : 128;
+      const fix = `Give a range from /${width - 20} to /${width - 4}.`;
+      const fits = bitsOf(cidr) >= width - 20 && bitsOf(cidr) <= width - 4;
+      return [!fits, "network.serviceCidrs", `${subnetOf(cidr)} is too large or too small for Services.`, fix];
+    }),
+  ];
+}
+
+const chartRules = (property: string, chart: ChartSource | undefined, override?: ChartOverride): Rule[] => [
+  [override && !chart, property, "There is no chart that this could change.", "Remove it."],
+  [
+    chart && !chart.source && (override?.repo ?? override?.version),
+    property,
+    "The distribution brings this chart along, in its own version.",
+    "Give only `values`.",
+  ],
+];
+
+function networkRules(chosen: Chosen): Rule[] {
+  const { distribution: name, settings, config, traits } = chosen;
+  const { network = {}, virtualIp } = settings;
+  const cni = cniOf(network, traits);
+  return [
+    ...rangeRules(network, chosen),
+    ...chartRules("network.chart", dialects[name].cni[cni].chart, network.chart),
+    [
+      network.cni === "default" && lastOf(config, "flannel-backend") === "none",
+      "network.cni",
+      '`config` contradicts this with "flannel-backend".',
+      "Keep one of them.",
+    ],
+    [network.mtu && cni === "none", "network.mtu", "The CNI is not one that this library sets up.", "Set its MTU there."],
+    [
+      virtualIp && chosen.onCloud,
+      "virtualIp",
+      "A cloud's network does not deliver an address that is claimed by ARP.",
+      "Use the `loadBalancer` of the cloud's `machines`.",
+    ],
+  ];
+}
+
+function componentRules({ distribution: name, settings, config, hasController, pools, needsHelm }: Chosen): Rule[] {
+  const { components = {}, ingress, network, apiServer } = settings;
+  const dialect = dialects[name];
+  const { title } = distributions[name];
+  const chart = ingress && dialect.ingress[ingress.controller].chart;
+  const usesHelm = needsHelm || chartCniOf(name, network?.cni) || chart;
+  return [
+    ...componentName.options.map((one): Rule => {
+      const missing = components[one] && !dialect.components[one];
+      return [missing, `components.${one}`, `${title} does not bring this along.`, "Install it as an add-on."];
+    }),
+    [
+      components.serviceLb && (hasController || isOn(config, "disable-cloud-controller")),
+      "components.serviceLb",
+      "It is part of the distribution's own cloud controller, which is off.",
+      "Remove it.",
+    ],
+    ...chartRules("ingress.chart", chart, ingress?.chart),
+    [ingress?.pool && !chart, "ingress.pool", "There is no controller to place.", "Remove it."],
+    [
+      ingress?.pool !== undefined && pools && !pools.includes(ingress.pool),
+      "ingress.pool",
+      "This cluster has no pool of that name in this program.",
+      `Give one of ${listed(pools?.map((pool) => JSON.stringify(pool)) ?? [])}.`,
+    ],
+    [
+      usesHelm && isOn(config, "disable-helm-controller"),
+      'config["disable-helm-controller"]',
+      "The CNI, the ingress controller or an add-on needs the Helm controller.",
+      "Remove it.",
+    ],
+    [
+      apiServer?.secretsEncryption === false && !dialect.encryption,
+      "apiServer.secretsEncryption",
+      `${title} always encrypts Secrets.`,
+      "Remove it.",
+    ],
+    [
+      apiServer?.oidc && flagOf(config, "kube-apiserver-arg", "authentication-config"),
+      "apiServer.oidc",
+      "The API server exits where this is set together with authentication-config.",
+      "Keep one of them.",
+    ],
+  ];
+}
+
+/** All of these are built on etcd's members or its snapshots. */
+function datastoreRules({ settings, config }: Chosen): Rule[] {
+  const { datastore, backup, restore, rotate, adopt } = settings;
+  if (datastore === undefined) return [];
+  const observed = "This needs embedded etcd, and the cluster has a `datastore`.";
+  const own = "Remove it, and use the database's own backups.";
+  const snapshot = "Remove it. A rotation is guarded by a snapshot, which cannot be taken here.";
+  return [
+    [backup, "backup", observed, own],
+    [restore, "restore", observed, own],
+    [itemsOf(config, "etcd-s3").includes("true"), 'config["etcd-s3"]', observed, own],
+    [rotate?.token !== undefined, "rotate.token", observed, snapshot],
+    [rotate?.encryptionKey !== undefined, "rotate.encryptionKey", observed, snapshot],
+    [adopt, "adopt", observed, "Remove it. A worker pool can have its own."],
+  ];
+}
+
+/** Options of a control plane that are wrong together. */
+export const checkOptions = (chosen: Chosen): Diagnostic[] =>
+  broken([...networkRules(chosen), ...componentRules(chosen), ...datastoreRules(chosen)]);

@@ -1,0 +1,141 @@
+import { type Diagnostic, error, warning } from "../diagnostics/diagnostic";
+import { listed } from "../diagnostics/format";
+import type { Facts } from "../host/facts";
+import { RECORD_DIR } from "../host/layout";
+import type { Answer } from "../host/surroundings";
+import { overheadOf } from "../platform/cni";
+import { folderOf } from "../platform/dialect";
+import { nodePrefixOf, type Outfit } from "../platform/outfit";
+import { invalid } from "../platform/part";
+import { contains, isHostOf, sameIp } from "../spec/address";
+import { amountOf } from "../spec/kubelet";
+import { familyOf, type VirtualIp } from "../spec/network";
+import type { Config } from "../spec/pool";
+import type { PlacedFile } from "../spec/setup";
+import { addressOf, givenAddress, interfaceOf, nodeIpsOf, type Wanted } from "./wanted";
+
+const MIB = 2 ** 20;
+
+/** What needs no look at the machine. `servers` is the config of one of them, where that is known. */
+export function checkOutfit(outfit: Outfit, wanted: Wanted, servers: Config | undefined): Diagnostic[] {
+  const { maxPods = 0 } = outfit.kubelet;
+  const prefix = servers && nodePrefixOf(servers);
+  // Calico hands out blocks of its own, as many as a node needs.
+  const bounded = wanted.traits?.podCidrs.map(familyOf).includes("IPv4") && outfit.cluster.cni !== "calico";
+  const room = prefix === undefined || !bounded || outfit.cluster.cni === "none" ? Infinity : 2 ** (32 - prefix) - 3;
+  const { binary, configFile, joinFile, unitFile } = wanted.distribution.layout(wanted.role, wanted.config);
+  const ours = [binary, configFile, joinFile, unitFile, RECORD_DIR, folderOf(outfit.distribution)];
+  const taken = [...ours, ...[...outfit.ownFiles, ...outfit.authorities].map(({ path }) => path)];
+  const paths = outfit.userFiles.map(({ path }) => path);
+  const isWithin = (path: string, other: string): boolean => `${path}/`.startsWith(`${other}/`);
+  const clashing = paths.filter(
+    (path) =>
+      taken.some((other) => isWithin(path, other) || isWithin(other, path)) ||
+      paths.some((other) => other !== path && isWithin(path, other)),
+  );
+  const observed = `The node's /${prefix} of the pod range has addresses for ${room} pods.`;
+  return [
+    ...(maxPods > room ? [invalid("kubelet.maxPods", observed, "Lower it, or `network.nodePrefixLength`.")] : []),
+    ...clashing.map((path) =>
+      invalid("files", `${path} is in the way of another file of yours or of this library.`, "Use another path."),
+    ),
+  ];
+}
+
+function checkLink(facts: Facts, wanted: Wanted, outfit: Outfit, servers: Config | undefined): Diagnostic[] {
+  const link = interfaceOf(facts, wanted);
+  const notLocal = (observed: string, fix: string, property: string): Diagnostic[] => [
+    error("address/not-local", observed, fix, { property }),
+  ];
+  if (outfit.interface !== undefined && link !== outfit.interface) {
+    const present = listed(facts.addresses.map((local) => `${local.address} (${local.interface})`));
+    const observed = `${outfit.interface} does not have ${givenAddress(wanted) ?? "an address"}. The machine has ${present}.`;
+    return notLocal(observed, "Give one of those interfaces.", "interface");
+  }
+  if (link === undefined) return [];
+  const { families = [], mtu, cni = "default" } = outfit.cluster;
+  const missing = families.filter((family) => !nodeIpsOf(facts, wanted)?.map(familyOf).includes(family));
+  if (missing.length > 0) {
+    const observed = `The pod ranges need an ${listed(missing)} address on the node, and it has none on ${link}.`;
+    return notLocal(observed, 'Give the machine one, or name its addresses as "node-ip" in its `config`.', "");
+  }
+  const overhead = overheadOf(cni, wanted.traits?.podCidrs ?? [], servers);
+  const most = (facts.mtus[link] ?? Infinity) - overhead;
+  if (mtu === undefined || mtu <= most) return [];
+  const observed = `${link} has an MTU of ${most + overhead}, and packets of ${mtu} bytes grow by ${overhead} in the tunnel.`;
+  return [error("network/mtu", observed, `Set \`network.mtu\` to at most ${most}.`)];
+}
+
+/** The kubelet exits where more is reserved than there is. */
+function checkReserved({ memoryMiB }: Facts, cores: number | undefined, { kubelet }: Outfit): Diagnostic[] {
+  const { systemReserved, kubeReserved, evictionHard } = kubelet;
+  const total = (...amounts: (string | undefined)[]): number =>
+    amounts.reduce((sum, amount = "0") => sum + amountOf(amount), 0);
+  const found: Diagnostic[] = [];
+  const threshold = evictionHard?.memoryAvailable ?? "0";
+  const held = threshold.endsWith("%") ? (parseFloat(threshold) / 100) * (memoryMiB ?? 0) : total(threshold) / MIB;
+  const memory = Math.ceil(total(systemReserved?.memory, kubeReserved?.memory) / MIB + held);
+  if (memoryMiB !== undefined && memory >= memoryMiB) {
+    const observed = `${memory} MiB are reserved or kept free, and the machine has ${memoryMiB} MiB.`;
+    found.push(error("host/memory", observed, "Reserve less.", { property: "kubelet" }));
+  }
+  const cpu = total(systemReserved?.cpu, kubeReserved?.cpu);
+  if (cores !== undefined && cpu >= cores)
+    found.push(invalid("kubelet", `${cpu} cores are reserved, and the machine has ${cores}.`, "Reserve less."));
+  return found;
+}
+
+export const checkFit = (
+  facts: Facts,
+  cores: number | undefined,
+  wanted: Wanted,
+  outfit: Outfit,
+  servers: Config | undefined,
+): Diagnostic[] => [...checkLink(facts, wanted, outfit, servers), ...checkReserved(facts, cores, outfit)];
+
+/** `strangers` has, for each file, what somebody else has put at its path. */
+export const checkStrangers = (files: readonly PlacedFile[], strangers: readonly (string | undefined)[]): Diagnostic[] =>
+  files.flatMap(({ path, digest }, index) =>
+    (strangers[index] ?? digest) === digest
+      ? []
+      : error(
+          "host/file-exists",
+          `The machine has ${strangers[index] === "other" ? "something that is not a file at" : "another"} ${path}, which this library did not write.`,
+          "Move it away. With a waiver a file is kept aside, and put back when the program's is removed.",
+        ),
+  );
+
+/** `answer` is what the address said to this server, where it is new to the cluster and so has to be silent. */
+export function checkVirtualIp(facts: Facts, wanted: Wanted, given: VirtualIp, answer: Answer | undefined): Diagnostic[] {
+  const { address } = given;
+  const link = given.interface ?? interfaceOf(facts, wanted);
+  const subnets = facts.addresses.filter((local) => local.interface === link && !sameIp(local.address, address));
+  const refuse = (observed: string, fix: string): Diagnostic[] => [error("network/virtual-ip", observed, fix)];
+  if (sameIp(address, addressOf(facts, wanted) ?? ""))
+    return refuse(`The virtual IP ${address} is this server's own address.`, "Give an address that no machine has.");
+  if (!subnets.some(({ cidr }) => isHostOf(cidr, address))) {
+    const has = listed(subnets.map(({ cidr }) => cidr)) || "no address";
+    return refuse(
+      `The virtual IP ${address} is not a host's address in a subnet of ${link}, which has ${has}.`,
+      "Give a free address in the subnet that all servers share.",
+    );
+  }
+  const ranges = [...(wanted.traits?.podCidrs ?? []), ...(wanted.traits?.serviceCidrs ?? [])];
+  if (ranges.some((range) => contains(range, address)))
+    return refuse(`The virtual IP ${address} is in the pod or the service range.`, "Give another address.");
+  if (answer !== "open" && answer !== "refused") return [];
+  return refuse(`Something already answers at the virtual IP ${address}.`, "Give an address that no machine has.");
+}
+
+/** One member of etcd that is down does not stop a server. */
+export function checkDatastore(answers: readonly (Answer | undefined)[]): Diagnostic[] {
+  const down = answers.filter((answer) => answer === "refused" || answer === "silent").length;
+  if (down === 0) return [];
+  return [
+    (down === answers.length ? error : warning)(
+      "network/server-unreachable",
+      `It cannot connect to ${down === answers.length ? "the" : "every server of the"} datastore.`,
+      "Check the host and the port in `datastore.endpoint`, and open that port to the servers.",
+    ),
+  ];
+}

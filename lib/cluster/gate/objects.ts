@@ -1,0 +1,94 @@
+import { deferred, type Diagnostic, error, within } from "../../diagnostics/diagnostic";
+import { listed } from "../../diagnostics/format";
+import { cniObjects } from "../../platform/cni";
+import { ingressObjects } from "../../platform/ingress";
+import { chartCniOf } from "../../platform/outfit";
+import { invalid } from "../../platform/part";
+import { virtualIpObjects } from "../../platform/virtual-ip";
+import { UNINITIALIZED } from "../../spec/controller";
+import { type Manifest, parseTaint } from "../../spec/kubernetes";
+import type { Node } from "../../spec/node";
+import { pathOf } from "../../spec/parse";
+import { identityOf } from "../manifests";
+import type { Entry } from "./entries";
+import type { GateRequest } from "./request";
+import type { Settled } from "./settle";
+
+/** What the Helm controller lets a bootstrap chart's job tolerate. */
+function admitsBootstrap(text: string): boolean {
+  const { key, effect } = parseTaint(text) ?? {};
+  return (
+    effect === "PreferNoSchedule" ||
+    key === "CriticalAddonsOnly" ||
+    key === UNINITIALIZED ||
+    ["node-role.kubernetes.io/control-plane:NoSchedule", "node-role.kubernetes.io/etcd:NoExecute"].includes(
+      `${key}:${effect}`,
+    )
+  );
+}
+
+/** Two resources that apply one object would undo each other, and the first to go would delete it. */
+function checkOwners(owners: readonly (readonly [property: string, identities: readonly string[]])[]): Diagnostic[] {
+  const first = new Map<string, string>();
+  return owners.flatMap(([property, identities]) =>
+    [...new Set(identities)].flatMap((identity) => {
+      const other = first.get(identity);
+      first.set(identity, other ?? property);
+      const fix = "Keep one of them. The CNI and the ingress controller take more values in their `chart`.";
+      return other === undefined ? [] : invalid(property, `\`${other}\` has the object ${identity} too.`, fix);
+    }),
+  );
+}
+
+export interface Objects {
+  /** What `network`, `virtualIp` and `ingress` stand for. Absent where none is given, or a server is not settled. */
+  readonly objects?: Manifest[];
+  /** Of every object that the program wants. */
+  readonly identities: readonly string[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+export function settleObjects(
+  { role, addons = {} }: GateRequest,
+  { settings, cluster: { distribution, traits } }: Settled,
+  entries: readonly Entry[],
+  servers: readonly Node[],
+): Objects {
+  if (role !== "server") return { identities: [], diagnostics: [] };
+  const { network, virtualIp, ingress, manifests = [] } = settings;
+  const links = [...new Set(servers.map(({ survey }) => survey.interface))];
+  const linkMtu = Math.min(...servers.map(({ survey }) => survey.mtu ?? Infinity));
+  const byOption = {
+    network: network && traits ? cniObjects(distribution, network, traits, linkMtu) : [],
+    virtualIp: virtualIp && traits ? virtualIpObjects({ interface: links[0], ...virtualIp }, traits.apiPort) : [],
+    ingress: ingress ? ingressObjects(distribution, ingress) : [],
+  };
+  const owners = [
+    ...Object.entries({ ...byOption, manifests }).map(([option, some]) => [option, some.map(identityOf)] as const),
+    ...Object.entries(addons).map(([name, addon]) => [pathOf(["addons", name]), addon?.identities ?? []] as const),
+  ];
+  const diagnostics = [
+    ...Object.entries(addons).flatMap(([name, addon]) =>
+      (addon?.problems ?? [deferred("this add-on cannot be known before `pulumi up`.")]).map((found) =>
+        within({ property: pathOf(["addons", name]) }, found),
+      ),
+    ),
+    ...checkOwners(owners),
+  ];
+  if (virtualIp && virtualIp.interface === undefined && links.length > 1) {
+    const observed = `The servers have their addresses on ${listed(links.map((link) => link ?? "the default route's interface"))}.`;
+    const fix = "Give `virtualIp.interface`. It needs the same name on every server.";
+    diagnostics.push(error("network/virtual-ip", observed, fix, { property: "virtualIp" }));
+  }
+  const blocked = entries.length > 0 && entries.every(({ taints }) => !taints.every(admitsBootstrap));
+  if (blocked && chartCniOf(distribution, network?.cni)) {
+    const observed = "The job that installs the CNI runs on a server, and does not tolerate their taints.";
+    diagnostics.push(invalid("taints", observed, "Use `serversRunWorkloads: false` in their place."));
+  }
+  const settled = (network ?? virtualIp ?? ingress) && servers.length > 0 && servers.length === entries.length;
+  return {
+    objects: settled ? Object.values(byOption).flat() : undefined,
+    identities: owners.flatMap(([, identities]) => identities),
+    diagnostics,
+  };
+}

@@ -1,0 +1,142 @@
+import { basename } from "node:path";
+import { checkOptions } from "../../checks/options";
+import { deferred, type Diagnostic, isError } from "../../diagnostics/diagnostic";
+import { distributions } from "../../distributions";
+import { lastOf } from "../../distributions/config";
+import { RANGE_DEFAULTS } from "../../distributions/lineage";
+import { cniOf } from "../../platform/cni";
+import { chartCniOf, type PoolOutfit } from "../../platform/outfit";
+import { combine, invalid } from "../../platform/part";
+import { serverParts } from "../../platform/servers";
+import { parseEndpoint } from "../../spec/address";
+import type { Cluster, ClusterTraits } from "../../spec/cluster";
+import { familyOf } from "../../spec/network";
+import { isRecord, salvage } from "../../spec/parse";
+import { clusterOptions, poolOptions } from "../../spec/platform";
+import type { Config, DistributionName, Settings } from "../../spec/pool";
+import type { ClusterSetup } from "../../spec/setup";
+import { supply as supplySchema } from "../../spec/supply";
+import { diagnosticsOf, type Run } from "../run";
+import type { GateRequest } from "./request";
+
+type Usable = (...fields: string[]) => boolean;
+
+const CLUSTER_FIELDS = Object.keys(clusterOptions.shape);
+
+/** What a control plane's typed options come to. */
+export interface ClusterChoice {
+  /** The servers' config with the options' keys. Absent while some of it is unknown or invalid. */
+  readonly config?: Config;
+  readonly traits?: ClusterTraits;
+  readonly setup?: ClusterSetup;
+  readonly found: readonly Diagnostic[];
+}
+
+export function chooseCluster(
+  request: GateRequest,
+  name: DistributionName,
+  settings: Settings,
+  usable: Usable,
+): ClusterChoice {
+  const { network = {}, ingress, virtualIp } = settings;
+  const distribution = distributions[name];
+  const raw = settings.config ?? {};
+  const combined = combine(raw, serverParts(name, settings, raw));
+  const config = request.controller ? distribution.withExternalController(combined.config, "server") : combined.config;
+  const own = distribution.traits(config);
+  const byChart = chartCniOf(name, network.cni) !== undefined;
+  const traits = byChart ? { ...own, hasNetwork: true, modules: [...own.modules, "vxlan"] } : own;
+  const families = traits.podCidrs.map(familyOf);
+  const setup: ClusterSetup = {
+    cni: network.cni ?? (settings.network && cniOf(network, traits)),
+    mtu: network.mtu,
+    families: network.podCidrs && families.includes("IPv6") ? families : undefined,
+    virtualIp: virtualIp?.address,
+    ingressPool: ingress?.pool,
+  };
+  const used = Object.values(setup).some((value) => value !== undefined);
+  if (settings.config === undefined) return { setup: used ? { unknown: true } : undefined, found: [] };
+
+  const found = [
+    ...combined.problems,
+    ...checkOptions({
+      distribution: name,
+      settings,
+      config,
+      traits,
+      hasController: request.controller !== undefined,
+      onCloud: request.source !== undefined,
+      pools: request.pools,
+      needsHelm: Object.values(request.addons ?? {}).some((addon) => addon?.needsHelm),
+    }),
+  ];
+  if (found.some(isError) || !usable(...CLUSTER_FIELDS)) {
+    const sound = usable("network") && !found.some(({ where }) => where.property?.startsWith("network"));
+    return { traits: sound ? traits : undefined, setup: { ...(sound && setup), unknown: true }, found };
+  }
+  return { config, traits, setup: used ? setup : undefined, found };
+}
+
+/** What a pool's typed options come to. */
+export interface PoolChoice {
+  readonly pool: PoolOutfit;
+  /** The config of the cluster's servers, where it is known. */
+  readonly servers?: Config;
+  /** Whether all of them, and all that the pool inherits, are known and valid. */
+  readonly known: boolean;
+  readonly found: readonly Diagnostic[];
+}
+
+/** An endpoint that is one of the servers changes with them, and is in their subnet anyway. */
+function directFor({ traits, endpoint, setup }: Cluster, servers: Config | undefined, joinUrl = ""): string[] {
+  const named = parseEndpoint(endpoint?.kind === "server" ? "" : (endpoint?.url ?? joinUrl))?.host;
+  const domain = lastOf(servers ?? {}, "cluster-domain") ?? RANGE_DEFAULTS["cluster-domain"];
+  const ranges = [...(traits?.podCidrs ?? []), ...(traits?.serviceCidrs ?? [])];
+  return [`.${domain}`, ...ranges, named, setup?.virtualIp].filter((entry) => entry !== undefined);
+}
+
+export async function choosePool(
+  run: Run,
+  { role, controlPlane, args }: GateRequest,
+  cluster: Cluster,
+  settings: Settings,
+  ownConfig: Config | undefined,
+  usable: Usable,
+): Promise<PoolChoice> {
+  // The control plane's own gate reports what is wrong with its settings.
+  const inherited = salvage(supplySchema, controlPlane?.supply ?? {});
+  const { registries, httpProxy, trustedCas, airGap } = { ...inherited.value, ...settings };
+  const lacking = inherited.unusable.filter((field) => !isRecord(args) || (args[field] ?? undefined) === undefined);
+  const servers = controlPlane ? controlPlane.servers[0]?.config : ownConfig;
+
+  const found: Diagnostic[] = [];
+  const images = await Promise.all(
+    [...new Set(airGap?.images)].sort().map((path) =>
+      run.releases.local.read(path).then(
+        ({ checksum }) => [{ name: basename(path), digest: checksum }],
+        (thrown: unknown) => (found.push(...diagnosticsOf(thrown)), []),
+      ),
+    ),
+  );
+  if (!controlPlane && role === "server" && airGap?.folder && !settings.version && usable("version"))
+    found.push(invalid("version", "A folder of release files says nothing of channels.", "Give its exact `version`."));
+  // NO_PROXY has the cluster's ranges and domain.
+  const waits =
+    controlPlane !== undefined &&
+    (lacking.length > 0 || cluster.setup?.unknown || (Boolean(httpProxy) && !(servers && cluster.traits)));
+  if (waits) found.push(deferred("some of the control plane's options are not settled yet."));
+  return {
+    pool: {
+      distribution: cluster.distribution,
+      role,
+      options: settings,
+      supply: { registries, httpProxy, trustedCas, airGap },
+      cluster: cluster.setup ?? {},
+      direct: directFor(cluster, servers, settings.join?.url),
+      images: images.flat(),
+    },
+    servers,
+    known: !waits && !cluster.setup?.unknown && !found.some(isError) && usable(...Object.keys(poolOptions.shape)),
+    found,
+  };
+}

@@ -1,0 +1,129 @@
+import { notAdoptable } from "../../checks/adoption";
+import { checkDatastore, checkFit, checkStrangers, checkVirtualIp } from "../../checks/outfit";
+import { type Diagnostic, error, warning, within } from "../../diagnostics/diagnostic";
+import { listed } from "../../diagnostics/format";
+import { lookAround } from "../../host/surroundings";
+import { nodePrefixOf, placed, setupOf } from "../../platform/outfit";
+import { isDirect } from "../../platform/proxy";
+import { sameIp } from "../../spec/address";
+import { databaseOf } from "../../spec/api-server";
+import type { Node } from "../../spec/node";
+import type { NodeSetup } from "../../spec/setup";
+import { diagnosticsOf, reach, type Run } from "../run";
+import { fetchArtifact, releaseOf } from "../staging";
+import { observe } from "../start";
+import type { Examined } from "./examine";
+import type { GateRequest } from "./request";
+import type { Settled } from "./settle";
+
+/** What state keeps of a machine's options. The contents of its files stay with the run. */
+export function admitSetup(run: Run, { entry: { wanted }, survey }: Examined): NodeSetup | undefined {
+  if (wanted.outfit === undefined || survey === undefined) return undefined;
+  const { setup, texts } = setupOf(wanted.outfit, wanted.config, survey.subnet ? [survey.subnet, survey.address] : []);
+  for (const text of texts) run.releases.local.keep(text);
+  for (const { username, password } of Object.values(wanted.outfit.supply.registries ?? {}))
+    run.fleet.redactor.add(password, password && `${username}:${password}`);
+  return setup;
+}
+
+/** The gate would otherwise learn of a missing or damaged file only when it is to be uploaded. */
+async function checkAirGap(run: Run, node: Node): Promise<void> {
+  const { checksumsUrl, binary, images } = releaseOf(node);
+  if (node.setup?.releaseFolder === undefined) await run.releases.checksums(checksumsUrl, node.timeouts.connect);
+  else for (const artifact of [binary, ...images]) await fetchArtifact(run, node, artifact);
+}
+
+async function checkOne(
+  run: Run,
+  request: GateRequest,
+  { choice, cluster }: Settled,
+  { entry: { wanted }, facts }: Examined,
+  node: Node,
+  adopting: boolean,
+): Promise<readonly Diagnostic[]> {
+  const { outfit } = wanted;
+  if (!outfit || !facts || facts.sudoRefusal || (!node.setup && Object.keys(outfit.kubelet).length === 0)) return [];
+  const { virtualIp, datastore } = outfit.options;
+  const files = [...outfit.ownFiles, ...outfit.userFiles].map(placed);
+  // An address that the cluster had before answers by right.
+  const isNew = virtualIp && !adopting && !sameIp(virtualIp.address, request.before?.cluster.setup?.virtualIp ?? "");
+  const knocks = isNew && cluster.traits ? [{ address: virtualIp.address, port: cluster.traits.apiPort }] : [];
+  const database = databaseOf(datastore?.endpoint ?? "")?.servers ?? [];
+  try {
+    const paths = files.map(({ path }) => path);
+    const { cores, strangers, answers } = await lookAround(await reach(run, node), paths, [...database, ...knocks]);
+    const found = [
+      ...checkFit(facts, cores, wanted, outfit, choice.servers),
+      ...checkStrangers(files, strangers),
+      ...checkDatastore(answers.slice(0, database.length)),
+      ...(virtualIp ? checkVirtualIp(facts, wanted, virtualIp, answers[database.length]) : []),
+    ];
+    if (facts.existing && outfit.authorities.length > 0)
+      found.push(notAdoptable("The cluster has its CAs already.", "Remove `certificateAuthorities`."));
+    if (outfit.supply.airGap) await checkAirGap(run, node).catch((thrown) => found.push(...diagnosticsOf(thrown)));
+    return found;
+  } catch (thrown) {
+    return diagnosticsOf(thrown);
+  }
+}
+
+/** What is wrong between a node and the rest of its cluster. */
+function checkAmong({ survey, setup }: Node, servers: readonly Node[], virtualIp = ""): Diagnostic[] {
+  if (sameIp(survey.address, virtualIp))
+    return [error("network/virtual-ip", `The machine has the virtual IP ${virtualIp}.`, "Give a free address.")];
+  const { proxy } = setup ?? {};
+  const proxied = proxy ? servers.map((server) => server.survey.address).filter((one) => !isDirect(proxy, one)) : [];
+  if (proxied.length === 0) return [];
+  const observed = `It would reach ${listed(proxied)} through the proxy.`;
+  return [warning("network/server-unreachable", observed, "Add the servers' range to `httpProxy.noProxy`.")];
+}
+
+/** The options' rules that need a machine. */
+export async function checkOutfits(
+  run: Run,
+  request: GateRequest,
+  settled: Settled,
+  examined: readonly Examined[],
+  nodes: readonly Node[],
+): Promise<Diagnostic[]> {
+  const adopting = examined.some(({ facts }) => facts?.existing);
+  const servers = request.controlPlane?.servers ?? (request.role === "server" ? nodes : []);
+  const found = examined.map(async (one) => {
+    const node = nodes.find(({ id }) => id === one.entry.id);
+    if (node === undefined) return [];
+    const among = checkAmong(node, servers, settled.cluster.setup?.virtualIp);
+    const own = await checkOne(run, request, settled, one, node, adopting);
+    const unique = own.some(({ code }) => code === "network/virtual-ip") ? own : [...own, ...among];
+    return unique.map((diagnostic) => within(one.entry.where, diagnostic));
+  });
+  return (await Promise.all(found)).flat();
+}
+
+/** Options that cannot change once any server holds data, and that no key of `clusterKeys` stands for. */
+export async function checkFixed(
+  run: Run,
+  { before, role, preview }: GateRequest,
+  { preflight }: Settled,
+  examined: readonly Examined[],
+): Promise<Diagnostic[]> {
+  const [old] = before?.nodes ?? [];
+  const { outfit, config } = examined.find(({ entry }) => entry.configKnown)?.entry.wanted ?? {};
+  if (role !== "server" || !old || !outfit || !config || (preview && preflight.mode === "static")) return [];
+  const earlier = old.setup?.fixed ?? {};
+  const typed = outfit.options.network?.nodePrefixLength !== undefined || old.setup !== undefined;
+  const changed = [
+    ...Object.keys({ ...earlier, ...outfit.fixed }).filter((option) => earlier[option] !== outfit.fixed[option]),
+    ...(typed && nodePrefixOf(old.config) !== nodePrefixOf(config) ? ["network.nodePrefixLength"] : []),
+  ];
+  if (changed.length === 0) return [];
+  // A server that cannot be looked at may hold data too.
+  const holding = (before?.nodes ?? []).map((node) =>
+    observe(run, node).then(
+      ({ datastore }) => datastore,
+      (thrown: unknown) => diagnosticsOf(thrown).length > 0,
+    ),
+  );
+  if (!(await Promise.all(holding)).includes(true)) return [];
+  const fix = "Put the old value back. Another value takes a new cluster.";
+  return changed.map((property) => error("cluster/immutable", "This cannot change on a live cluster.", fix, { property }));
+}

@@ -1,0 +1,134 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { z } from "zod";
+import { DiagnosticError, error } from "../diagnostics/diagnostic";
+import { piped } from "../host/shell";
+import { isChart } from "../platform/charts";
+import { componentOf } from "../spec/node";
+import type { Kubectl } from "./kubectl";
+import type { ObjectReference } from "./manifests";
+import type { Run } from "./run";
+
+// The Helm controller runs one job for each HelmChart, and replaces it whenever the chart or its config changes.
+
+/** A chart may fail once or twice while it waits for another's CRDs. Upstream would try a thousand times. */
+const FAILURES_BEFORE_GIVING_UP = 4;
+
+const versioned = z.object({ metadata: z.object({ generation: z.number().optional() }) });
+
+const job = z.object({
+  metadata: z.object({ uid: z.string(), deletionTimestamp: z.string().optional() }),
+  status: z
+    .object({
+      failed: z.number().default(0),
+      conditions: z.array(z.object({ type: z.string(), status: z.string() })).default([]),
+    })
+    .prefault({}),
+});
+type Job = z.infer<typeof job>;
+
+const waiting = z.object({ reason: z.string().optional(), message: z.string().optional() });
+const container = z.object({ restartCount: z.number(), state: z.object({ waiting: waiting.optional() }).optional() });
+const pods = z.object({
+  items: z.array(
+    z.object({
+      status: z.object({
+        conditions: z.array(z.object({ message: z.string().optional() })).default([]),
+        containerStatuses: z.array(container).default([]),
+      }),
+    }),
+  ),
+});
+
+const has = ({ status }: Job, type: string): boolean =>
+  status.conditions.some((condition) => condition.type === type && condition.status === "True");
+
+/** One HelmChart or HelmChartConfig, from before it is applied until Helm has run. */
+export class HelmRun {
+  private readonly name: string;
+  private readonly scope: string;
+  private earlier?: { readonly generation?: number; readonly job?: string };
+
+  constructor(
+    private readonly run: Run,
+    private readonly kubectl: Kubectl,
+    private readonly object: ObjectReference,
+  ) {
+    this.name = object.metadata.name;
+    this.scope = `--namespace=${object.metadata.namespace ?? "default"}`;
+  }
+
+  /** The job of the last install still shows success for a moment after the chart has changed. */
+  async note(): Promise<void> {
+    const last = await this.job();
+    if (last) this.earlier = { job: last.metadata.uid, generation: await this.generation(this.object.kind) };
+  }
+
+  async finish(seconds: number): Promise<void> {
+    // A config may be for a chart that this cluster does not install.
+    if (!isChart(this.object) && (await this.generation("HelmChart")) === undefined) return;
+    const { earlier } = this;
+    const stale = earlier && earlier.generation !== (await this.generation(this.object.kind)) ? earlier.job : undefined;
+    const deadline = Date.now() + seconds * 1000;
+    this.run.progress(`waiting for Helm to install ${this.name}`);
+    for (let state = "the Helm controller has made no job for it"; ; await sleep(1000)) {
+      const current = await this.job();
+      if (current && current.metadata.uid !== stale && current.metadata.deletionTimestamp === undefined) {
+        if (has(current, "Complete")) return;
+        const { restarts, why } = await this.pods(current);
+        if (has(current, "Failed") || restarts + current.status.failed >= FAILURES_BEFORE_GIVING_UP)
+          throw await this.failure("Helm fails each time.");
+        state = why || "its job has not ended";
+      }
+      if (Date.now() > deadline) throw await this.failure(`after ${seconds} s, ${state}.`);
+    }
+  }
+
+  private job(): Promise<Job | undefined> {
+    return this.kubectl.get(`read the job of ${this.name}`, [this.scope, `job/helm-install-${this.name}`], job);
+  }
+
+  private async generation(kind: string): Promise<number | undefined> {
+    const words = [this.scope, `${kind}.helm.cattle.io/${this.name}`];
+    return (await this.kubectl.get(`read chart ${this.name}`, words, versioned))?.metadata.generation;
+  }
+
+  private async pods({ metadata }: Job): Promise<{ restarts: number; why: string }> {
+    const words = [this.scope, "pods", `--selector=batch.kubernetes.io/controller-uid=${metadata.uid}`];
+    const states = ((await this.kubectl.get("list Helm's pods", words, pods))?.items ?? []).map(({ status }) => status);
+    const containers = states.flatMap(({ containerStatuses }) => containerStatuses);
+    const messages = [...containers.map(({ state }) => state?.waiting), ...states.flatMap(({ conditions }) => conditions)];
+    const message = messages.find((one) => one?.message)?.message;
+    return {
+      restarts: containers.reduce((sum, { restartCount }) => sum + restartCount, 0),
+      why: message ? `its pod says "${this.run.fleet.redactor.clean(message)}"` : "",
+    };
+  }
+
+  private async failure(what: string): Promise<DiagnosticError> {
+    const { remote, server } = this.kubectl;
+    const words = ["logs", this.scope, `job/helm-install-${this.name}`];
+    const script = this.kubectl.command(...words, "--tail=40", "--pod-running-timeout=1s");
+    const { stdout } = await remote.attempt({ name: "read Helm's log", script });
+    // The job's script traces its commands, with the repository's password among them.
+    const log = remote.redactor.tail(stdout.replace(/^\+.*$/gm, ""), 8);
+    return new DiagnosticError(
+      error(
+        "addon/failed",
+        `The chart ${this.name} is not installed: ${what}${log ? `\nFrom its log:\n${log}` : ""}`,
+        `Remove the cause and run \`pulumi up\` again. The whole log is in \`kubectl ${words.join(" ")}\`.`,
+        { resource: componentOf(server) },
+      ),
+    );
+  }
+}
+
+/** The job that uninstalls a release needs the chart's Secret and namespace, so it ends before those are deleted. */
+export async function uninstallCharts(run: Run, kubectl: Kubectl, objects: readonly ObjectReference[]): Promise<void> {
+  const { ready: seconds } = kubectl.server.timeouts;
+  for (const chart of objects.filter(isChart)) {
+    const name = `uninstall the chart ${chart.metadata.name}`;
+    run.progress(name);
+    const command = kubectl.command("delete", "--ignore-not-found", `--timeout=${Math.ceil(seconds)}s`, "-f", "-");
+    await kubectl.remote.run({ name, script: piped(JSON.stringify(chart), command), seconds: seconds + 30 });
+  }
+}

@@ -1,0 +1,78 @@
+import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { stat } from "node:fs/promises";
+import { join } from "node:path";
+import { DiagnosticError, error } from "../diagnostics/diagnostic";
+import type { Artifact } from "../host/stage";
+import { digestOf } from "../spec/token";
+import { errnoOf } from "../ssh/failure";
+import { expandHome, MEBIBYTE, readTextFile } from "../ssh/text-file";
+
+export interface Download {
+  readonly checksum: string;
+  readonly bytes: () => NodeJS.ReadableStream;
+}
+
+export const checksumIn = (listing: string, name: string): string | undefined =>
+  listing
+    .split("\n")
+    .map((line) => line.trim().split(/\s+\*?/))
+    .find((fields) => fields[1] === name)?.[0]
+    ?.toLowerCase();
+
+const unavailable = (observed: string, fix: string): DiagnosticError =>
+  new DiagnosticError(error("release/unavailable", observed, fix, { property: "airGap" }));
+
+async function hashed(path: string): Promise<Download> {
+  try {
+    if (!(await stat(path)).isFile()) throw unavailable(`${path} is not a regular file.`, "Give the file itself.");
+    const hash = createHash("sha256");
+    for await (const chunk of createReadStream(path)) if (Buffer.isBuffer(chunk)) hash.update(chunk);
+    return { checksum: hash.digest("hex"), bytes: () => createReadStream(path) };
+  } catch (thrown) {
+    if (thrown instanceof DiagnosticError) throw thrown;
+    throw unavailable(`This computer cannot read ${path} (${errnoOf(thrown)}).`, "Put the file there.");
+  }
+}
+
+/** What this computer has for the machines. The gates fill it in each run, so none of it is in state. */
+export class LocalFiles {
+  private readonly byPath = new Map<string, Promise<Download>>();
+  private readonly byDigest = new Map<string, string | Download>();
+
+  keep(text: string): void {
+    this.byDigest.set(digestOf(text), text);
+  }
+
+  get(digest: string): string | Download | undefined {
+    return this.byDigest.get(digest);
+  }
+
+  /** Each file is hashed once in a run. */
+  async read(path: string): Promise<Download> {
+    const reading = this.byPath.get(path) ?? hashed(expandHome(path));
+    this.byPath.set(path, reading);
+    const file = await reading;
+    this.byDigest.set(file.checksum, file);
+    return file;
+  }
+
+  /** A release's file from a folder, verified against the checksum file beside it. */
+  async release(folder: string, version: string, checksumsUrl: string, { name }: Artifact): Promise<Download> {
+    const listName = checksumsUrl.slice(checksumsUrl.lastIndexOf("/") + 1);
+    for (const place of [join(folder, version), folder]) {
+      const listing = await readTextFile(expandHome(join(place, listName)), MEBIBYTE);
+      if (listing.state === "missing") continue;
+      if (listing.state !== "read") throw unavailable(`${join(place, listName)} ${listing.reason}.`, "Replace it.");
+      const file = await this.read(join(place, name));
+      if (file.checksum === checksumIn(listing.text, name)) return file;
+      const observed = `${join(place, name)} does not match the ${listName} beside it.`;
+      const fix = `Download both again, from the release ${version}.`;
+      throw new DiagnosticError(error("release/checksum-mismatch", observed, fix, { property: "airGap" }));
+    }
+    throw unavailable(
+      `There is no ${listName} in ${folder}, nor in its folder ${version}.`,
+      `Put it there with the release's files. It is at ${checksumsUrl}.`,
+    );
+  }
+}

@@ -1,0 +1,39 @@
+import { each, type Observed, type Plan, refuse, together } from "./steps";
+
+/**
+ * The plan for servers that keep their data in an external datastore. None of them is a member of anything, so there
+ * is no majority to keep, and the cluster outlives them all. `datastore` says that a server has been up with it.
+ */
+export function planExternal(servers: readonly Observed[]): Plan {
+  const blocked = servers.filter(({ wanted, reachable, recorded, current }) => wanted && !reachable && !(recorded && current));
+  if (blocked.length > 0) return refuse("unreachable", blocked);
+  const holders = servers.filter(({ datastore }) => datastore);
+  if (new Set(holders.flatMap(({ authority }) => authority ?? [])).size > 1) return refuse("split", holders);
+
+  const staying = holders.filter(({ wanted }) => wanted);
+  const newcomers = servers.filter(({ wanted, reachable, datastore }) => wanted && reachable && !datastore);
+  const leavers = servers.filter(({ wanted, datastore, recorded }) => !wanted && (datastore || recorded));
+  // A Node and its password have to be deleted before another machine takes the name, and that needs a server.
+  const isTaken = (newcomer: Observed, by: Observed): boolean => newcomer.name === by.name || newcomer.address === by.address;
+  const inTheWay = [
+    ...leavers.filter((leaver) => newcomers.some((newcomer) => isTaken(newcomer, leaver))),
+    ...newcomers.filter(({ recorded }) => recorded),
+  ];
+  const hasApi = staying.length > 0 || leavers.some((leaver) => leaver.serving && !inTheWay.includes(leaver));
+  const first = hasApi ? undefined : newcomers.find((one) => !inTheWay.some((other) => isTaken(one, other)));
+  if (!hasApi && first === undefined) {
+    return inTheWay.length > 0
+      ? refuse("last-copy", inTheWay)
+      : refuse("unreachable", servers.filter(({ wanted }) => wanted));
+  }
+  return {
+    steps: [
+      ...together("revive", staying.filter(({ serving }) => !serving)),
+      ...each("restart", staying.filter(({ serving, current }) => serving && !current)),
+      ...each("found", first ? [first] : []),
+      ...each("remove", inTheWay),
+      ...each("join", newcomers.filter((newcomer) => newcomer !== first)),
+      ...each("remove", leavers.filter((leaver) => !inTheWay.includes(leaver))),
+    ],
+  };
+}

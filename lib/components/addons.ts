@@ -1,0 +1,55 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { Addon } from "../cluster/addons";
+import { ADDON_NAME, type AddonSummary } from "../spec/addon";
+import { isRecord, pathOf } from "../spec/parse";
+import type { AddonArgs } from "./addon-args";
+
+export type Refuse = (property: string, expected: string, fix: string) => never;
+
+/** An object that is written out in the program, and so can decide which resources there are. */
+export const isPlain = (value: unknown): boolean =>
+  !pulumi.Output.isInstance(value) && !(value instanceof Promise) && isRecord(value);
+
+export const PLAIN_FIX = "Write the object out. Its fields may be Outputs.";
+
+export interface ReadAddon {
+  readonly name: string;
+  readonly after: readonly string[];
+  readonly content: pulumi.Output<Addon>;
+}
+
+/** Reads the add-ons, and lists each after those that it names. */
+export function readAddons(given: Record<string, AddonArgs> = {}, refuse: Refuse): ReadAddon[] {
+  if (!isPlain(given)) refuse("addons", "a plain object", PLAIN_FIX);
+  const ordered = new Map<string, ReadAddon>();
+  const visit = (name: string, args: AddonArgs, waiting: readonly string[]): void => {
+    if (ordered.has(name)) return;
+    const property = pathOf(["addons", name]);
+    if (!ADDON_NAME.test(name))
+      refuse(property, "an add-on's name", "Use up to 50 lower-case letters, digits or '-', starting with a letter.");
+    if (!isPlain(args)) refuse(property, "a plain object", PLAIN_FIX);
+    const { after = [] } = args;
+    if (!Array.isArray(after)) refuse(`${property}.after`, "a plain list", "Write the names out.");
+    for (const other of after) {
+      const earlier = typeof other === "string" && Object.hasOwn(given, other) ? given[other] : undefined;
+      if (earlier === undefined || [...waiting, name].includes(other))
+        refuse(`${property}.after`, "a list of add-ons that can go first", "Name others, which do not wait for this one.");
+      visit(other, earlier, [...waiting, name]);
+    }
+    const content = pulumi
+      .output(args)
+      .apply(async (known) => (await import("../cluster/addons.js")).readAddon(name, known));
+    ordered.set(name, { name, after, content });
+  };
+  for (const [name, args] of Object.entries(given)) if (args !== undefined) visit(name, args, []);
+  return [...ordered.values()];
+}
+
+/** What the gate is told of them. */
+export const summariesOf = (addons: readonly ReadAddon[]): Record<string, pulumi.Output<AddonSummary>> =>
+  Object.fromEntries(
+    addons.map(({ name, content }) => [
+      name,
+      content.apply(({ problems, identities, needsHelm }) => ({ problems, identities, needsHelm })),
+    ]),
+  );

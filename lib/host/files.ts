@@ -1,0 +1,98 @@
+import type { NodeSetup, PlacedFile } from "../spec/setup";
+import { record } from "./layout";
+import { type Script, sh } from "./shell";
+
+// Files that a node's service reads. They are staged under their digests, so a start needs nothing from state.
+
+export const stagedFile = (digest: string): string => `${record.staged}/${digest}`;
+
+export const digestsOf = (setup: NodeSetup | undefined): string[] => [
+  ...new Set([...(setup?.files ?? []), ...(setup?.authorities ?? [])].map(({ digest }) => digest)),
+];
+
+/** Prints the digests that are not staged. */
+export const unstagedScript = (digests: readonly string[]): Script =>
+  sh`for digest in ${digests}; do [ -f ${record.staged}/"$digest" ] || echo "$digest"; done`;
+
+/** Stages what `source` prints, if it has this digest. */
+export function stageFileScript(digest: string, source: Script): Script {
+  const draft = `${stagedFile(digest)}.part`;
+  return sh`(umask 077 && mkdir -p ${record.staged} && ${source} >${draft})
+if [ "$(sha256sum <${draft} | cut -d' ' -f1)" != ${digest} ]; then
+rm -f ${draft}
+echo 'The file has changed since it was checked.' >&2
+exit 1
+fi
+mv -f ${draft} ${stagedFile(digest)}`;
+}
+
+const keptCopy = sh`kept=${record.replaced}/$(printf '%s' "$path" | sha256sum | cut -d' ' -f1)`;
+
+const copy = ({ path, mode, digest }: PlacedFile): Script => sh`mkdir -p "$(dirname ${path})"
+draft=$(mktemp "$(dirname ${path})/.kubewright.XXXXXX")
+cat ${stagedFile(digest)} >"$draft" || { rm -f "$draft"; exit 1; }
+chmod ${mode} "$draft"
+mv -fT "$draft" ${path}
+if command -v restorecon >/dev/null; then restorecon ${path} || true; fi`;
+
+export const copyScript = (files: readonly PlacedFile[]): Script => sh`${files.map(copy)}`;
+
+/** A path is recorded before it is written, and what was there is kept before that. */
+const place = (file: PlacedFile): Script => sh`path=${file.path}
+if ! grep -qsxF -e "$path" ${record.files}; then
+${keptCopy}
+if [ -e "$path" ] || [ -L "$path" ]; then (umask 077 && mkdir -p ${record.replaced} && cp -Ppf "$path" "$kept"); fi
+folder=$(dirname "$path")
+while [ ! -e "$folder" ]; do printf '%s\n' "$folder" >>${record.folders}; folder=$(dirname "$folder"); done
+printf '%s\n' "$path" >>${record.files}
+fi
+${copy(file)}`;
+
+/** Removes our files but those to keep, and puts back what each had replaced. */
+export const withdrawScript = (keep: readonly string[] = []): Script => sh`if [ -e ${record.files} ]; then
+: >${record.files}.new
+while IFS= read -r path; do
+wanted=
+for other in ${keep}; do [ "$other" != "$path" ] || wanted=yes; done
+${keptCopy}
+if [ -n "$wanted" ]; then printf '%s\n' "$path" >>${record.files}.new
+elif [ -e "$kept" ] || [ -L "$kept" ]; then rm -f "$path" && mkdir -p "$(dirname "$path")" && cp -Pp "$kept" "$path" && printf '%s\n' "$kept"
+else rm -f "$path"
+fi
+done <${record.files} >${record.files}.spent
+mv -f ${record.files}.new ${record.files}
+while IFS= read -r kept; do rm -f "$kept"; done <${record.files}.spent
+rm -f ${record.files}.spent
+sort -ru ${record.folders} 2>/dev/null | while IFS= read -r folder; do rmdir "$folder" 2>/dev/null || true; done
+fi`;
+
+const ANCHOR = "kubewright.crt";
+
+/** Has the system trust the staged CAs, or no longer. Without a tool for that, Go programs read all of /etc/ssl/certs. */
+export const trustScript = (digest?: string): Script => sh`if command -v update-ca-trust >/dev/null; then
+anchors=/etc/pki/ca-trust/source/anchors update=update-ca-trust
+[ ! -d /etc/ca-certificates/trust-source ] || anchors=/etc/ca-certificates/trust-source/anchors
+elif command -v update-ca-certificates >/dev/null; then
+anchors=/usr/local/share/ca-certificates update=update-ca-certificates
+[ ! -d /etc/pki/trust ] || anchors=/etc/pki/trust/anchors
+else anchors=/etc/ssl/certs update=true
+fi
+${
+  digest === undefined
+    ? sh`if [ -e ${record.trusted} ]; then rm -f "$anchors"/${ANCHOR} && "$update" >&2 && rm -f ${record.trusted} || exit 1; fi`
+    : sh`mkdir -p "$anchors"
+: >${record.trusted}
+cat ${stagedFile(digest)} >"$anchors"/${ANCHOR}
+"$update" >&2`
+}`;
+
+/** Makes the machine's files the wanted ones. A staged file may hold a secret, so it goes once it is not wanted. */
+export function placeScript(setup: NodeSetup | undefined): Script {
+  const files = setup?.files ?? [];
+  return sh`${withdrawScript(files.map(({ path }) => path))}
+${files.map(place)}
+${trustScript(setup?.trustedCas)}
+for path in ${record.staged}/*; do
+case ${` ${digestsOf(setup).join(" ")} `} in *" \${path##*/} "*) ;; *) rm -f "$path" ;; esac
+done`;
+}

@@ -1,0 +1,106 @@
+import type { CniName, ComponentName, Ingress } from "../spec/network";
+import type { DistributionName } from "../spec/pool";
+import type { Part } from "./part";
+
+type Meaning = Omit<Part, "option">;
+
+/** One that the distribution brings along has no source, and is configured through a HelmChartConfig. */
+export interface ChartSource {
+  readonly name: string;
+  readonly source?: { readonly repo: string; readonly version: string; readonly namespace: string };
+}
+
+/** How a distribution spells what the options ask for. */
+export interface Dialect {
+  readonly cni: Readonly<Record<CniName, Meaning & { readonly chart?: ChartSource }>>;
+  readonly ingress: Readonly<Record<Ingress["controller"], Meaning & { readonly chart?: ChartSource }>>;
+  /** Absent for one that the distribution does not have. */
+  readonly components: Readonly<Partial<Record<ComponentName, (on: boolean) => Meaning>>>;
+  readonly auditPolicy: (file: string) => Meaning;
+  readonly admission: (file: string) => Meaning;
+  /** Absent where Secrets are always encrypted. */
+  readonly encryption?: (on: boolean) => Meaning;
+}
+
+const packaged =
+  (...names: string[]) =>
+  (on: boolean): Meaning =>
+    on ? { enables: names } : { disables: names };
+
+// k3s's network policy controller would fight with that of another CNI.
+const withoutFlannel = { "flannel-backend": "none", "disable-network-policy": true };
+
+const k3s: Dialect = {
+  cni: {
+    default: {},
+    cilium: {
+      keys: withoutFlannel,
+      chart: { name: "cilium", source: { repo: "https://helm.cilium.io", version: "1.18.4", namespace: "kube-system" } },
+    },
+    calico: {
+      keys: withoutFlannel,
+      chart: {
+        name: "tigera-operator",
+        source: { repo: "https://docs.tigera.io/calico/charts", version: "v3.30.4", namespace: "tigera-operator" },
+      },
+    },
+    none: { keys: withoutFlannel },
+  },
+  ingress: {
+    traefik: { enables: ["traefik"], chart: { name: "traefik" } },
+    nginx: {
+      disables: ["traefik"],
+      chart: {
+        name: "ingress-nginx",
+        source: { repo: "https://kubernetes.github.io/ingress-nginx", version: "4.13.5", namespace: "kube-system" },
+      },
+    },
+    none: { disables: ["traefik"] },
+  },
+  components: {
+    coreDns: packaged("coredns"),
+    metricsServer: packaged("metrics-server"),
+    serviceLb: packaged("servicelb"),
+    localStorage: packaged("local-storage"),
+  },
+  auditPolicy: (file) => ({ flags: { "kube-apiserver-arg": [`audit-policy-file=${file}`] } }),
+  admission: (file) => ({ flags: { "kube-apiserver-arg": [`admission-control-config-file=${file}`] } }),
+  encryption: (on) => ({ keys: { "secrets-encryption": on } }),
+};
+
+// RKE2's API server is a static pod. RKE2 mounts into it each file that a flag names, and the audit log's folder.
+const rke2: Dialect = {
+  cni: {
+    default: { keys: { cni: "canal" }, chart: { name: "rke2-canal" } },
+    cilium: { keys: { cni: "cilium" }, chart: { name: "rke2-cilium" } },
+    calico: { keys: { cni: "calico" }, chart: { name: "rke2-calico" } },
+    none: { keys: { cni: "none" } },
+  },
+  ingress: {
+    traefik: { keys: { "ingress-controller": "traefik" }, enables: ["rke2-traefik"], chart: { name: "rke2-traefik" } },
+    nginx: {
+      keys: { "ingress-controller": "ingress-nginx" },
+      enables: ["rke2-ingress-nginx"],
+      chart: { name: "rke2-ingress-nginx" },
+    },
+    // Releases from before that key know only `disable`.
+    none: { keys: { "ingress-controller": "none" }, disables: ["rke2-ingress-nginx"] },
+  },
+  components: {
+    coreDns: packaged("rke2-coredns"),
+    metricsServer: packaged("rke2-metrics-server"),
+    serviceLb: (on) => ({ keys: { "enable-servicelb": on } }),
+    snapshotController: packaged(
+      "rke2-snapshot-controller",
+      "rke2-snapshot-controller-crd",
+      "rke2-snapshot-validation-webhook",
+    ),
+  },
+  auditPolicy: (file) => ({ keys: { "audit-policy-file": file } }),
+  admission: (file) => ({ keys: { "pod-security-admission-config-file": file } }),
+};
+
+export const dialects: Readonly<Record<DistributionName, Dialect>> = { k3s, rke2 };
+
+/** The folder of the files that the options stand for. */
+export const folderOf = (distribution: DistributionName): string => `/etc/rancher/${distribution}/kubewright`;

@@ -1,0 +1,40 @@
+import { isCidr, isIp, overlap, sameIp } from "../spec/address";
+import type { DistributionName } from "../spec/pool";
+import type { HostFile, HttpProxy } from "../spec/supply";
+import { ownFile } from "./servers";
+
+// The nodes' own addresses would restart every node whenever one joins. The private ranges hold them for good.
+const ALWAYS_DIRECT = [
+  ...["localhost", "127.0.0.1", "127.0.0.0/8", "::1", ".svc"],
+  ...["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "169.254.0.0/16", "fc00::/7"],
+];
+
+/** `direct` is what this cluster and machine add to that. */
+export const proxyVariables = (proxy: HttpProxy, direct: readonly string[]): Record<string, string> => ({
+  HTTP_PROXY: proxy.url,
+  HTTPS_PROXY: proxy.httpsUrl ?? proxy.url,
+  NO_PROXY: [...new Set([...ALWAYS_DIRECT, ...direct, ...(proxy.noProxy ?? [])])].join(),
+});
+
+export const isDirect = (variables: Readonly<Record<string, string>>, address: string): boolean =>
+  (variables.NO_PROXY ?? "")
+    .split(",")
+    .some((entry) =>
+      isCidr(entry) && isIp(address)
+        ? overlap(entry, `${address}/${address.includes(":") ? 128 : 32}`)
+        : sameIp(entry, address),
+    );
+
+/** Within double quotes systemd gives a meaning to these four characters, and to no `%`. */
+export const environmentText = (variables: Readonly<Record<string, string>>): string =>
+  Object.entries(variables)
+    .map(([name, value]) => `${name}="${value.replace(/["\\`$]/g, "\\$&")}"\n`)
+    .join("");
+
+/** Any user can read a unit's own `Environment`, so the proxy's password goes in a file of root's. */
+export function proxyFiles(name: DistributionName, unitFile: string, variables: Record<string, string>): HostFile[] {
+  return ownFile(name, "proxy.env", environmentText(variables)).flatMap((file) => [
+    file,
+    { path: `${unitFile}.d/50-kubewright-proxy.conf`, mode: "644", content: `[Service]\nEnvironmentFile=${file.path}\n` },
+  ]);
+}

@@ -1,0 +1,73 @@
+import type { Manifest } from "../spec/kubernetes";
+import { familyOf, type VirtualIp } from "../spec/network";
+
+const DEFAULT_IMAGE = "ghcr.io/kube-vip/kube-vip:v0.8.9";
+const RBAC = "rbac.authorization.k8s.io";
+
+export const KUBE_VIP = { name: "kube-vip", namespace: "kube-system" };
+
+/** kube-vip on each server. The one that holds a lease answers ARP for the address. Services are not its business. */
+export function virtualIpObjects({ address, interface: link, image }: VirtualIp, apiPort: number): Manifest[] {
+  const { name, namespace } = KUBE_VIP;
+  const metadata = KUBE_VIP;
+  const labels = { "app.kubernetes.io/name": name };
+  const prefix = familyOf(address) === "IPv6" ? "128" : "32";
+  const settings = {
+    address,
+    port: String(apiPort),
+    vip_arp: "true",
+    // Without one it takes the interface of the default route.
+    ...(link === undefined ? {} : { vip_interface: link }),
+    // Releases before 0.9 read the first, and later ones the second.
+    vip_cidr: prefix,
+    vip_subnet: familyOf(address) === "IPv6" ? `32,${prefix}` : prefix,
+    cp_enable: "true",
+    cp_namespace: namespace,
+    vip_leaderelection: "true",
+    vip_leaseduration: "15",
+    vip_renewdeadline: "10",
+    vip_retryperiod: "2",
+    // A server whose own API is down then loses the lease. Nor does it wait for the Service network.
+    KUBERNETES_SERVICE_HOST: "127.0.0.1",
+    KUBERNETES_SERVICE_PORT: String(apiPort),
+  };
+  const container = {
+    name,
+    image: image ?? DEFAULT_IMAGE,
+    args: ["manager"],
+    env: [
+      ...Object.entries(settings).map(([variable, value]) => ({ name: variable, value })),
+      { name: "vip_nodename", valueFrom: { fieldRef: { fieldPath: "spec.nodeName" } } },
+    ],
+    securityContext: { capabilities: { add: ["NET_ADMIN", "NET_RAW"] } },
+  };
+  const pod = {
+    serviceAccountName: name,
+    hostNetwork: true,
+    priorityClassName: "system-node-critical",
+    nodeSelector: { "node-role.kubernetes.io/control-plane": "true" },
+    tolerations: [{ operator: "Exists" }],
+    containers: [container],
+  };
+  const rules = [
+    { apiGroups: ["coordination.k8s.io"], resources: ["leases"], verbs: ["get", "list", "watch", "create", "update"] },
+    { apiGroups: [""], resources: ["nodes"], verbs: ["get", "list", "watch"] },
+  ];
+  return [
+    { apiVersion: "v1", kind: "ServiceAccount", metadata },
+    { apiVersion: `${RBAC}/v1`, kind: "ClusterRole", metadata: { name }, rules },
+    {
+      apiVersion: `${RBAC}/v1`,
+      kind: "ClusterRoleBinding",
+      metadata: { name },
+      roleRef: { apiGroup: RBAC, kind: "ClusterRole", name },
+      subjects: [{ kind: "ServiceAccount", name, namespace }],
+    },
+    {
+      apiVersion: "apps/v1",
+      kind: "DaemonSet",
+      metadata,
+      spec: { selector: { matchLabels: labels }, template: { metadata: { labels }, spec: pod } },
+    },
+  ];
+}

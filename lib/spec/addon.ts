@@ -1,0 +1,48 @@
+import { z } from "zod";
+import { mapping } from "./api-server";
+import { diagnostic } from "./diagnostic";
+import { hasWholeLogin, login, namespaceName, text, together, webUrl, WHOLE_LOGIN } from "./fields";
+import { certificates } from "./pem";
+
+/** Helm's job is named "helm-install-" and this, and its name goes into a label. */
+export const ADDON_NAME = /^[a-z]([-a-z0-9]{0,48}[a-z0-9])?$/;
+
+const isAddress = (name: string): boolean => /^(oci|https?):\/\/\S+$/.test(name);
+
+const chart = z
+  .strictObject({
+    name: text.refine(
+      (name) => isAddress(name) || /^\w[\w.-]*$/.test(name),
+      "This is a chart's name, an oci:// reference or a URL.",
+    ),
+    repo: webUrl.optional(),
+    version: text.optional(),
+    namespace: namespaceName.optional(),
+    values: mapping.optional(),
+    ...login,
+    caCert: certificates.optional(),
+    bootstrap: z.boolean().optional(),
+    wait: z.boolean().optional(),
+  })
+  .refine(hasWholeLogin, WHOLE_LOGIN)
+  .refine(
+    ({ name, repo }) => isAddress(name) === (repo === undefined),
+    together("A chart's name needs a `repo`. A reference or a URL has none."),
+  );
+export type Chart = z.infer<typeof chart>;
+
+export const addon = z.strictObject({
+  objects: z.array(z.unknown()).optional(),
+  yaml: z.string().optional(),
+  folder: text.optional(),
+  chart: chart.optional(),
+  after: z.array(z.string()).optional(),
+});
+
+/** What the gate is told of an add-on. The program has read it, and the objects go only to its own resource. */
+export const addonSummary = z.object({
+  problems: z.array(diagnostic),
+  identities: z.array(z.string()),
+  needsHelm: z.boolean(),
+});
+export type AddonSummary = z.infer<typeof addonSummary>;

@@ -1,0 +1,58 @@
+import { createPrivateKey, type KeyObject, X509Certificate } from "node:crypto";
+import { z } from "zod";
+
+const MAX_PEM_CHARACTERS = 1 << 20;
+
+/** The blocks of one kind, written anew: without a BOM, CRs, indentation, or the text that tools put between them. */
+function blocksIn(text: string, kind: RegExp): string[] {
+  const blocks = [...text.matchAll(/-----BEGIN ([A-Z0-9 ]+)-----([^-]*)-----END \1-----/g)];
+  return blocks.flatMap(([, label = "", body = ""]) => {
+    const lines = body.replace(/\s/g, "").match(/.{1,64}/g) ?? [];
+    return kind.test(label) ? [`-----BEGIN ${label}-----\n${lines.join("\n")}\n-----END ${label}-----\n`] : [];
+  });
+}
+
+/** Gives none where one of them is damaged. */
+export function certificatesIn(text: string): X509Certificate[] {
+  try {
+    const blocks = blocksIn(text, /^CERTIFICATE$/);
+    const whole = blocks.length === text.split("-----BEGIN CERTIFICATE-----").length - 1;
+    return whole ? blocks.map((block) => new X509Certificate(block)) : [];
+  } catch {
+    return [];
+  }
+}
+
+export function keyIn(text: string): KeyObject | undefined {
+  try {
+    return createPrivateKey(text);
+  } catch {
+    return undefined;
+  }
+}
+
+const pem = z.string().max(MAX_PEM_CHARACTERS, "PEM text holds at most 1 MiB.");
+
+export const certificates = pem
+  .refine((text) => certificatesIn(text).length > 0, "This is the text of PEM certificates, not a path.")
+  .transform((text) => blocksIn(text, /^CERTIFICATE$/).join(""));
+
+export const privateKey = pem
+  .transform((text) => blocksIn(text, /^(RSA |EC )?PRIVATE KEY$/)[0] ?? "")
+  .refine((text) => keyIn(text) !== undefined, "This is the text of a PEM key without a passphrase.");
+
+export function isPair(cert: string, key: string): boolean {
+  const parsed = keyIn(key);
+  return parsed !== undefined && certificatesIn(cert)[0]?.checkPrivateKey(parsed) === true;
+}
+
+export const tlsFields = {
+  caCert: certificates.optional(),
+  clientCert: certificates.optional(),
+  clientKey: privateKey.optional(),
+};
+export type Tls = z.infer<z.ZodObject<typeof tlsFields>>;
+
+export const hasWholeClient = ({ clientCert, clientKey }: Tls): boolean =>
+  (clientCert === undefined && clientKey === undefined) || isPair(clientCert ?? "", clientKey ?? "");
+export const WHOLE_CLIENT = "Give `clientCert` together with its own `clientKey`, or neither.";
