@@ -10,13 +10,14 @@ const layers = [
   "resources",
   "cluster",
   "checks",
+  "platform",
   "distributions",
   "host",
   "ssh",
   "spec",
 ];
 const pulumiLayers = ["clouds", "components", "resources"];
-const pureLayers = ["checks", "distributions", "spec", "diagnostics"];
+const pureLayers = ["checks", "platform", "distributions", "spec", "diagnostics"];
 
 const layerRules = [...layers, "diagnostics"].map((layer, depth) => {
   const patterns = layers.slice(0, depth).map((above) => ({

@@ -70,6 +70,10 @@ export function checkRawScheduling(config: Config): Diagnostic[] {
       : [invalid(pathOf(["config", key]), "The kubelet would refuse one of these.", fix)];
   return [
     ...refused("node-label", isAccepted, "Move them to `labels`, which are checked one by one and go through the API."),
-    ...refused("node-taint", (taint) => parseTaint(taint) !== undefined, "A taint reads key=value:Effect or key:Effect."),
+    ...refused(
+      "node-taint",
+      (taint) => parseTaint(taint) !== undefined,
+      "A taint reads key=value:Effect or key:Effect.",
+    ),
   ];
 }

@@ -2,7 +2,7 @@ import { type Diagnostic, error, warning } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
 import type { Facts } from "../host/facts";
 import { overlap, sameIp } from "../spec/address";
-import { addressOf, givenAddress, ownClaim, type Wanted } from "./wanted";
+import { addressOf, givenAddress, interfaceOf, ownClaim, type Wanted } from "./wanted";
 
 export function checkAddress(facts: Facts, wanted: Wanted): Diagnostic[] {
   const given = givenAddress(wanted);
@@ -19,9 +19,15 @@ export function checkAddress(facts: Facts, wanted: Wanted): Diagnostic[] {
       ),
     ];
   }
+  const link = wanted.outfit?.interface;
+  if (link !== undefined && interfaceOf(facts, wanted) !== link) {
+    const present = listed(facts.addresses.map((local) => `${local.address} (${local.interface})`));
+    const observed = `${link} does not have ${given ?? "an address"}. The machine has ${present || "none"}.`;
+    return [error("address/not-local", observed, "Give one of those interfaces.", { property: "interface" })];
+  }
   if (facts.defaultRoute !== undefined && addressOf(facts, wanted) !== undefined) return [];
   return [
-    (given === undefined ? error : warning)(
+    ((given ?? wanted.outfit?.interface) === undefined ? error : warning)(
       "network/no-default-route",
       "No interface with an address has a default route. The node finds its address by that route, and Service addresses need one.",
       "Add a default route, if only to a gateway that leads nowhere.",

@@ -98,7 +98,12 @@ function networkRules(chosen: Chosen): Rule[] {
       '`config` contradicts this with "flannel-backend".',
       "Keep one of them.",
     ],
-    [network.mtu && cni === "none", "network.mtu", "The CNI is not one that this library sets up.", "Set its MTU there."],
+    [
+      network.mtu && cni === "none",
+      "network.mtu",
+      "The CNI is not one that this library sets up.",
+      "Set its MTU there.",
+    ],
     [
       virtualIp && chosen.onCloud,
       "virtualIp",

@@ -12,7 +12,7 @@ import { amountOf } from "../spec/kubelet";
 import { familyOf, type VirtualIp } from "../spec/network";
 import type { Config } from "../spec/pool";
 import type { PlacedFile } from "../spec/setup";
-import { addressOf, givenAddress, interfaceOf, nodeIpsOf, type Wanted } from "./wanted";
+import { addressOf, interfaceOf, nodeIpsOf, type Wanted } from "./wanted";
 
 const MIB = 2 ** 20;
 
@@ -44,20 +44,13 @@ export function checkOutfit(outfit: Outfit, wanted: Wanted, servers: Config | un
 
 function checkLink(facts: Facts, wanted: Wanted, outfit: Outfit, servers: Config | undefined): Diagnostic[] {
   const link = interfaceOf(facts, wanted);
-  const notLocal = (observed: string, fix: string, property: string): Diagnostic[] => [
-    error("address/not-local", observed, fix, { property }),
-  ];
-  if (outfit.interface !== undefined && link !== outfit.interface) {
-    const present = listed(facts.addresses.map((local) => `${local.address} (${local.interface})`));
-    const observed = `${outfit.interface} does not have ${givenAddress(wanted) ?? "an address"}. The machine has ${present}.`;
-    return notLocal(observed, "Give one of those interfaces.", "interface");
-  }
   if (link === undefined) return [];
   const { families = [], mtu, cni = "default" } = outfit.cluster;
   const missing = families.filter((family) => !nodeIpsOf(facts, wanted)?.map(familyOf).includes(family));
   if (missing.length > 0) {
     const observed = `The pod ranges need an ${listed(missing)} address on the node, and it has none on ${link}.`;
-    return notLocal(observed, 'Give the machine one, or name its addresses as "node-ip" in its `config`.', "");
+    const fix = 'Give the machine one, or name its addresses as "node-ip" in its `config`.';
+    return [error("address/not-local", observed, fix)];
   }
   const overhead = overheadOf(cni, wanted.traits?.podCidrs ?? [], servers);
   const most = (facts.mtus[link] ?? Infinity) - overhead;
@@ -94,7 +87,10 @@ export const checkFit = (
 ): Diagnostic[] => [...checkLink(facts, wanted, outfit, servers), ...checkReserved(facts, cores, outfit)];
 
 /** `strangers` has, for each file, what somebody else has put at its path. */
-export const checkStrangers = (files: readonly PlacedFile[], strangers: readonly (string | undefined)[]): Diagnostic[] =>
+export const checkStrangers = (
+  files: readonly PlacedFile[],
+  strangers: readonly (string | undefined)[],
+): Diagnostic[] =>
   files.flatMap(({ path, digest }, index) =>
     (strangers[index] ?? digest) === digest
       ? []
@@ -106,7 +102,12 @@ export const checkStrangers = (files: readonly PlacedFile[], strangers: readonly
   );
 
 /** `answer` is what the address said to this server, where it is new to the cluster and so has to be silent. */
-export function checkVirtualIp(facts: Facts, wanted: Wanted, given: VirtualIp, answer: Answer | undefined): Diagnostic[] {
+export function checkVirtualIp(
+  facts: Facts,
+  wanted: Wanted,
+  given: VirtualIp,
+  answer: Answer | undefined,
+): Diagnostic[] {
   const { address } = given;
   const link = given.interface ?? interfaceOf(facts, wanted);
   const subnets = facts.addresses.filter((local) => local.interface === link && !sameIp(local.address, address));

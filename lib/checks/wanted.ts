@@ -1,7 +1,10 @@
 import { itemsOf } from "../distributions/config";
 import type { Distribution } from "../distributions/distribution";
 import type { Facts } from "../host/facts";
+import type { Outfit } from "../platform/outfit";
+import { sameIp } from "../spec/address";
 import type { ClusterTraits } from "../spec/cluster";
+import { familyOf } from "../spec/network";
 import type { Role } from "../spec/node";
 import type { Config } from "../spec/pool";
 
@@ -13,6 +16,8 @@ export interface Wanted {
   readonly version?: string;
   readonly traits?: ClusterTraits;
   readonly config: Config;
+  /** What the typed options ask for beside `config`. */
+  readonly outfit?: Outfit;
   readonly name?: string;
   readonly privateAddress?: string;
   readonly adopt?: boolean;
@@ -31,9 +36,31 @@ export const nodeNameOf = (facts: Facts, wanted: Wanted): string =>
 export const givenAddress = (wanted: Wanted): string | undefined =>
   wanted.privateAddress ?? itemsOf(wanted.config, "node-ip")[0];
 
+/** The virtual IP may be on any server, and is none's own. */
+const addressesOn = ({ addresses }: Facts, { outfit }: Wanted, link: string | undefined): string[] =>
+  addresses
+    .filter((local) => local.interface === link && !sameIp(local.address, outfit?.cluster.virtualIp ?? ""))
+    .map(({ address }) => address);
+
 /** Left to itself, a node takes the first address of the interface that has the default route, in that route's family. */
-export const addressOf = ({ addresses, defaultRoute }: Facts, wanted: Wanted): string | undefined =>
-  givenAddress(wanted) ??
-  addresses.find(
-    (local) => local.interface === defaultRoute?.interface && local.address.includes(":") === defaultRoute.ipv6,
-  )?.address;
+export function addressOf(facts: Facts, wanted: Wanted): string | undefined {
+  const { defaultRoute } = facts;
+  const primary = wanted.outfit?.cluster.families?.[0];
+  const own = addressesOn(facts, wanted, wanted.outfit?.interface ?? defaultRoute?.interface);
+  const family = primary ?? (defaultRoute?.ipv6 ? "IPv6" : "IPv4");
+  const any = primary !== undefined || wanted.outfit?.interface !== undefined ? own[0] : undefined;
+  return givenAddress(wanted) ?? own.find((address) => familyOf(address) === family) ?? any;
+}
+
+export const interfaceOf = (facts: Facts, wanted: Wanted): string | undefined =>
+  facts.addresses.find((local) => sameIp(local.address, addressOf(facts, wanted) ?? ""))?.interface;
+
+/** The addresses that a node has to be told: one in each family of the pod ranges, or that of its `interface`. */
+export function nodeIpsOf(facts: Facts, wanted: Wanted): string[] | undefined {
+  const { outfit, config } = wanted;
+  const address = addressOf(facts, wanted);
+  if (address === undefined || (outfit?.cluster.families ?? outfit?.interface) === undefined) return undefined;
+  if (itemsOf(config, "node-ip").length > 0) return itemsOf(config, "node-ip");
+  const own = [address, ...addressesOn(facts, wanted, interfaceOf(facts, wanted))];
+  return outfit?.cluster.families?.flatMap((family) => own.find((one) => familyOf(one) === family) ?? []) ?? [address];
+}

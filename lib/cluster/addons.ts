@@ -44,7 +44,9 @@ async function filesUnder(root: string): Promise<string[]> {
   try {
     return await walk(root);
   } catch (thrown) {
-    throw thrown instanceof Unreadable ? thrown : new Unreadable(`${root} cannot be read as a folder (${errnoOf(thrown)}).`);
+    throw thrown instanceof Unreadable
+      ? thrown
+      : new Unreadable(`${root} cannot be read as a folder (${errnoOf(thrown)}).`);
   }
 }
 
@@ -64,7 +66,8 @@ async function documentsUnder(folder: string): Promise<Found[]> {
     if (file.state !== "read") throw new Unreadable(`${path} ${file.state === "missing" ? "is gone" : file.reason}.`);
     if (/[\0\uFFFD]/.test(file.text)) throw new Unreadable(`${path} is not text in UTF-8 or UTF-16.`);
     bytes += Buffer.byteLength(file.text);
-    if (bytes > MAX_YAML_BYTES) throw new Unreadable(`${folder} has more than ${MAX_YAML_BYTES >> 20} MiB of manifests.`);
+    if (bytes > MAX_YAML_BYTES)
+      throw new Unreadable(`${folder} has more than ${MAX_YAML_BYTES >> 20} MiB of manifests.`);
     texts.set(path, file.text);
   }
   return [...texts].flatMap(([path, text]) => documentsIn("folder", path, text));
@@ -121,7 +124,8 @@ export async function readAddon(name: string, given: unknown): Promise<Addon> {
   for (const { property, place, value: one } of found) {
     const object = manifest.safeParse(withoutServerFields(one)).data;
     if (object === undefined) {
-      const fix = "Each has `apiVersion`, `kind` and `metadata.name`. Keep other files, such as Helm's values, elsewhere.";
+      const fix =
+        "Each has `apiVersion`, `kind` and `metadata.name`. Keep other files, such as Helm's values, elsewhere.";
       problems.push(invalid(property, `${place} is not a Kubernetes object.`, fix));
     } else if (objects.has(identityOf(object))) {
       problems.push(invalid(property, `${place} repeats ${object.kind} ${object.metadata.name}.`, "Keep one of them."));

@@ -33,7 +33,7 @@ export class ClusterApi {
   get traits(): Pick<ClusterTraits, "hasNetwork" | "hasOwnController"> {
     const all = this.servers.map(({ distribution, config }) => distributions[distribution].traits(config));
     return {
-      hasNetwork: all.every((one) => one.hasNetwork),
+      hasNetwork: all.every((one) => one.hasNetwork) || this.servers.some(({ setup }) => setup?.chartCni),
       hasOwnController: all.every((one) => one.hasOwnController),
     };
   }

@@ -25,7 +25,9 @@ export function driftOf(node: Node, report: Report): string | undefined {
   if (!state.active) return "its service is not running";
   if (state.revision === undefined) {
     const other = state.binaryVersion !== undefined && state.binaryVersion !== (state.version ?? node.version);
-    return other ? `its binary is ${state.binaryVersion}` : "its binary, config or unit was changed";
+    return other
+      ? `its binary is ${state.binaryVersion}`
+      : `its binary, config${node.setup?.files.length ? ", files" : ""} or unit was changed`;
   }
   if (isUnregistered(report)) return "its Node was deleted";
   if (isExpiring(state.expires)) return `its certificates end on ${state.expires?.slice(0, 10)}`;

@@ -96,7 +96,10 @@ export class HelmRun {
     const words = [this.scope, "pods", `--selector=batch.kubernetes.io/controller-uid=${metadata.uid}`];
     const states = ((await this.kubectl.get("list Helm's pods", words, pods))?.items ?? []).map(({ status }) => status);
     const containers = states.flatMap(({ containerStatuses }) => containerStatuses);
-    const messages = [...containers.map(({ state }) => state?.waiting), ...states.flatMap(({ conditions }) => conditions)];
+    const messages = [
+      ...containers.map(({ state }) => state?.waiting),
+      ...states.flatMap(({ conditions }) => conditions),
+    ];
     const message = messages.find((one) => one?.message)?.message;
     return {
       restarts: containers.reduce((sum, { restartCount }) => sum + restartCount, 0),

@@ -1,12 +1,13 @@
 import { checkMachine } from "../checks/machine";
-import { addressOf, givenAddress, nodeNameOf, ownClaim, type Wanted } from "../checks/wanted";
+import { addressOf, givenAddress, nodeIpsOf, nodeNameOf, ownClaim, type Wanted } from "../checks/wanted";
 import { type Diagnostic, error, warning, type Where, within } from "../diagnostics/diagnostic";
 import { architectures } from "../distributions";
 import { inspectExisting } from "../host/existing";
 import { type Facts, gatherFacts } from "../host/facts";
 import type { Questions } from "../host/facts-script";
+import { passwordsIn } from "../platform/proxy";
 import type { Access } from "../spec/access";
-import { isIp, rangeOf, sameIp } from "../spec/address";
+import { isIp, rangeOf, sameIp, subnetOf } from "../spec/address";
 import type { Survey } from "../spec/node";
 import type { DistributionName } from "../spec/pool";
 import type { ConnectOptions, Route } from "../ssh/types";
@@ -43,15 +44,17 @@ export async function probe(
   run: Run,
   { access, route, where, wanted, distribution: name, mirror, peers, connect }: Probe,
 ): Promise<Probed> {
-  const { distribution, version } = wanted;
+  const { distribution, version, outfit } = wanted;
+  const airGap = Boolean(outfit?.supply.airGap);
   const releaseUrls = Object.fromEntries(
     Object.entries(architectures).flatMap(([machine, architecture]) =>
-      version === undefined || !distribution.architectures.includes(architecture)
+      version === undefined || airGap || !distribution.architectures.includes(architecture)
         ? []
         : [[machine, distribution.release(version, architecture, mirror).checksumsUrl] as const],
     ),
   );
   try {
+    run.fleet.redactor.add(...passwordsIn(outfit?.proxy));
     const remote = await run.fleet.reach(access, where, connect);
     const layout = distribution.layout(wanted.role, wanted.config);
     const plain = await gatherFacts(remote, {
@@ -60,6 +63,7 @@ export async function probe(
       tools: distribution.tools,
       policy: distribution.selinuxPolicy(mirror),
       releaseUrls,
+      outbound: { proxy: outfit?.proxy, trustedCas: outfit?.supply.trustedCas },
       peers,
     });
     const running = plain.installed.running.includes(layout.unit) && plain.sudoRefusal === undefined;
@@ -78,7 +82,8 @@ export async function probe(
     ];
     const address = addressOf(facts, wanted);
     const architecture = architectures[facts.machine];
-    const given = givenAddress(wanted);
+    const given = outfit?.interface === undefined ? givenAddress(wanted) : address;
+    const own = facts.addresses.find((local) => sameIp(local.address, address ?? ""));
     // A forwarded port on loopback leads to sshd, but not to the API.
     const forwarded =
       route.hostname === "localhost" || (isIp(route.hostname) && rangeOf(route.hostname) === "loopback");
@@ -91,9 +96,11 @@ export async function probe(
             reachedAt: route.direct && !forwarded ? route.hostname : undefined,
             address,
             interface: facts.addresses.find((local) => sameIp(local.address, given ?? ""))?.interface,
-            mtu: facts.mtus[facts.addresses.find((local) => sameIp(local.address, address))?.interface ?? ""],
+            mtu: facts.mtus[own?.interface ?? ""],
+            nodeIps: nodeIpsOf(facts, wanted),
+            subnet: outfit?.proxy && own && subnetOf(own.cidr),
             architecture,
-            offline: facts.release?.ok === false,
+            offline: airGap || facts.release?.ok === false,
             selinux: facts.selinux.enforcing,
             adopted: facts.existing && true,
             pins: { ...remote.session.pins },

@@ -8,15 +8,11 @@ import type { Distribution } from "../distributions/distribution";
 import type { Artifact } from "../host/stage";
 import { VERSION } from "../spec/version";
 import { bodyOf, causeOf, textOf } from "./http";
+import { checksumIn, type Download, LocalFiles } from "./local-files";
 
 const MAX_TEXT_BYTES = 1 << 20;
 const MAX_ARTIFACT_BYTES = 4 * 2 ** 30;
 const CHUNK_BYTES = 1 << 18;
-
-export interface Download {
-  readonly checksum: string;
-  readonly bytes: () => NodeJS.ReadableStream;
-}
 
 export const checksumMismatch = (url: string, detail: string): Diagnostic =>
   error(
@@ -58,6 +54,7 @@ const MIRROR_FIX = "Check `version` and `mirror`, and that the machines or this 
 
 /** The release server, as seen from the operator's computer. Each file is fetched once in a run. */
 export class Releases {
+  readonly local = new LocalFiles();
   private readonly texts = new Map<string, Promise<string>>();
   private readonly downloads = new Map<string, Promise<Download>>();
 
@@ -92,8 +89,7 @@ export class Releases {
   }
 
   private async fetchVerified(checksumsUrl: string, { name, url }: Artifact, seconds: number): Promise<Download> {
-    const lines = (await this.checksums(checksumsUrl, seconds)).split("\n").map((line) => line.trim().split(/\s+\*?/));
-    const checksum = lines.find((fields) => fields[1] === name)?.[0]?.toLowerCase();
+    const checksum = checksumIn(await this.checksums(checksumsUrl, seconds), name);
     if (checksum === undefined) throw new DiagnosticError(checksumMismatch(url, "the checksum file does not list it"));
     return asking(url, MIRROR_FIX, async () => {
       // The engine kills its providers, so the file loses its name at once and goes with the process.

@@ -2,6 +2,7 @@ import { type Diagnostic, DiagnosticError, type Where } from "../diagnostics/dia
 import { secretValuesOf } from "../distributions/config";
 import type { Fleet } from "../host/fleet";
 import type { Remote } from "../host/remote";
+import { passwordsIn } from "../platform/proxy";
 import { componentOf, type Node } from "../spec/node";
 import type { Releases } from "./releases";
 
@@ -18,7 +19,7 @@ export interface Run {
 export const whereOf = (node: Node): Where => ({ resource: componentOf(node), host: node.host });
 
 export function reach(run: Run, node: Node): Promise<Remote> {
-  run.fleet.redactor.add(...secretValuesOf(node.config));
+  run.fleet.redactor.add(...secretValuesOf(node.config), ...passwordsIn(node.setup?.proxy));
   return run.fleet.reach(node.access, whereOf(node), {
     pins: node.survey.pins,
     timeoutMs: node.timeouts.connect * 1000,

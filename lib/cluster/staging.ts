@@ -16,26 +16,44 @@ import {
   receiveScript,
 } from "../host/stage";
 import { type Claimant, onlyIfOwned, releaseScript, uninstallScript } from "../host/uninstall";
+import { CNI_REMAINS } from "../platform/cni";
 import { type Node, ownerOf } from "../spec/node";
+import type { Download } from "./local-files";
 import { checksumMismatch } from "./releases";
 import { diagnosticsOf, isGone, reach, type Run, whereOf } from "./run";
+import { outboundOf, stageFiles, unstagedFiles } from "./stage-files";
 
-export const layoutOf = (node: Node): Layout => distributions[node.distribution].layout(node.role, node.config);
+export function layoutOf(node: Node): Layout {
+  const layout = distributions[node.distribution].layout(node.role, node.config);
+  if (!node.setup?.chartCni) return layout;
+  const { files, interfaces } = CNI_REMAINS;
+  return { ...layout, remove: [...layout.remove, ...files], interfaces: [...layout.interfaces, ...interfaces] };
+}
 
 export const releaseOf = (node: Node): Release =>
   distributions[node.distribution].release(node.version, node.survey.architecture, node.mirror, node.cni);
+
+/** A verified file of the node's release, on this computer. */
+export function fetchArtifact({ releases }: Run, node: Node, artifact: Artifact): Promise<Download> {
+  const { checksumsUrl } = releaseOf(node);
+  const folder = node.setup?.releaseFolder;
+  return folder === undefined
+    ? releases.download(checksumsUrl, artifact, node.timeouts.download)
+    : releases.local.release(folder, node.version, checksumsUrl, artifact);
+}
 
 export const claimantOf = (node: Node): Claimant => ({ clusterId: node.clusterId, owner: ownerOf(node) });
 
 /** Claims a machine for the cluster and puts the verified release on it. Of a node, only its SELinux policy is installed. */
 export async function stage(run: Run, node: Node): Promise<void> {
   await stageRelease(run, node);
+  await stageFiles(run, node);
   if (!node.survey.selinux || lastOf(node.config, "selinux") === "false") return;
   const policy = distributions[node.distribution].selinuxPolicy(node.mirror);
   run.progress(`installing ${policy.package}`);
   const step = {
     name: `install ${policy.package}`,
-    script: installPolicyScript(policy),
+    script: sh`${[outboundOf(run, node), installPolicyScript(policy)]}`,
     seconds: node.timeouts.download,
   };
   await (await reach(run, node)).run(step);
@@ -54,7 +72,7 @@ async function stageRelease(run: Run, node: Node): Promise<void> {
 
   if (!survey.offline) {
     run.progress(`downloading and verifying ${binary.name} ${version}`);
-    const script = sh`${[claim, downloadScript(version, checksumsUrl, binary, timeouts.download)]}`;
+    const script = sh`${[claim, outboundOf(run, node), downloadScript(version, checksumsUrl, binary, timeouts.download)]}`;
     await staging(remote, binary, { name: `download ${binary.url}`, script, seconds: 2 * timeouts.download });
     return;
   }
@@ -67,10 +85,7 @@ async function stageRelease(run: Run, node: Node): Promise<void> {
     )
       continue;
     run.progress(`downloading ${artifact.name} ${version} to this computer`);
-    const { checksum, bytes } = await placed(
-      remote.where,
-      run.releases.download(checksumsUrl, artifact, timeouts.download),
-    );
+    const { checksum, bytes } = await placed(remote.where, fetchArtifact(run, node, artifact));
     run.progress(`uploading ${artifact.name} ${version}`);
     const upload = await remote.upload(bytes, timeouts.download);
     const receive = receiveScript(version, artifact.name, upload, checksum);
@@ -95,6 +110,7 @@ async function staging(remote: Remote, artifact: Artifact, step: Step): Promise<
 
 /** Whether the machine is still this entry's, with its release in place. */
 export async function isStaged(run: Run, node: Node): Promise<boolean> {
+  if ((await unstagedFiles(run, node)).length > 0) return false;
   const script = sh`${[onlyIfOwned(claimantOf(node)), isStagedScript(node.version, releaseOf(node).binary.name)]}`;
   return (await (await reach(run, node)).run({ name: "look at the staged release", script })).includes("staged");
 }

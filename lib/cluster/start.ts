@@ -28,6 +28,7 @@ export function installationOf(node: Node, token?: string): Installation {
     prerequisites: distribution.prerequisites(node.role, node.config),
     config: toYaml(distribution.config(node, token)),
     unit: distribution.unit(node.role),
+    setup: node.setup,
     // A server has the token in its config, and a restore starts it anyway.
     rounds: node.role === "server" ? { certificates, encryptionKey } : { certificates, token: password, restore },
   };
@@ -74,6 +75,7 @@ export async function start(
       // A founder that kept its order to found would start a second cluster if it ever lost its data.
       joinAfterwards: entry.kind === "found" ? toYaml(distribution.joinConfig(node, { kind: "stay" })) : undefined,
       restoreRound,
+      founds: entry.kind === "found",
       seconds,
     }),
     // It may first wait as long again for the step of a run that was killed.

@@ -18,7 +18,10 @@ export async function awaitVirtualIp(run: Run, kubectl: Kubectl, address: string
     if (ok) return;
     if (Date.now() < deadline) continue;
     const which = [`--namespace=${KUBE_VIP.namespace}`, `--selector=app.kubernetes.io/name=${KUBE_VIP.name}`];
-    const pods = await remote.attempt({ name: "list kube-vip's pods", script: kubectl.command("get", "pods", ...which) });
+    const pods = await remote.attempt({
+      name: "list kube-vip's pods",
+      script: kubectl.command("get", "pods", ...which),
+    });
     throw remote.fail(
       error(
         "network/virtual-ip",

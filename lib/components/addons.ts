@@ -33,7 +33,11 @@ export function readAddons(given: Record<string, AddonArgs> = {}, refuse: Refuse
     for (const other of after) {
       const earlier = typeof other === "string" && Object.hasOwn(given, other) ? given[other] : undefined;
       if (earlier === undefined || [...waiting, name].includes(other))
-        refuse(`${property}.after`, "a list of add-ons that can go first", "Name others, which do not wait for this one.");
+        refuse(
+          `${property}.after`,
+          "a list of add-ons that can go first",
+          "Name others, which do not wait for this one.",
+        );
       visit(other, earlier, [...waiting, name]);
     }
     const content = pulumi

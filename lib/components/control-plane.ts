@@ -5,11 +5,13 @@ import type { Cluster } from "../spec/cluster";
 import { componentOf } from "../spec/node";
 import { isRecord } from "../spec/parse";
 import { minorOf } from "../spec/version";
+import { readAddons, summariesOf } from "./addons";
 import type { PoolArgs } from "./args";
 import { CloudControllerManager } from "./cloud-controller-manager";
 import { Family } from "./family";
 import type { JoinInfo } from "./join";
 import type { ClusterNode } from "./node";
+import { applyPlatform, chartConfigsOf, supplyOf } from "./platform";
 import type { PlatformArgs } from "./platform-args";
 import { Pool } from "./pool";
 import { refuseArgument } from "./refuse";
@@ -92,7 +94,7 @@ export class ControlPlane extends pulumi.ComponentResource {
 
   constructor(name: string, args: ControlPlaneArgs, opts?: pulumi.ComponentResourceOptions) {
     super("kubewright:index:ControlPlane", name, {}, opts);
-    const { transform, cloudControllerManager: controller, ...given } = args;
+    const { transform, cloudControllerManager: controller, addons: givenAddons, ...given } = args;
     if (controller !== undefined && controller !== "self-managed" && !(controller instanceof CloudControllerManager)) {
       refuseArgument(
         this,
@@ -101,6 +103,9 @@ export class ControlPlane extends pulumi.ComponentResource {
         'a CloudControllerManager or "self-managed"',
       );
     }
+    const addons = readAddons(givenAddons, (...refusal) =>
+      refuseArgument(this, componentOf({ role: "server", pool: name }), ...refusal),
+    );
     const family = new Family(name, this, controller, args.preflight, args.timeouts);
     const pool = new Pool({
       name,
@@ -108,6 +113,7 @@ export class ControlPlane extends pulumi.ComponentResource {
       component: this,
       family,
       args: given,
+      addons: summariesOf(addons),
       transform,
       dependsOn: opts?.dependsOn,
     });
@@ -124,7 +130,7 @@ export class ControlPlane extends pulumi.ComponentResource {
       undefined,
       {
         spec: { servers: servers.specs, controller: waitsFor, snapshot },
-        secrets: { token, servers: servers.secrets },
+        secrets: { token, servers: servers.secrets, chartConfigs: chartConfigsOf(pool) },
       },
       hosts,
     );
@@ -146,6 +152,7 @@ export class ControlPlane extends pulumi.ComponentResource {
           ]),
       ...(typeof controller === "object" ? [apply("cloud-controller", controllerObjects(controller, cluster))] : []),
     ];
+    manifests.push(...applyPlatform(pool, args, addons, quorum, [...manifests]));
     const readiness = pool.child(
       "Readiness",
       undefined,
@@ -169,6 +176,7 @@ export class ControlPlane extends pulumi.ComponentResource {
       forGate: {
         cluster,
         ssh: args.ssh,
+        supply: supplyOf(args),
         specs: pool.spec.apply((admitted) => admitted?.nodes),
         secrets: servers.secrets,
       },

@@ -46,6 +46,12 @@ export class Family {
     return this.hosts;
   }
 
+  /** The names of the control plane and its pools, once the program has had its turn to declare them. */
+  async poolNames(): Promise<string[]> {
+    await nextTurn();
+    return this.sketches.map(({ pool }) => pool);
+  }
+
   /** A pool's gate waits for its VMs. What it could say without them is said by the cloud's gate, before they are made. */
   sketch(pool: PoolSketch): void {
     const { controller } = pool;

@@ -25,7 +25,7 @@ export const hookInput = (script: string): string => sh`(set -e; eval ${script})
 /** The hooks of one pool. */
 export class Hooks {
   constructor(
-    private readonly given: HookArgs = {},
+    given: HookArgs = {},
     private readonly parent: pulumi.Resource,
     private readonly transform: Transform | undefined,
     private readonly refuse: Refuse,
@@ -33,26 +33,29 @@ export class Hooks {
     if (!isPlain(given)) refuse("hooks", "a plain object", PLAIN_FIX);
   }
 
-  /** The hook's resource for one machine, if the pool has that hook. A preview may not know the node. */
+  /** The hook's resource for one machine. A preview may not know the node. */
   run(
     hook: keyof HookArgs,
+    script: pulumi.Input<string>,
     machine: string,
     node: pulumi.Output<Node | undefined>,
     dependsOn: pulumi.Resource[],
-  ): pulumi.Resource[] {
-    const script = this.given[hook];
-    if (script === undefined) return [];
-    const connection = node.apply(async (known) => (known ? (await describeNode(known)).connection : { host: machine }));
+  ): pulumi.Resource {
+    const connection = node.apply(async (known) =>
+      known ? (await describeNode(known)).connection : { host: machine },
+    );
     const args = {
       connection,
       create: "/bin/sh -s",
-      stdin: pulumi.secret(pulumi.output(script).apply((text) => hookInput(String(text ?? "").replaceAll("\r\n", "\n")))),
+      stdin: pulumi.secret(
+        pulumi.output(script).apply((text) => hookInput(String(text ?? "").replaceAll("\r\n", "\n"))),
+      ),
       triggers: [pulumi.unsecret(node.apply((known) => known?.survey.machineId ?? ""))],
       addPreviousOutputInEnv: false,
     };
     const name = `${machine}/${SUFFIXES[hook]}`;
     const opts = { parent: this.parent, dependsOn, additionalSecretOutputs: ["stdout", "stderr"] };
     this.transform?.(args, opts, name);
-    return [new (load(this.refuse).remote.Command)(name, args, opts)];
+    return new (load(this.refuse).remote.Command)(name, args, opts);
   }
 }

@@ -4,13 +4,16 @@ import type { PoolSketch } from "../cluster/gate/foresee";
 import { distributions } from "../distributions";
 import { gateSecrets, type GateSecrets, gateSpec, type GateSpec, joined } from "../resources/state";
 import { Child, type ChildArgs, type Kind } from "../resources/stub";
-import type { Role } from "../spec/node";
+import { componentOf, type Node, type Role } from "../spec/node";
 import { isRecord } from "../spec/parse";
 import { distributionName } from "../spec/pool";
 import type { PoolArgs, Transform } from "./args";
 import { MachineSource } from "./cloud";
 import type { Family } from "./family";
+import { Hooks } from "./hooks";
+import type { HookArgs } from "./host-args";
 import { type ClusterNode, describeNode } from "./node";
+import { refuseArgument } from "./refuse";
 
 export interface PoolOptions {
   readonly name: string;
@@ -18,12 +21,13 @@ export interface PoolOptions {
   readonly component: pulumi.ComponentResource;
   readonly family: Family;
   /** The user's arguments. They are checked in the gate, where Outputs have their values. */
-  readonly args: Pick<PoolArgs<never>, "machines" | "config" | "timeouts"> & {
+  readonly args: Pick<PoolArgs<never>, "machines" | "config" | "timeouts" | "hooks"> & {
     readonly distribution?: pulumi.Input<string>;
   };
   readonly transform: Partial<Record<string, Transform>> | undefined;
   readonly dependsOn: pulumi.ResourceOptions["dependsOn"];
   readonly controlPlane?: ChildArgs;
+  readonly addons?: ChildArgs;
 }
 
 const plainText = (machine: unknown, field: string): string | undefined => {
@@ -41,11 +45,15 @@ export class Pool {
   readonly spec: pulumi.Output<GateSpec | undefined>;
   readonly secrets: pulumi.Output<GateSecrets | undefined>;
   private readonly vms = new Map<string, readonly pulumi.Resource[]>();
+  private readonly hooks: Hooks;
   private readonly plainIds: readonly string[];
   private readonly byId: pulumi.Output<Map<string, number>>;
 
   constructor(private readonly options: PoolOptions) {
-    const { name, role, family, controlPlane, dependsOn } = options;
+    const { name, role, family, component, controlPlane, addons, dependsOn } = options;
+    this.hooks = new Hooks(options.args.hooks, component, options.transform?.hook, (...refusal) =>
+      refuseArgument(component, componentOf({ role, pool: name }), ...refusal),
+    );
     const { args, source } = this.withMachines();
     const machines: unknown[] | undefined = Array.isArray(args.machines) ? args.machines : undefined;
     const hosts = machines?.map((machine) => plainText(machine, "host"));
@@ -56,11 +64,17 @@ export class Pool {
       role,
       preview: pulumi.runtime.isDryRun(),
       namedHosts: family.namedHosts(hosts?.flatMap((host) => host ?? []) ?? []),
+      pools: role === "server" ? family.poolNames() : undefined,
       computedHosts: hosts?.flatMap((host, index) => (host === undefined ? [index] : [])) ?? "all",
     };
     const controller = this.controller();
     family.sketch({ pool: name, role, args, controller, source: source && { network: source.network } });
-    const gate = this.child("Preflight", undefined, { spec, args, controlPlane, controller, source }, dependsOn);
+    const gate = this.child(
+      "Preflight",
+      undefined,
+      { spec, args, addons, controlPlane, controller, source },
+      dependsOn,
+    );
     this.spec = gate.spec.apply((value) => gateSpec.safeParse(value).data);
     this.secrets = gate.secrets.apply((value) => gateSecrets.safeParse(value).data);
     this.byId = this.spec.apply((admitted) => new Map(admitted?.nodes.map(({ id }, index) => [id, index])));
@@ -113,11 +127,26 @@ export class Pool {
   /** Children are named by their component, and by their machine where they have one. These names never change. */
   child(kind: Kind, id: string | undefined, args: ChildArgs, dependsOn: pulumi.ResourceOptions["dependsOn"]): Child {
     const { name: pool, component, transform } = this.options;
-    // "::" separates the parts of a URN, and an IPv6 address has it.
-    const name = id === undefined ? pool : `${pool}/${id.replaceAll(":", "_")}`;
+    const name = id === undefined ? pool : this.nameOf(id);
     const opts = { parent: component, dependsOn };
     transform?.[kind.toLowerCase()]?.(args, opts, name);
     return new Child(kind, name, args, opts);
+  }
+
+  /** "::" separates the parts of a URN, and an IPv6 address has it. */
+  private nameOf(id: string): string {
+    return `${this.options.name}/${id.replaceAll(":", "_")}`;
+  }
+
+  private node(id: string): pulumi.Output<Node | undefined> {
+    return pulumi
+      .all([this.spec, this.secrets])
+      .apply(([spec, secrets]) => joined(spec?.nodes ?? [], secrets?.nodes ?? []).find((node) => node.id === id));
+  }
+
+  private hook(hook: keyof HookArgs, id: string, dependsOn: pulumi.Resource[]): pulumi.Resource[] {
+    const script = this.options.args.hooks?.[hook];
+    return script === undefined ? [] : [this.hooks.run(hook, script, this.nameOf(id), this.node(id), dependsOn)];
   }
 
   /** The inputs for one machine's resource. A preview has none for a machine that the gate could not settle. */
@@ -141,7 +170,7 @@ export class Pool {
    * Makes a resource for each machine. Where the identity is an Output, that has to wait for the gate to name it.
    * The gate's outputs are known at preview, so those resources are shown too, once their identity is known.
    */
-  eachMachine(make: (id: string) => Child): pulumi.Output<Map<string, Child>> {
+  eachMachine<Made>(make: (id: string) => Made): pulumi.Output<Map<string, Made>> {
     const made = new Map(this.plainIds.map((id) => [id, make(id)]));
     return this.spec.apply((admitted) => {
       for (const id of admitted?.ids ?? []) if (!made.has(id)) made.set(id, make(id));
@@ -155,12 +184,19 @@ export class Pool {
   }
 
   host(id: string): Child {
-    return this.child("Host", id, this.nodeArgs(id), this.vmOf(id));
+    return this.child("Host", id, this.nodeArgs(id), [
+      ...this.vmOf(id),
+      ...this.hook("beforeInstall", id, this.vmOf(id)),
+    ]);
   }
 
   nodes(readiness: Child): pulumi.Output<ClusterNode[]> {
+    // A resource has its URN once it has been made, and at preview too.
+    const hooked = this.eachMachine((id) => this.hook("afterJoin", id, [readiness])).apply((made) =>
+      pulumi.all([...made.values()].flat().map(({ urn }) => urn)),
+    );
     const described = pulumi
-      .all([this.spec, this.secrets, readiness.result])
+      .all([this.spec, this.secrets, readiness.result, hooked])
       .apply(([spec, secrets]) => Promise.all(joined(spec?.nodes ?? [], secrets?.nodes ?? []).map(describeNode)));
     return pulumi.unsecret(described);
   }

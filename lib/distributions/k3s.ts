@@ -7,6 +7,7 @@ import {
   common,
   commonConfig,
   commonLayout,
+  hasExternalData,
   KUBELET_SYSCTLS,
   RANGE_DEFAULTS,
   rangesOf,
@@ -98,7 +99,12 @@ export const k3s: Distribution = {
     10248,
     10250,
     ...(role === "server"
-      ? [apiPort(config), 2379, 2380, 10257, ...(isOn(config, "disable-scheduler") ? [] : [10259])]
+      ? [
+          apiPort(config),
+          ...(hasExternalData(config) ? [] : [2379, 2380]),
+          10257,
+          ...(isOn(config, "disable-scheduler") ? [] : [10259]),
+        ]
       : []),
   ],
   memoryMiB: { server: 2048, agent: 512 },

@@ -1,5 +1,5 @@
 import { createHmac } from "node:crypto";
-import type { Layout } from "../host/layout";
+import { type Layout, record } from "../host/layout";
 import type { Node, Role } from "../spec/node";
 import type { Config } from "../spec/pool";
 import type { Backup } from "../spec/upkeep";
@@ -28,6 +28,9 @@ export const KUBELET_SYSCTLS = {
 
 /** The agents' password, which does not let them join as servers. */
 export const agentToken = (token: string): string => createHmac("sha256", token).update("agent").digest("hex");
+
+/** Whether the servers keep their data outside, and so run no etcd. */
+export const hasExternalData = (config: Config): boolean => lastOf(config, "datastore-endpoint") !== undefined;
 
 export const binaryOf = (program: string): string => `/usr/local/bin/${program}`;
 const defaultDataDir = (program: string): string => `/var/lib/rancher/${program}`;
@@ -66,7 +69,7 @@ export function commonLayout(
       "agent/serving-kubelet",
     ].map((name) => `${data}/${name}.crt`),
     logFiles: [],
-    datastore: `${data}/server/db/etcd/member`,
+    datastore: hasExternalData(config) ? record.datastore : `${data}/server/db/etcd/member`,
     authorityFiles: [`${data}/server/tls/server-ca.crt`, `${data}/agent/server-ca.crt`],
     // Not the folders themselves: people put images, manifests and registries.yaml there before an install.
     traces: [
@@ -149,6 +152,7 @@ export function commonConfig(node: Node, token: string | undefined): Config {
     given = appended(given, "tls-san", ...node.certificateNames, survey.reachedAt ?? survey.address);
   return {
     ...(node.privateAddress === undefined ? {} : { "node-ip": node.privateAddress }),
+    ...(survey.nodeIps === undefined ? {} : { "node-ip": survey.nodeIps.join() }),
     ...(survey.selinux ? { selinux: true } : {}),
     ...(token === undefined ? {} : { token, "agent-token": agentToken(token) }),
     ...given,
@@ -207,7 +211,7 @@ export const common = (program: string, founding: Config): Pick<Distribution, Sh
   defaultChannel: "stable",
   channelUrl: (channel, mirror) => `${mirror ?? `https://update.${program}.io/v1-release`}/channels/${channel}`,
   joinConfig: (node, entry) => ({
-    ...(entry.kind === "found" ? founding : {}),
+    ...(entry.kind === "found" && !hasExternalData(node.config) ? founding : {}),
     ...(entry.kind === "join" ? { server: entry.url, token: entry.token } : {}),
     ...(entry.kind === "stay" && entry.url !== undefined ? { server: entry.url } : {}),
     // Taints given here hold from the node's first moment. Later changes go through the API.
@@ -224,7 +228,7 @@ export const common = (program: string, founding: Config): Pick<Distribution, Sh
     "cluster-reset-restore-path": "Use the control plane's `restore`.",
     "node-name": "Use the machine's `name`.",
     "with-node-id": "Use the machine's `name`.",
-    "datastore-endpoint": ETCD_ADVICE,
+    "datastore-endpoint": "Use the control plane's `datastore`.",
     "disable-etcd": ETCD_ADVICE,
     "disable-apiserver": ETCD_ADVICE,
     "disable-agent": ETCD_ADVICE,

@@ -8,6 +8,7 @@ import {
   commonConfig,
   commonLayout,
   dataDirOf,
+  hasExternalData,
   KUBELET_SYSCTLS,
   RANGE_DEFAULTS,
   rangesOf,
@@ -185,7 +186,13 @@ export const rke2: Distribution = {
     const own =
       role === "agent"
         ? [balancer - 1, balancer]
-        : [API_PORT, JOIN_PORT, 2379, 2380, 2381, 10257, ...(isOn(config, "disable-scheduler") ? [] : [10259])];
+        : [
+            API_PORT,
+            JOIN_PORT,
+            ...(hasExternalData(config) ? [] : [2379, 2380, 2381]),
+            10257,
+            ...(isOn(config, "disable-scheduler") ? [] : [10259]),
+          ];
     return [...own, 10248, 10250];
   },
   memoryMiB: { server: 4096, agent: 4096 },

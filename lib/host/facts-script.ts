@@ -1,6 +1,7 @@
 import { fetching } from "./download";
 import { type Layout, record } from "./layout";
 import { tokenScript } from "./observe";
+import { type Outbound, outboundScript } from "./outbound";
 import { findRepository, type SelinuxPolicy } from "./prerequisites";
 import { reporting } from "./report";
 import { type Script, sh } from "./shell";
@@ -13,6 +14,7 @@ export interface Questions {
   readonly policy: SelinuxPolicy;
   /** The checksum file to fetch, by what `uname -m` prints. */
   readonly releaseUrls: Readonly<Record<string, string>>;
+  readonly outbound?: Outbound;
   /** The servers' listeners that this machine will have to reach. */
   readonly peers: readonly { readonly address: string; readonly port: number }[];
 }
@@ -121,7 +123,7 @@ echo "peer $1 $? $(echo "$why" | sed -n '1s/.*: //p')"
 ${peers.map(({ address, port }) => sh`peer ${address} ${port} &`)}
 wait`;
 
-/** Gathers all facts in one round trip. It writes nothing. */
+/** Gathers all facts in one round trip. It leaves nothing behind. */
 export const factsScript = (questions: Questions): Script => sh`set +e
 exec 2>/dev/null
 ${reporting}
@@ -130,5 +132,6 @@ ${network}
 ${modules(questions.modules)}
 ${installed(questions.layout)}
 ${disks(questions.layout)}
+${outboundScript(questions.outbound)}
 ${routes(questions)}
 true`;

@@ -1,5 +1,7 @@
+import type { NodeSetup } from "../spec/setup";
 import type { Rounds } from "../spec/upkeep";
 import { digestOf } from "../spec/token";
+import { placeScript } from "./files";
 import { type Layout, record } from "./layout";
 import { type Prerequisites, prerequisitesScript } from "./prerequisites";
 import { type Script, sh, writeFile } from "./shell";
@@ -19,14 +21,16 @@ export interface Installation {
   readonly prerequisites: Prerequisites;
   readonly config: string;
   readonly unit: string;
+  readonly setup?: NodeSetup;
   /** The operations that this node has to restart for. */
   readonly rounds: Rounds;
 }
 
 /** Another revision takes a restart. Machines keep it, so it must stay the same for the same installation. */
-export function revisionOf({ version, config, unit, rounds }: Installation): string {
+export function revisionOf({ version, config, unit, setup, rounds }: Installation): string {
   const asked = Object.entries(rounds).filter(([, round]) => Boolean(round));
-  return digestOf(JSON.stringify([version, config, unit, ...asked.sort()]));
+  const files = setup?.files.map(({ path, mode, digest }) => [path, mode, digest]) ?? [];
+  return digestOf(JSON.stringify([version, config, unit, ...asked.sort(), ...files]));
 }
 
 /** Puts the staged release and the files in place. A running service goes on with what it has. */
@@ -53,6 +57,7 @@ command -v "$(basename "$link")" >/dev/null || ln -sf ${layout.binary} "$link"
 done
 ${images.map(load)}
 ${prerequisitesScript(installation.prerequisites)}
+${placeScript(installation.setup)}
 ${writeFile(layout.configFile, installation.config, "600")}
 ${writeFile(layout.joinFile, join, "600")}
 ${writeFile(layout.unitFile, installation.unit, "644")}

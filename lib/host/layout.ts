@@ -61,6 +61,15 @@ export const record = {
   passwordsBefore: `${RECORD_DIR}/passwords-before`,
   /** The config and the unit that an adopted node had. */
   adopted: `${RECORD_DIR}/adopted`,
+  /** The contents of the node's files by digest, their paths, the folders made for them, and what they replaced. */
+  staged: `${RECORD_DIR}/staged`,
+  files: `${RECORD_DIR}/files`,
+  folders: `${RECORD_DIR}/folders`,
+  replaced: `${RECORD_DIR}/replaced`,
+  /** Exists while the system trusts CAs of ours. */
+  trusted: `${RECORD_DIR}/trusted`,
+  /** A folder that exists once a server has been up with an external datastore. */
+  datastore: `${RECORD_DIR}/datastore`,
   uninstall: `${RECORD_DIR}/uninstall.sh`,
   artifacts: `${RECORD_DIR}/artifacts`,
 } as const;

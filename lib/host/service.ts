@@ -1,3 +1,4 @@
+import { copyScript } from "./files";
 import { type Installation, installScript, revisionOf } from "./install";
 import { type Layout, record } from "./layout";
 import { lock, unlock } from "./lock";
@@ -56,6 +57,8 @@ export interface Start {
   readonly joinAfterwards?: string;
   /** For a server: which restore the data that it has, or is about to get, goes back to. */
   readonly restoreRound?: number;
+  /** It starts a new cluster, and so gets the CAs. */
+  readonly founds?: boolean;
   readonly seconds: number;
 }
 
@@ -71,8 +74,9 @@ ${layout.binary} certificate rotate --data-dir ${layout.dataDir} >&2
 fi`;
 
 /** Installs, restarts the service, and follows it until it is up. */
-export function startScript({ installation, join, joinAfterwards, restoreRound, seconds }: Start): Script {
-  const { layout, rounds } = installation;
+export function startScript({ installation, join, joinAfterwards, restoreRound, founds, seconds }: Start): Script {
+  const { layout, rounds, setup } = installation;
+  const files = setup?.files.map(({ path }) => path) ?? [];
   // While the token rotates, the passwords on disk are ahead of the datastore's, and upstream would refuse to start.
   return sh`${lock(seconds)}
 ${reporting}
@@ -80,6 +84,7 @@ ${installScript(installation, join)}
 systemctl enable --quiet ${layout.unit}
 systemctl stop ${layout.unit}
 systemctl reset-failed ${layout.unit} 2>/dev/null || true
+${copyScript(founds ? (setup?.authorities ?? []) : [])}
 ${rotateCertificates(installation)}
 if [ -e ${record.rotatingToken} ]; then rm -f ${`${layout.dataDir}/server/cred/passwd`}; fi
 ${note(record.certificates, rounds.certificates)}
@@ -88,11 +93,12 @@ ${note(record.restore, restoreRound || undefined)}
 before=$(systemctl show -p ExecMainStartTimestampMonotonic ${layout.unit} | cut -d= -f2)
 since=$(date +%s)
 systemctl start --no-block ${layout.unit}
-(umask 077 && sha256sum ${[layout.binary, layout.configFile, layout.unitFile]} >${record.checksums})
+(umask 077 && sha256sum ${[layout.binary, layout.configFile, layout.unitFile, ...files]} >${record.checksums})
 ${writeFile(record.revision, `${revisionOf(installation)}\n`, "600")}
 ${unlock}
 read -r shell _ </proc/self/stat
 ${follow(layout, seconds)}
+${layout.datastore === record.datastore ? sh`mkdir -p ${record.datastore}` : sh``}
 ${joinAfterwards === undefined ? sh`` : writeFile(layout.joinFile, joinAfterwards, "600")}`;
 }
 

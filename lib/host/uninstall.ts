@@ -1,3 +1,4 @@
+import { trustScript, withdrawScript } from "./files";
 import { type Layout, record, RECORD_DIR } from "./layout";
 import { lock, LOCK_FILE } from "./lock";
 import { SYSCTL_FILE } from "./prerequisites";
@@ -48,6 +49,9 @@ if [ -e ${layout.unitFile} ]; then systemctl stop ${layout.unit}; fi
 ${endContainers(layout)}
 ${unmount(layout)}
 ${clearNetwork(layout)}
+${withdrawScript()}
+${trustScript()}
+rm -rf ${record.datastore}
 for link in ${layout.links}; do
 if [ "$(readlink "$link" || true)" = ${layout.binary} ]; then rm -f "$link"; fi
 done

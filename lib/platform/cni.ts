@@ -71,7 +71,12 @@ const calicoValues = (pods: readonly string[], mtu: number | undefined, own: boo
 });
 
 /** `linkMtu` is the smallest of the servers'. */
-export function cniObjects(name: DistributionName, network: Network, traits: ClusterTraits, linkMtu: number): Manifest[] {
+export function cniObjects(
+  name: DistributionName,
+  network: Network,
+  traits: ClusterTraits,
+  linkMtu: number,
+): Manifest[] {
   const cni = cniOf(network, traits);
   const { chart } = dialects[name].cni[cni];
   // A CNI that the raw config chose is left as it is, until an option asks for something.

@@ -35,7 +35,10 @@ const k3s: Dialect = {
     default: {},
     cilium: {
       keys: withoutFlannel,
-      chart: { name: "cilium", source: { repo: "https://helm.cilium.io", version: "1.18.4", namespace: "kube-system" } },
+      chart: {
+        name: "cilium",
+        source: { repo: "https://helm.cilium.io", version: "1.18.4", namespace: "kube-system" },
+      },
     },
     calico: {
       keys: withoutFlannel,

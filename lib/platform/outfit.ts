@@ -124,7 +124,11 @@ export function askedOf(outfit: Outfit): string | undefined {
 }
 
 /** What state keeps of an outfit, and the texts that it leaves out. `own` is the machine's subnet, for NO_PROXY. */
-export function setupOf(outfit: Outfit, config: Config, own: readonly string[]): { setup?: NodeSetup; texts: string[] } {
+export function setupOf(
+  outfit: Outfit,
+  config: Config,
+  own: readonly string[],
+): { setup?: NodeSetup; texts: string[] } {
   const { distribution: name, supply, authorities } = outfit;
   const asked = askedOf(outfit);
   if (asked === undefined) return { texts: [] };

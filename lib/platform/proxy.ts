@@ -1,4 +1,4 @@
-import { isCidr, isIp, overlap, sameIp } from "../spec/address";
+import { contains, isCidr, sameIp } from "../spec/address";
 import type { DistributionName } from "../spec/pool";
 import type { HostFile, HttpProxy } from "../spec/supply";
 import { ownFile } from "./servers";
@@ -16,14 +16,14 @@ export const proxyVariables = (proxy: HttpProxy, direct: readonly string[]): Rec
   NO_PROXY: [...new Set([...ALWAYS_DIRECT, ...direct, ...(proxy.noProxy ?? [])])].join(),
 });
 
+/** As they are written in the URLs, which is how a program would print them. */
+export const passwordsIn = (variables: Readonly<Record<string, string>> = {}): string[] =>
+  Object.values(variables).flatMap((value) => /^\w+:\/\/[^:]*:(.*)@/s.exec(value)?.[1] ?? []);
+
 export const isDirect = (variables: Readonly<Record<string, string>>, address: string): boolean =>
   (variables.NO_PROXY ?? "")
     .split(",")
-    .some((entry) =>
-      isCidr(entry) && isIp(address)
-        ? overlap(entry, `${address}/${address.includes(":") ? 128 : 32}`)
-        : sameIp(entry, address),
-    );
+    .some((entry) => (isCidr(entry) ? contains(entry, address) : sameIp(entry, address)));
 
 /** Within double quotes systemd gives a meaning to these four characters, and to no `%`. */
 export const environmentText = (variables: Readonly<Record<string, string>>): string =>
@@ -35,6 +35,10 @@ export const environmentText = (variables: Readonly<Record<string, string>>): st
 export function proxyFiles(name: DistributionName, unitFile: string, variables: Record<string, string>): HostFile[] {
   return ownFile(name, "proxy.env", environmentText(variables)).flatMap((file) => [
     file,
-    { path: `${unitFile}.d/50-kubewright-proxy.conf`, mode: "644", content: `[Service]\nEnvironmentFile=${file.path}\n` },
+    {
+      path: `${unitFile}.d/50-kubewright-proxy.conf`,
+      mode: "644",
+      content: `[Service]\nEnvironmentFile=${file.path}\n`,
+    },
   ]);
 }

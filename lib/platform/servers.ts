@@ -62,7 +62,10 @@ function oidcPart(name: DistributionName, oidc: Oidc): Part {
 
 const SYSTEM_NAMESPACES = ["kube-system", "tigera-operator", "calico-system", "calico-apiserver"];
 
-function podSecurityParts(name: DistributionName, { enforce, audit, warn, exemptNamespaces = [] }: PodSecurity): Part[] {
+function podSecurityParts(
+  name: DistributionName,
+  { enforce, audit, warn, exemptNamespaces = [] }: PodSecurity,
+): Part[] {
   const configuration = {
     apiVersion: "pod-security.admission.config.k8s.io/v1",
     kind: "PodSecurityConfiguration",
@@ -81,6 +84,10 @@ function podSecurityParts(name: DistributionName, { enforce, audit, warn, exempt
 function apiServerParts(name: DistributionName, apiServer: ApiServer, config: Config): Part[] {
   const { audit, oidc, podSecurity, secretsEncryption, featureGates, extraArgs } = apiServer;
   const gates = pairs({ "feature-gates": pairList(featureGates) });
+  // With a plus the distribution adds to its own list, which has NodeRestriction.
+  const extra = pairs(extraArgs).map((flag) =>
+    flag.replace(/^enable-admission-plugins=/, "enable-admission-plugins+="),
+  );
   return [
     ...(audit ? auditParts(name, audit, config) : []),
     ...(oidc ? [oidcPart(name, oidc)] : []),
@@ -92,7 +99,7 @@ function apiServerParts(name: DistributionName, apiServer: ApiServer, config: Co
       option: "apiServer.featureGates",
       flags: { "kube-apiserver-arg": gates, "kube-controller-manager-arg": gates, "kube-scheduler-arg": gates },
     },
-    { option: "apiServer.extraArgs", flags: { "kube-apiserver-arg": pairs(extraArgs) } },
+    { option: "apiServer.extraArgs", flags: { "kube-apiserver-arg": extra } },
   ];
 }
 

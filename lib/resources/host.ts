@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { removeIfMember } from "../cluster/servers/remove";
 import { isStaged, layoutOf, release } from "../cluster/staging";
+import { digestsOf } from "../host/files";
 import { type Node, ownerOf } from "../spec/node";
 import type { Handler } from "./lifecycle";
 import { clusterEntry } from "./registry";
@@ -10,7 +11,16 @@ import { claim, handOver, successorOf } from "./successor";
 /** What is written to, or fetched onto, the machine. */
 const footprint = (node: Node): object => {
   const { machineId, architecture, offline } = node.survey;
-  return [node.clusterId, ownerOf(node), node.version, machineId, architecture, offline, layoutOf(node)];
+  return [
+    node.clusterId,
+    ownerOf(node),
+    node.version,
+    machineId,
+    architecture,
+    offline,
+    layoutOf(node),
+    digestsOf(node.setup),
+  ];
 };
 
 /** Claims one machine and stages the release on it. Its removal leaves the machine clean. */

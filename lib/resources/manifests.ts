@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { HelmRun, uninstallCharts } from "../cluster/helm";
 import {
   applyObjects,
   deleteObjects,
@@ -8,18 +9,30 @@ import {
   type ObjectReference,
   referenceTo,
 } from "../cluster/manifests";
-import { manifest } from "../spec/kubernetes";
+import { allOf } from "../cluster/run";
+import { awaitVirtualIp } from "../cluster/virtual-ip";
+import { isHelmObject } from "../platform/charts";
+import { type Manifest, manifest } from "../spec/kubernetes";
+import { isRecord } from "../spec/parse";
 import type { Handler, Results } from "./lifecycle";
 import { clusterEntry } from "./registry";
 import { joined, nodeSecretList, nodeSpecs } from "./state";
 
 const inputs = z
   .object({
-    spec: z.object({ clusterId: z.string(), servers: nodeSpecs }),
+    spec: z.object({
+      clusterId: z.string(),
+      servers: nodeSpecs,
+      /** Which of Helm's jobs are waited for. "bootstrap" is where no other could run yet. */
+      helm: z.enum(["all", "bootstrap", "none"]).optional(),
+      virtualIp: z.string().optional(),
+    }),
     secrets: z.object({ objects: z.array(manifest), servers: nodeSecretList }),
   })
   .transform(({ spec, secrets }) => ({
     clusterId: spec.clusterId,
+    helm: spec.helm,
+    virtualIp: spec.virtualIp,
     objects: secrets.objects,
     servers: joined(spec.servers, secrets.servers),
   }));
@@ -28,18 +41,28 @@ type Inputs = z.infer<typeof inputs>;
 const appliedIn = ({ result }: Results): ObjectReference[] =>
   z.object({ applied: z.array(objectReference).default([]) }).parse(result).applied;
 
+const isAwaited = (object: Manifest, helm: Inputs["helm"]): boolean =>
+  isHelmObject(object) &&
+  (helm === "all" || (helm === "bootstrap" && isRecord(object.spec) && !!object.spec.bootstrap));
+
 /** Applies objects, and prunes those that it applied before and that are no longer wanted. */
 export const manifests: Handler<Inputs> = {
   inputs,
-  async converge(run, { inputs: { clusterId, objects }, results }) {
+  async converge(run, { inputs: { clusterId, objects, helm, virtualIp }, results }) {
     const wanted = objects.map(referenceTo);
-    const identities = new Set(wanted.map(identityOf));
+    // An object that has moved to another add-on is wanted too.
+    const identities = clusterEntry(clusterId).applied;
+    for (const object of wanted) identities.add(identityOf(object));
     const unwanted = appliedIn(results).filter((object) => !identities.has(identityOf(object)));
     const kubectl = await clusterEntry(clusterId).api(run).kubectl();
     // An apply that fails may have made any of them.
     results.result = { applied: [...wanted, ...unwanted] };
-    for (const identity of identities) clusterEntry(clusterId).applied.add(identity);
+    const installs = objects.filter((object) => isAwaited(object, helm)).map((one) => new HelmRun(run, kubectl, one));
+    await allOf(installs.map((install) => install.note()));
     await applyObjects(run, kubectl, objects);
+    if (virtualIp !== undefined) await awaitVirtualIp(run, kubectl, virtualIp);
+    await allOf(installs.map((install) => install.finish(kubectl.server.timeouts.ready)));
+    if (helm === "all") await uninstallCharts(run, kubectl, unwanted);
     await deleteObjects(run, kubectl, unwanted);
     results.result = { applied: wanted };
   },
@@ -48,11 +71,14 @@ export const manifests: Handler<Inputs> = {
     const missing = await missingObjects(await clusterEntry(clusterId).api(run).kubectl(), appliedIn(results));
     return missing ? "Some of the objects in `manifests` were deleted." : undefined;
   },
-  async remove(run, { clusterId }, results) {
+  async remove(run, { clusterId, helm }, results) {
     // In a destroy the objects go with the cluster, and a CNI or controller among them is needed to the end.
     const entry = clusterEntry(clusterId);
     // Where this resource is being replaced, its successor has just applied the same objects.
     const unwanted = appliedIn(results).filter((object) => !entry.applied.has(identityOf(object)));
-    if (entry.wanted) await deleteObjects(run, await entry.api(run).kubectl(), unwanted);
+    if (!entry.wanted) return;
+    const kubectl = await entry.api(run).kubectl();
+    if (helm === "all") await uninstallCharts(run, kubectl, unwanted);
+    await deleteObjects(run, kubectl, unwanted);
   },
 };

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { runGate } from "../cluster/gate";
 import type { Admitted } from "../cluster/gate/request";
 import { isError } from "../diagnostics/diagnostic";
+import { addonSummary } from "../spec/addon";
 import { cluster } from "../spec/cluster";
 import { controllerPods } from "../spec/controller";
 import { componentOf, role } from "../spec/node";
@@ -18,9 +19,11 @@ const request = z.object({
     role,
     preview: z.boolean(),
     namedHosts: z.array(z.string()),
+    pools: z.array(z.string()).optional(),
     computedHosts: z.union([z.literal("all"), z.array(z.number())]),
   }),
   args: z.unknown(),
+  addons: z.record(z.string(), addonSummary.optional().catch(undefined)).optional(),
   controller: z
     .union([
       z.literal("self-managed"),
@@ -36,7 +39,13 @@ const request = z.object({
     .optional(),
   source: z.object({ network: z.string().optional(), loadBalancer: z.string().optional() }).optional(),
   controlPlane: z
-    .object({ cluster, ssh: z.unknown().optional(), specs: nodeSpecs, secrets: nodeSecretList })
+    .object({
+      cluster,
+      ssh: z.unknown().optional(),
+      supply: z.unknown().optional(),
+      specs: nodeSpecs,
+      secrets: nodeSecretList,
+    })
     .optional(),
 });
 
@@ -54,16 +63,18 @@ export const preflight: Provider = {
   ...gateLifecycle,
   check: (olds, news) =>
     operate([olds, news], async (run) => {
-      const { spec, args, controller, source, controlPlane: given } = readState(request, news);
+      const { spec, args, addons, controller, source, controlPlane: given } = readState(request, news);
       const { computedHosts } = spec;
       const controlPlane = given && {
         cluster: given.cluster,
         ssh: given.ssh,
+        supply: given.supply,
         servers: joined(given.specs, given.secrets),
       };
       const verdict = await runGate(run, {
         ...spec,
         args,
+        addons,
         controlPlane,
         source,
         // Where the cloud's gate has found fault with the credentials, a lookup would only repeat it.
@@ -78,6 +89,7 @@ export const preflight: Provider = {
       const entry = clusterEntry(verdict.cluster.id);
       entry.members.set(componentOf(spec), verdict.members);
       for (const node of verdict.nodes) entry.machines.set(node.survey.machineId, node);
+      for (const identity of verdict.identities) entry.applied.add(identity);
       if (spec.role === "agent") entry.rollout.setWidth(spec.pool, verdict.width);
       entry.setServers(controlPlane?.servers ?? verdict.nodes, "program");
 
@@ -89,13 +101,13 @@ export const preflight: Provider = {
       if (spec.preview && spec.role === "server" && errors === 0 && verdict.cluster.preflight.mode === "full")
         entry.previewed = verdict;
 
-      const { token, agentToken, formerTokens } = verdict;
+      const { token, agentToken, formerTokens, objects } = verdict;
       const halves = verdict.nodes.map(split);
       const inputs = {
         format: news.format,
         self: news.self,
         spec: { cluster: verdict.cluster, ids: verdict.ids, nodes: halves.map((half) => half.spec), errors },
-        secrets: { token, agentToken, formerTokens, nodes: halves.map((half) => half.secrets) },
+        secrets: { token, agentToken, formerTokens, objects, nodes: halves.map((half) => half.secrets) },
       };
       return { inputs: plain(inputs) };
     }),

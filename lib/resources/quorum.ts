@@ -7,6 +7,7 @@ import { release, uninstall } from "../cluster/staging";
 import { DiagnosticError, isError, within } from "../diagnostics/diagnostic";
 import { earliest, isExpiring } from "../host/observe";
 import { controller } from "../spec/controller";
+import { manifest } from "../spec/kubernetes";
 import { componentOf, type Node } from "../spec/node";
 import type { Handler, Results } from "./lifecycle";
 import { clusterEntry } from "./registry";
@@ -16,13 +17,14 @@ import { successorOf } from "./successor";
 const inputs = z
   .object({
     spec: z.object({ servers: nodeSpecs, controller: controller.optional(), snapshot: z.string().optional() }),
-    secrets: z.object({ token: z.string(), servers: nodeSecretList }),
+    secrets: z.object({ token: z.string(), servers: nodeSecretList, chartConfigs: z.array(manifest).optional() }),
   })
   .transform(({ spec, secrets }) => ({
     wanted: joined(spec.servers, secrets.servers),
     token: secrets.token,
     controller: spec.controller,
     snapshot: spec.snapshot,
+    ...(secrets.chartConfigs && { chartConfigs: secrets.chartConfigs }),
   }));
 type Inputs = z.infer<typeof inputs>;
 

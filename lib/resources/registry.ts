@@ -27,7 +27,7 @@ class ClusterEntry {
   readonly staged = new Set<string>();
   readonly joined = new Set<string>();
   readonly rollout = new Rollout();
-  /** The objects that were applied in this run. */
+  /** The objects that the program wants, as far as its gate and this run's applies have shown. */
   readonly applied = new Set<string>();
   private servers: readonly Node[] = [];
   private shared?: ClusterApi;

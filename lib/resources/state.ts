@@ -1,11 +1,12 @@
 import { z } from "zod";
 import { cluster } from "../spec/cluster";
+import { manifest } from "../spec/kubernetes";
 import { type Node, nodeSecrets, type NodeSecrets, nodeSpec, type NodeSpec } from "../spec/node";
 
 // State keeps the public and the secret half of each node apart, so that a preview can show what changes.
 
-export function split({ access, config, join, ...spec }: Node): { spec: NodeSpec; secrets: NodeSecrets } {
-  return { spec, secrets: { access, config, join } };
+export function split({ access, config, setup, join, ...spec }: Node): { spec: NodeSpec; secrets: NodeSecrets } {
+  return { spec, secrets: { access, config, setup, join } };
 }
 
 export const oneNode = z
@@ -47,6 +48,7 @@ export const gateSecrets = z.object({
   agentToken: z.string().optional(),
   formerTokens: z.array(z.string()).optional(),
   nodes: nodeSecretList,
+  objects: z.array(manifest).optional(),
 });
 export type GateSecrets = z.infer<typeof gateSecrets>;
 

@@ -16,6 +16,21 @@ export function overlap(a: string, b: string): boolean {
   return first.kind() === second.kind() && first.match(second, Math.min(firstBits, secondBits));
 }
 
+export const contains = (cidr: string, ip: string): boolean => overlap(cidr, `${ip}/${ip.includes(":") ? 128 : 32}`);
+
+export const bitsOf = (cidr: string): number => ipaddr.parseCIDR(cidr)[1];
+
+/** The range itself, for an address with a prefix length. */
+export const subnetOf = (cidr: string): string =>
+  `${(cidr.includes(":") ? ipaddr.IPv6 : ipaddr.IPv4).networkAddressFromCIDR(cidr).toString()}/${bitsOf(cidr)}`;
+
+/** In the range, and neither its first nor its last address. */
+export function isHostOf(cidr: string, ip: string): boolean {
+  const kind = cidr.includes(":") ? ipaddr.IPv6 : ipaddr.IPv4;
+  const ends = [kind.networkAddressFromCIDR(cidr), kind.broadcastAddressFromCIDR(cidr)];
+  return contains(cidr, ip) && !ends.some((end) => sameIp(end.toString(), ip));
+}
+
 export const isDnsName = (text: string): boolean =>
   text.length <= 253 && text.split(".").every((label) => /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/i.test(label));
 

@@ -1,7 +1,16 @@
 import { z } from "zod";
 import { readMapping } from "./documents";
 import { absolutePath, extraArgs, featureGates, keyed, namespaceName, text, together, url } from "./fields";
-import { certificates, certificatesIn, hasWholeClient, isPair, keyIn, privateKey, tlsFields, WHOLE_CLIENT } from "./pem";
+import {
+  certificates,
+  certificatesIn,
+  hasWholeClient,
+  isPair,
+  keyIn,
+  privateKey,
+  tlsFields,
+  WHOLE_CLIENT,
+} from "./pem";
 
 /** An object, or the same as YAML text. */
 export const mapping = z.unknown().transform((given, context) => {
@@ -133,7 +142,13 @@ export interface Database {
   readonly name: string;
 }
 
-const PORTS: Readonly<Record<string, number>> = { postgres: 5432, postgresql: 5432, mysql: 3306, http: 2379, https: 2379 };
+const PORTS: Readonly<Record<string, number>> = {
+  postgres: 5432,
+  postgresql: 5432,
+  mysql: 3306,
+  http: 2379,
+  https: 2379,
+};
 
 /** Where an endpoint leads, without its credentials. MySQL's is no URL: its host reads `tcp(host:port)`. */
 export function databaseOf(endpoint: string): Database | undefined {

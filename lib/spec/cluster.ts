@@ -2,6 +2,7 @@ import { z } from "zod";
 import { codes } from "../diagnostics/codes";
 import { controller, scheduling } from "./controller";
 import { config, distributionName, timeouts } from "./pool";
+import { clusterSetup } from "./setup";
 import { requests, rounds } from "./upkeep";
 
 /** What the servers' config means for the whole cluster. */
@@ -40,6 +41,7 @@ export const cluster = z.object({
   /** Where a controller that we deploy runs. */
   scheduling: scheduling.optional(),
   traits: traits.optional(),
+  setup: clusterSetup.optional(),
   requests: requests.optional(),
   rounds: rounds.optional(),
   /** What the pools inherit. */

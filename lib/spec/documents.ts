@@ -52,7 +52,8 @@ export function readDocuments(source: string): { documents: Document[] } | { pro
   for (const document of parsed) {
     const [fault] = document.errors;
     const { line } = lineCounter.linePos(fault?.pos[0] ?? document.contents?.range[0] ?? 0);
-    if (fault) return { problem: `is not valid YAML at line ${line} (${fault.code.toLowerCase().replaceAll("_", " ")})` };
+    if (fault)
+      return { problem: `is not valid YAML at line ${line} (${fault.code.toLowerCase().replaceAll("_", " ")})` };
     try {
       const value: unknown = document.toJS({ maxAliasCount: MAX_ALIASES });
       if (value !== null) documents.push({ value, line });

@@ -42,6 +42,14 @@ export const labels = z
     }
   });
 
+/** Whether a kubelet may give itself a label of this key. Most of Kubernetes's own are only an admin's to set. */
+export const isKubeletLabel = (key: string): boolean =>
+  !/^([^/]+\.)?(kubernetes|k8s)\.io\//.test(key) ||
+  /^([^/]+\.)?(kubelet|node)\.kubernetes\.io\/|^(topology|failure-domain\.beta)\.kubernetes\.io\/(region|zone)$/.test(
+    key,
+  ) ||
+  /^(beta\.)?kubernetes\.io\/(os|arch)$|^kubernetes\.io\/hostname$|^beta\.kubernetes\.io\/instance-type$/.test(key);
+
 export interface Taint {
   readonly key: string;
   readonly value?: string;

@@ -23,19 +23,17 @@ const chartOverride = z.strictObject({
 });
 export type ChartOverride = z.infer<typeof chartOverride>;
 
-export const cniName = z.enum(["default", "cilium", "calico", "none"], 'The CNI is "default", "cilium", "calico" or "none".');
+export const cniName = z.enum(
+  ["default", "cilium", "calico", "none"],
+  'The CNI is "default", "cilium", "calico" or "none".',
+);
 export type CniName = z.infer<typeof cniName>;
 
 export const network = z.strictObject({
   podCidrs: ranges.optional(),
   serviceCidrs: ranges.optional(),
   nodePrefixLength: z.number().int().min(8).max(28).optional(),
-  clusterDomain: z
-    .string()
-    .trim()
-    .toLowerCase()
-    .refine(isDnsName, "A domain reads like cluster.local.")
-    .optional(),
+  clusterDomain: z.string().trim().toLowerCase().refine(isDnsName, "A domain reads like cluster.local.").optional(),
   nodePortRange: z.string().trim().refine(isPortRange, "A port range reads like 30000-32767.").optional(),
   cni: cniName.optional(),
   mtu: z.number().int().min(576).max(65_000).optional(),

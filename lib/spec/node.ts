@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { access } from "./access";
 import { config, distributionName, timeouts } from "./pool";
+import { nodeSetup } from "./setup";
 import { rounds } from "./upkeep";
 
 // These shapes are stored in Pulumi state. Any change but a new optional field needs a new format and a migration.
@@ -23,6 +24,10 @@ export const survey = z.object({
   interface: z.string().optional(),
   /** Of the link that has `address`. */
   mtu: z.number().optional(),
+  /** What it is told as its addresses, where `interface` or IPv6 ranges call for that. */
+  nodeIps: z.array(z.string()).optional(),
+  /** Of `address`, where a proxy has to leave it out. */
+  subnet: z.string().optional(),
   /** How its cloud names it. */
   providerId: z.string().optional(),
   architecture,
@@ -65,6 +70,7 @@ export type NodeSpec = z.infer<typeof nodeSpec>;
 export const nodeSecrets = z.object({
   access,
   config,
+  setup: nodeSetup.optional(),
   /** Only a guest has it: a worker of a cluster whose servers the program does not know. */
   join: z.object({ url: z.string(), token: z.string() }).optional(),
 });

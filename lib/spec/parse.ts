@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import type { z } from "zod";
+import { z } from "zod";
 import { type Diagnostic, error } from "../diagnostics/diagnostic";
 
 /** What Pulumi sends to a provider in place of a value that is unknown at preview. */
@@ -91,7 +91,7 @@ export function salvage<Shape extends z.ZodRawShape>(
   const given = withoutNulls(input);
   const names = Object.keys(schema.shape);
   const issues = schema.safeParse(given).error?.issues ?? [];
-  const problems = issues.flatMap((issue) => explain(issue, given, [...names, ...NESTED_NAMES]));
+  const problems = issues.flatMap((issue) => explain(issue, given, namesAt(schema, issue.path)));
   if (!isRecord(given)) return { value: {}, unknown: given === UNKNOWN ? names : [], unusable: names, problems };
 
   const unknown = names.filter((name) =>
@@ -104,22 +104,15 @@ export function salvage<Shape extends z.ZodRawShape>(
   return { value, unknown, unusable, problems };
 }
 
-const NESTED_NAMES = [
-  "host",
-  "user",
-  "password",
-  "privateKey",
-  "privateKeyPassword",
-  "agentSocketPath",
-  "hostKey",
-  "waive",
-  "schedule",
-  "retention",
-  "bucket",
-  "accessKey",
-  "secretKey",
-  "caCert",
-  "snapshot",
-  "certificates",
-  "encryptionKey",
-];
+/** The fields of the object at a path, from which a misspelt one gets its suggestion. */
+function namesAt(schema: unknown, path: readonly PropertyKey[]): string[] {
+  const [first, ...rest] = path;
+  if (schema instanceof z.ZodObject)
+    return first === undefined ? Object.keys(schema.shape) : namesAt(Reflect.get(schema.shape, first), rest);
+  if (schema instanceof z.ZodArray) return namesAt(schema.element, rest);
+  if (schema instanceof z.ZodRecord) return namesAt(schema.valueType, rest);
+  if (schema instanceof z.ZodPipe) return [...namesAt(schema.in, path), ...namesAt(schema.out, path)];
+  if (schema instanceof z.ZodUnion) return schema.options.flatMap((option) => namesAt(option, path));
+  const wraps = schema instanceof z.ZodOptional || schema instanceof z.ZodNullable || schema instanceof z.ZodDefault;
+  return wraps ? namesAt(schema.unwrap(), path) : [];
+}

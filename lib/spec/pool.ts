@@ -3,6 +3,7 @@ import { codes } from "../diagnostics/codes";
 import { hostName, sshFields, sshSettings } from "./access";
 import { isDnsName, isIp, parseEndpoint } from "./address";
 import { labels, manifest, nodeName, taints } from "./kubernetes";
+import { clusterOptions, hooks, nodeOptions, poolOptions } from "./platform";
 import { parseToken } from "./token";
 import { backup, maxUnavailable, restore, rotate } from "./upkeep";
 import { VERSION } from "./version";
@@ -62,6 +63,7 @@ export const machine = z.strictObject({
   labels: labels.optional(),
   taints: taints.optional(),
   config: config.optional(),
+  ...nodeOptions.shape,
   ...sshFields,
 });
 
@@ -96,6 +98,8 @@ const shared = {
   preflight: preflight.optional(),
   timeouts: timeouts.optional(),
   adopt: z.boolean().optional(),
+  hooks: hooks.optional(),
+  ...poolOptions.shape,
   machines: z
     .array(z.unknown(), "This is a list of machines.")
     .max(MAX_MACHINES, `A pool holds at most ${MAX_MACHINES} machines.`),
@@ -163,6 +167,7 @@ export const controlPlaneArgs = z.strictObject({
   backup: backup.optional(),
   restore: restore.optional(),
   rotate: rotate.optional(),
+  ...clusterOptions.shape,
 });
 
 export type Settings = Partial<z.infer<typeof controlPlaneArgs> & z.infer<typeof workerPoolArgs>>;

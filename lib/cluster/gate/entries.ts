@@ -1,8 +1,12 @@
 import { checkCombination, checkConfig } from "../../checks/config";
+import { checkConfigKeys, checkRawScheduling } from "../../checks/config-keys";
+import { checkOutfit } from "../../checks/outfit";
 import type { Wanted } from "../../checks/wanted";
 import { deferred, type Diagnostic, error, type Where, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import { distributions } from "../../distributions";
+import { INGRESS_LABEL } from "../../platform/ingress";
+import { outfitOf } from "../../platform/outfit";
 import { type Access, mergeSsh, sshFields } from "../../spec/access";
 import { parseTaint, taintId } from "../../spec/kubernetes";
 import type { Node } from "../../spec/node";
@@ -34,6 +38,9 @@ export interface Entry {
   readonly diagnostics: readonly Diagnostic[];
 }
 
+/** The packaged components tolerate it, and so does the job that installs a CNI. */
+const SERVERS_ONLY = "CriticalAddonsOnly=true:NoExecute";
+
 /** A later taint replaces an earlier one with the same key and effect. */
 function mergeTaints(taints: readonly string[]): string[] {
   const byId = new Map(
@@ -46,17 +53,34 @@ function mergeTaints(taints: readonly string[]): string[] {
 }
 
 export function readEntries(request: GateRequest, settled: Settled): Entry[] {
-  const { cluster, settings } = settled;
+  const { cluster, settings, choice, keyScope } = settled;
   const distribution = distributions[cluster.distribution];
   const earlier = new Map(request.before?.nodes.map((node) => [node.id, node]));
   const seen = new Map<string, number>();
+  const ingress = cluster.setup?.ingressPool === request.pool ? INGRESS_LABEL : {};
+  const reserved = settings.serversRunWorkloads === false ? [SERVERS_ONLY] : [];
+  let poolChecked = false;
 
   return (settings.machines ?? []).map((given, index) => {
     const { value, unknown, unusable, problems } = salvage(machine, given);
-    const { host, name, privateAddress, providerId, labels, taints, config, ...ssh } = value;
+    const {
+      host,
+      name,
+      privateAddress,
+      providerId,
+      labels,
+      taints,
+      config,
+      kubelet,
+      files,
+      interface: link,
+      ...ssh
+    } = value;
     const configProblems = checkConfig(config ?? {}, distribution, "node");
     const where = { property: `machines[${index}]`, host };
     const found = [...problems, ...configProblems];
+    if (config && configProblems.length === 0)
+      found.push(...(keyScope ? checkConfigKeys(config, keyScope) : []), ...checkRawScheduling(config));
     let id = unusable.includes("name") ? undefined : (name ?? host);
 
     if (request.standalone) id = String(index);
@@ -89,14 +113,38 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
       );
     }
 
-    const needed = ["host", "name", "privateAddress", "providerId", ...Object.keys(sshFields)];
+    const needed = ["host", "name", "privateAddress", "providerId", "interface", ...Object.keys(sshFields)];
     const dialable = first === undefined && !needed.some((field) => unusable.includes(field));
-    const configKnown = settled.configKnown && !unusable.includes("config") && configProblems.length === 0;
+    const configKnown =
+      settled.configKnown &&
+      !["config", "kubelet", "files"].some((field) => unusable.includes(field)) &&
+      configProblems.length === 0;
     const inherited = request.role === "agent" ? cluster.traits?.agentDefaults : undefined;
     const { agentToken } = settled.tokens;
     const pinned: Config = agentToken === undefined ? {} : { "agent-token": agentToken };
-    const merged = { ...inherited, ...settings.config, ...(configProblems.length === 0 ? config : {}), ...pinned };
-    if (configKnown && (config !== undefined || index === 0)) found.push(...checkCombination(merged, distribution));
+    const raw = { ...inherited, ...settings.config, ...(configProblems.length === 0 ? config : {}), ...pinned };
+    const {
+      config: merged,
+      outfit,
+      problems: clashes,
+    } = outfitOf(choice.pool, { kubelet, files, interface: link }, raw);
+    const wanted = {
+      distribution,
+      role: request.role,
+      clusterId: cluster.id,
+      version: cluster.version,
+      traits: cluster.traits,
+      config: cluster.controller ? distribution.withExternalController(merged, request.role) : merged,
+      outfit,
+      name,
+      privateAddress,
+      adopt: settled.adopt,
+      restoring: settled.fresh.includes("restore"),
+    };
+    // What is wrong with the pool's settings is said once.
+    if (configKnown && ((config ?? kubelet ?? files) !== undefined || !poolChecked))
+      found.push(...checkCombination(merged, distribution), ...clashes, ...checkOutfit(outfit, wanted, choice.servers));
+    poolChecked ||= configKnown && (config ?? kubelet ?? files) === undefined;
     return {
       index,
       providerId,
@@ -105,20 +153,9 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
       where,
       id,
       access: dialable && settled.ssh && host !== undefined ? { ...mergeSsh(settled.ssh, ssh), host } : undefined,
-      wanted: {
-        distribution,
-        role: request.role,
-        clusterId: cluster.id,
-        version: cluster.version,
-        traits: cluster.traits,
-        config: cluster.controller ? distribution.withExternalController(merged, request.role) : merged,
-        name,
-        privateAddress,
-        adopt: settled.adopt,
-        restoreRound: cluster.requests?.restore === undefined ? undefined : cluster.rounds?.restore,
-      },
-      labels: { ...settings.labels, ...labels },
-      taints: mergeTaints([...(settings.taints ?? []), ...(taints ?? [])]),
+      wanted,
+      labels: { ...ingress, ...settings.labels, ...labels },
+      taints: mergeTaints([...reserved, ...(settings.taints ?? []), ...(taints ?? [])]),
       complete: settled.complete && configKnown && unusable.length === 0,
       configKnown,
       before: id === undefined ? undefined : earlier.get(id),

@@ -4,6 +4,7 @@ import { checkOutlier, likelyAddress } from "../../checks/outlier";
 import { deferred, type Diagnostic, within } from "../../diagnostics/diagnostic";
 import type { Facts } from "../../host/facts";
 import { placed } from "../../host/remote";
+import { askedOf } from "../../platform/outfit";
 import { isIp } from "../../spec/address";
 import type { Survey } from "../../spec/node";
 import { resolveRoute } from "../../ssh";
@@ -33,6 +34,7 @@ function hasChanged({ before, access, wanted, configKnown, providerId }: Entry, 
       [access, wanted.name, wanted.privateAddress, join],
     ) ||
     (configKnown && !isDeepStrictEqual(before.config, wanted.config)) ||
+    (configKnown && before.setup?.asked !== (wanted.outfit && askedOf(wanted.outfit))) ||
     (cluster.version !== undefined && (before.version !== cluster.version || before.mirror !== cluster.mirror))
   );
 }
@@ -91,6 +93,8 @@ export async function examine(
       const { access, before, where, wanted } = entry;
       if (access === undefined || route === undefined) return examined;
       if (before && !force && !hasChanged(entry, settled)) return { ...examined, survey: before.survey };
+      // A proxy or an interface that is not known yet decides what a look at the machine finds.
+      if (!settled.choice.dialable) return examined;
       if (outlier(examined).length > 0) return { ...examined, diagnostics: outlier(examined) };
       if (request.preview && preflight.mode === "static") {
         return { ...examined, diagnostics: [within(where, deferred("a static preview dials no machine."))] };

@@ -13,6 +13,8 @@ import { readEntries } from "./entries";
 import { examine, type Examined } from "./examine";
 import { forecastWorkers } from "./forecast";
 import { checkGuests } from "./guests";
+import { settleObjects } from "./objects";
+import { admitSetup, checkFixed, checkOutfits } from "./outfits";
 import type { GateRequest, Verdict } from "./request";
 import { settle, type Settled } from "./settle";
 import { checkSuccession, doubtsToken, tokenToGoBackTo } from "./succession";
@@ -34,20 +36,28 @@ export async function runGate(run: Run, request: GateRequest): Promise<Verdict> 
   if (before && token) return runGate(run, { ...request, before: { ...before, token } });
   const { scheduling, diagnostics: cloudFindings } = checkCloud(request, settled, entries);
 
-  const nodes = examined.flatMap((one) => nodeOf(request, settled, one) ?? []).sort((a, b) => (a.id < b.id ? -1 : 1));
+  const nodes = examined
+    .flatMap((one) => nodeOf(run, request, settled, one) ?? [])
+    .sort((a, b) => (a.id < b.id ? -1 : 1));
+  const { diagnostics: objectFindings, ...objects } = settleObjects(request, settled, entries, nodes);
   const members = examined.flatMap((one) => (one.entry.id === undefined ? [] : [memberOf(resource, one)]));
   const waived = (diagnostic: Diagnostic): boolean => settled.preflight.waive.includes(diagnostic.code);
 
   const findings = [
     ...settled.diagnostics,
     ...cloudFindings,
-    ...(role === "server" && !request.standalone ? checkServerCount(entries.length) : []),
+    ...objectFindings,
+    ...(role === "server" && !request.standalone && !settled.settings.datastore
+      ? checkServerCount(entries.length)
+      : []),
     ...(await checkSuccession(run, request, settled, examined)),
     ...examined.flatMap((one) => [
       ...one.entry.diagnostics,
       ...one.diagnostics,
       ...serversReachable(request, settled, one, examined),
     ]),
+    ...(await checkFixed(run, request, settled, examined)),
+    ...(await checkOutfits(run, request, settled, examined, nodes)),
     ...checkDuplicates(members, request.others),
     ...(await namesStillTaken(run, request, settled, examined)),
     ...(await checkAdoptees(run, request, settled, examined, nodes)),
@@ -79,6 +89,7 @@ export async function runGate(run: Run, request: GateRequest): Promise<Verdict> 
     cluster:
       role === "server" ? withEndpoint({ ...settled.cluster, scheduling }, before?.cluster, nodes) : settled.cluster,
     ...settled.tokens,
+    ...objects,
     width,
     nodes,
     ids: [...new Set(ids)].sort(),
@@ -87,7 +98,8 @@ export async function runGate(run: Run, request: GateRequest): Promise<Verdict> 
   };
 }
 
-function nodeOf({ pool, role }: GateRequest, settled: Settled, { entry, survey }: Examined): Node | undefined {
+function nodeOf(run: Run, { pool, role }: GateRequest, settled: Settled, one: Examined): Node | undefined {
+  const { entry, survey } = one;
   const { cluster, preflight, timeouts } = settled;
   const { id, access, wanted } = entry;
   if (!entry.complete || id === undefined || !access || !survey || cluster.version === undefined) return undefined;
@@ -112,6 +124,7 @@ function nodeOf({ pool, role }: GateRequest, settled: Settled, { entry, survey }
     survey,
     access,
     config: wanted.config,
+    setup: admitSetup(run, one),
     join: settled.join,
   };
 }

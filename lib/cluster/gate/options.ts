@@ -22,6 +22,7 @@ import type { GateRequest } from "./request";
 type Usable = (...fields: string[]) => boolean;
 
 const CLUSTER_FIELDS = Object.keys(clusterOptions.shape);
+const OUTBOUND_FIELDS = ["httpProxy", "trustedCas", "airGap"];
 
 /** What a control plane's typed options come to. */
 export interface ClusterChoice {
@@ -84,6 +85,8 @@ export interface PoolChoice {
   readonly servers?: Config;
   /** Whether all of them, and all that the pool inherits, are known and valid. */
   readonly known: boolean;
+  /** Whether those are, on which the machines' addresses and downloads depend. */
+  readonly dialable: boolean;
   readonly found: readonly Diagnostic[];
 }
 
@@ -136,6 +139,7 @@ export async function choosePool(
       images: images.flat(),
     },
     servers,
+    dialable: usable("interface", ...OUTBOUND_FIELDS) && !lacking.some((field) => OUTBOUND_FIELDS.includes(field)),
     known: !waits && !cluster.setup?.unknown && !found.some(isError) && usable(...Object.keys(poolOptions.shape)),
     found,
   };

@@ -125,5 +125,7 @@ export async function checkFixed(
   );
   if (!(await Promise.all(holding)).includes(true)) return [];
   const fix = "Put the old value back. Another value takes a new cluster.";
-  return changed.map((property) => error("cluster/immutable", "This cannot change on a live cluster.", fix, { property }));
+  return changed.map((property) =>
+    error("cluster/immutable", "This cannot change on a live cluster.", fix, { property }),
+  );
 }

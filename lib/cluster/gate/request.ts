@@ -1,8 +1,10 @@
 import type { Member } from "../../checks/across";
 import type { Diagnostic } from "../../diagnostics/diagnostic";
 import type { Existing } from "../../host/existing";
+import type { AddonSummary } from "../../spec/addon";
 import type { Cluster } from "../../spec/cluster";
 import type { ControllerPods } from "../../spec/controller";
+import type { Manifest } from "../../spec/kubernetes";
 import type { Node, Role } from "../../spec/node";
 import type { CloudInspector } from "../inspector";
 
@@ -47,7 +49,16 @@ export interface GateRequest {
   /** For a control plane that adopts a cluster: what its first server runs with. */
   readonly adoptee?: Pick<Existing, "token" | "agentToken" | "version">;
   /** For a worker pool: its control plane. */
-  readonly controlPlane?: { readonly cluster: Cluster; readonly ssh: unknown; readonly servers: readonly Node[] };
+  readonly controlPlane?: {
+    readonly cluster: Cluster;
+    readonly ssh: unknown;
+    readonly supply?: unknown;
+    readonly servers: readonly Node[];
+  };
+  /** For a control plane: its own name and those of its pools. */
+  readonly pools?: readonly string[];
+  /** For a control plane: its add-ons. One that is not known yet has no summary. */
+  readonly addons?: Readonly<Record<string, AddonSummary | undefined>>;
   /** The machines of the pools that were checked earlier in this run. */
   readonly others: readonly Member[];
   /** Hosts that the program names anywhere in this cluster, to tell a mistyped address by. */
@@ -60,6 +71,9 @@ export interface Verdict extends Admitted {
   /** Every machine that is wanted. One that is not among `nodes` is not settled yet, which only a preview allows. */
   readonly ids: readonly string[];
   readonly members: readonly Member[];
+  /** The objects that a control plane's options stand for, and the identities of all that its program wants. */
+  readonly objects?: readonly Manifest[];
+  readonly identities: readonly string[];
   /** How many of its workers may restart at a time. */
   readonly width: number;
   readonly diagnostics: readonly Diagnostic[];

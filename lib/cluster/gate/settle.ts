@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
 import { checkBackupKeys, checkConfig, checkRanges } from "../../checks/config";
+import { checkConfigKeys, checkRawScheduling, type KeyScope } from "../../checks/config-keys";
 import { deferred, type Diagnostic, error, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import { distributions } from "../../distributions";
@@ -8,10 +9,18 @@ import { httpsUrl, parseEndpoint } from "../../spec/address";
 import type { Cluster } from "../../spec/cluster";
 import type { Node } from "../../spec/node";
 import { salvage, type Salvaged, UNKNOWN } from "../../spec/parse";
-import { controlPlaneArgs, DEFAULT_TIMEOUTS, type Settings, type Timeouts, workerPoolArgs } from "../../spec/pool";
+import {
+  type Config,
+  controlPlaneArgs,
+  DEFAULT_TIMEOUTS,
+  type Settings,
+  type Timeouts,
+  workerPoolArgs,
+} from "../../spec/pool";
 import type { Operation } from "../../spec/upkeep";
 import type { Run } from "../run";
 import { settleGuests } from "./guests";
+import { chooseCluster, choosePool, type PoolChoice } from "./options";
 import type { GateRequest, Tokens } from "./request";
 import { settleTokens, settleUpkeep } from "./upkeep";
 import { pinVersion } from "./version";
@@ -26,6 +35,9 @@ export interface Settled {
   readonly fresh: readonly Operation[];
   /** Its `config` has the keys that `backup` stands for. */
   readonly settings: Settings;
+  readonly choice: PoolChoice;
+  /** Absent while it is not known which keys are allowed. */
+  readonly keyScope?: KeyScope;
   /** Absent where the SSH settings are unknown or invalid, so that nothing can be dialled. */
   readonly ssh?: SshSettings;
   readonly preflight: Cluster["preflight"];
@@ -41,7 +53,10 @@ export interface Settled {
 }
 
 /** The part that depends on whose cluster it is. */
-export type Identity = Pick<Settled, "cluster" | "tokens" | "join" | "fresh" | "diagnostics">;
+export type Identity = Pick<Settled, "cluster" | "tokens" | "join" | "fresh" | "diagnostics"> & {
+  /** For a control plane: its config with the keys of its options. */
+  readonly config?: Config;
+};
 
 export async function settle(run: Run, request: GateRequest): Promise<Settled> {
   const { controlPlane, before } = request;
@@ -80,20 +95,38 @@ export async function settle(run: Run, request: GateRequest): Promise<Settled> {
     timeouts: givenTimeouts,
     preflight,
   };
-  const identity = inherited
+  const { config: ownConfig, ...identity }: Identity = inherited
     ? { cluster: inherited, tokens: {}, fresh: [], diagnostics: movedCluster(request, inherited) }
     : isPool
       ? settleGuests(request, base, value.join)
       : await settleOwn(run, request, base, settings, usable);
 
+  const choice = await choosePool(run, request, identity.cluster, settings, ownConfig, usable);
+  const keyScope = usable("allowConfigKeys", "distribution", "join")
+    ? {
+        distribution: name,
+        role: request.role,
+        version: identity.cluster.version,
+        allowed: value.allowConfigKeys ?? [],
+        running: before?.nodes.map(({ config }) => config) ?? [],
+      }
+    : undefined;
+  const raw = (configKnown && value.config) || {};
+
   // The control plane's own gate reports what is wrong with its settings.
   const inheritedSsh = salvage(sshSettings, controlPlane?.ssh ?? {});
   const sshUsable = usable("ssh", "adopt", "join") && inheritedSsh.unusable.length === 0;
   const balancer = request.source?.loadBalancer;
-  const hosts = [parseEndpoint(value.endpoint ?? "")?.host, balancer === UNKNOWN ? undefined : balancer];
+  const hosts = [
+    parseEndpoint(value.endpoint ?? "")?.host,
+    balancer === UNKNOWN ? undefined : balancer,
+    value.virtualIp?.address,
+  ];
   return {
     ...identity,
     settings,
+    choice,
+    keyScope,
     ssh: sshUsable ? mergeSsh(inheritedSsh.value, value.ssh ?? {}) : undefined,
     preflight,
     timeouts: { ...DEFAULT_TIMEOUTS, ...givenTimeouts },
@@ -104,11 +137,14 @@ export async function settle(run: Run, request: GateRequest): Promise<Settled> {
       balancer !== UNKNOWN &&
       configKnown &&
       usable("labels", "taints", "timeouts", "endpoint", "tlsSans", "rotate", "restore"),
-    configKnown,
+    configKnown: configKnown && choice.known,
     schedulable: usable("labels", "taints"),
     diagnostics: [
       ...parsed.problems,
       ...configProblems,
+      ...(keyScope ? checkConfigKeys(raw, keyScope) : []),
+      ...checkRawScheduling(raw),
+      ...choice.found,
       ...(unknown.length > 0 ? [deferred(`${listed(unknown)} cannot be known before \`pulumi up\`.`)] : []),
       ...identity.diagnostics,
     ],
@@ -131,22 +167,20 @@ async function settleOwn(
 ): Promise<Identity> {
   const { controller, before, adoptee, source } = request;
   const distribution = distributions[base.distribution];
-  const config =
-    settings.config && (controller ? distribution.withExternalController(settings.config, "server") : settings.config);
-  const traits = config && distribution.traits(config);
-  const endpoint = parseEndpoint(
-    settings.endpoint ?? (source?.loadBalancer === UNKNOWN ? undefined : source?.loadBalancer) ?? "",
-  );
+  const { config, traits, setup, found: objections } = chooseCluster(request, base.distribution, settings, usable);
+  const given = settings.endpoint ?? settings.virtualIp?.address;
+  const endpoint = parseEndpoint(given ?? (source?.loadBalancer === UNKNOWN ? undefined : source?.loadBalancer) ?? "");
   const mayDial = !request.preview || base.preflight.mode === "full";
   const seconds = mayDial ? (base.timeouts.connect ?? DEFAULT_TIMEOUTS.connect) : undefined;
-  const release = usable("distribution", "version", "channel", "mirror")
-    ? await pinVersion(run, settings, base.distribution, before?.cluster ?? adoptee, seconds)
-    : { found: [] };
+  const release =
+    usable("distribution", "version", "channel", "mirror") && (settings.version || !settings.airGap?.folder)
+      ? await pinVersion(run, settings, base.distribution, before?.cluster ?? adoptee, seconds)
+      : { found: [] };
   const { fresh, ...upkeep } = settleUpkeep(request, settings, usable("rotate", "restore"));
   const { tokens, found } = usable("token") ? settleTokens(request, settings.token, fresh) : { tokens: {}, found: [] };
   if (config && fresh.includes("encryptionKey") && !distribution.encryptsSecrets(config)) {
     const fix =
-      'Remove it. Secrets are encrypted only where config has "secrets-encryption": true from the first `pulumi up`.';
+      "Remove it. Secrets are encrypted only where `apiServer.secretsEncryption` is on from the first `pulumi up`.";
     found.push(
       within({ property: "rotate.encryptionKey" }, error("spec/invalid", "This cluster has no encryption key.", fix)),
     );
@@ -160,13 +194,20 @@ async function settleOwn(
       endpoint: endpoint &&
         traits && {
           url: httpsUrl(endpoint.host, endpoint.port ?? traits.apiPort),
-          kind: settings.endpoint === undefined ? "load-balancer" : "given",
+          kind: given === undefined ? "load-balancer" : "given",
         },
       traits,
+      setup,
       controller: typeof controller === "object" ? controller.pods : controller,
     },
+    config,
     tokens,
     fresh,
-    diagnostics: [...release.found, ...found, ...(traits ? checkRanges(traits.podCidrs, traits.serviceCidrs) : [])],
+    diagnostics: [
+      ...objections,
+      ...release.found,
+      ...found,
+      ...(traits ? checkRanges(traits.podCidrs, traits.serviceCidrs) : []),
+    ],
   };
 }

@@ -200,7 +200,10 @@ class Change {
     const rounds = { ...node.rounds, encryptionKey: keyRound ?? node.rounds?.encryptionKey };
     await start(run, { ...node, rounds }, entry, { token: servers.token, restoreRound });
     if (members.size === 0) {
-      const objects = distributions[node.distribution].foundingObjects(servers.wanted);
+      const objects = [
+        ...(servers.chartConfigs ?? []),
+        ...distributions[node.distribution].foundingObjects(servers.wanted),
+      ];
       await seedObjects(new Kubectl(node, await reach(run, node)), objects);
     }
     members.set(id, node);

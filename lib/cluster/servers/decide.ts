@@ -1,9 +1,11 @@
 import { type Diagnostic, DiagnosticError, error } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import { isOn } from "../../distributions/config";
+import { hasExternalData } from "../../distributions/lineage";
 import { componentOf } from "../../spec/node";
 import type { Seen, Servers } from "./observe";
 import { plan } from "./plan";
+import { planExternal } from "./plan-external";
 import type { Observed, Refusal, Step } from "./steps";
 
 /** A server that was seen, or at preview one whose machine does not exist yet. */
@@ -58,13 +60,19 @@ function explain(refusal: Refusal, names: string, { snapshot }: Servers): Diagno
 /** The steps from what was seen to what is wanted. Where there are none, it throws the reason. */
 export function decide(servers: Servers, seen: readonly Candidate[]): readonly Step[] {
   const [first] = servers.wanted;
-  const decided = plan(seen, {
-    recorded: servers.record.restoreRound,
-    wanted:
-      servers.snapshot === undefined || first?.rounds?.restore === undefined
-        ? undefined
-        : { round: first.rounds.restore, inBucket: isOn(first.config, "etcd-s3") && !servers.snapshot.startsWith("/") },
-  });
+  const decided =
+    first && hasExternalData(first.config)
+      ? planExternal(seen)
+      : plan(seen, {
+          recorded: servers.record.restoreRound,
+          wanted:
+            servers.snapshot === undefined || first?.rounds?.restore === undefined
+              ? undefined
+              : {
+                  round: first.rounds.restore,
+                  inBucket: isOn(first.config, "etcd-s3") && !servers.snapshot.startsWith("/"),
+                },
+        });
   if ("steps" in decided) return decided.steps;
   const about = seen.filter(({ id }) => decided.ids.includes(id));
   const [any] = [...servers.wanted, ...servers.record.members.values()];
@@ -90,7 +98,12 @@ export function describe(step: Step, seen: readonly Candidate[], { snapshot }: S
     join: "joins",
     restart: node?.survey.adopted && version === undefined ? "is adopted, with one restart" : `restarts${why}`,
     revive: "is started",
-    remove: serving ? "is drained, leaves etcd and is uninstalled" : "is down, and is removed from etcd",
+    remove:
+      node && hasExternalData(node.config)
+        ? "is drained and uninstalled"
+        : serving
+          ? "is drained, leaves etcd and is uninstalled"
+          : "is down, and is removed from etcd",
     snapshot: "takes a snapshot",
     halt: "is stopped",
     restore: `restores ${snapshot}. Every change to the cluster since that snapshot is lost`,

@@ -5,6 +5,7 @@ import { Report } from "../../host/report";
 import { sh } from "../../host/shell";
 import { settleScript, snapshotPath } from "../../host/snapshot";
 import type { Controller } from "../../spec/controller";
+import type { Manifest } from "../../spec/kubernetes";
 import type { Node } from "../../spec/node";
 import { digestOf } from "../../spec/token";
 import { driftOf, isUnregistered, registrationScript } from "../drift";
@@ -22,6 +23,8 @@ export interface Servers {
   readonly controller?: Controller;
   /** The snapshot that the program's `restore` names. */
   readonly snapshot?: string;
+  /** The values that the distribution's own charts have from their first install on. */
+  readonly chartConfigs?: readonly Manifest[];
   readonly record: ServerRecord;
 }
 

@@ -5,7 +5,9 @@ import { each, type Observed, type Plan, refuse, together } from "./steps";
  * is no majority to keep, and the cluster outlives them all. `datastore` says that a server has been up with it.
  */
 export function planExternal(servers: readonly Observed[]): Plan {
-  const blocked = servers.filter(({ wanted, reachable, recorded, current }) => wanted && !reachable && !(recorded && current));
+  const blocked = servers.filter(
+    ({ wanted, reachable, recorded, current }) => wanted && !reachable && !(recorded && current),
+  );
   if (blocked.length > 0) return refuse("unreachable", blocked);
   const holders = servers.filter(({ datastore }) => datastore);
   if (new Set(holders.flatMap(({ authority }) => authority ?? [])).size > 1) return refuse("split", holders);
@@ -14,7 +16,8 @@ export function planExternal(servers: readonly Observed[]): Plan {
   const newcomers = servers.filter(({ wanted, reachable, datastore }) => wanted && reachable && !datastore);
   const leavers = servers.filter(({ wanted, datastore, recorded }) => !wanted && (datastore || recorded));
   // A Node and its password have to be deleted before another machine takes the name, and that needs a server.
-  const isTaken = (newcomer: Observed, by: Observed): boolean => newcomer.name === by.name || newcomer.address === by.address;
+  const isTaken = (newcomer: Observed, by: Observed): boolean =>
+    newcomer.name === by.name || newcomer.address === by.address;
   const inTheWay = [
     ...leavers.filter((leaver) => newcomers.some((newcomer) => isTaken(newcomer, leaver))),
     ...newcomers.filter(({ recorded }) => recorded),
@@ -24,16 +27,31 @@ export function planExternal(servers: readonly Observed[]): Plan {
   if (!hasApi && first === undefined) {
     return inTheWay.length > 0
       ? refuse("last-copy", inTheWay)
-      : refuse("unreachable", servers.filter(({ wanted }) => wanted));
+      : refuse(
+          "unreachable",
+          servers.filter(({ wanted }) => wanted),
+        );
   }
   return {
     steps: [
-      ...together("revive", staying.filter(({ serving }) => !serving)),
-      ...each("restart", staying.filter(({ serving, current }) => serving && !current)),
+      ...together(
+        "revive",
+        staying.filter(({ serving }) => !serving),
+      ),
+      ...each(
+        "restart",
+        staying.filter(({ serving, current }) => serving && !current),
+      ),
       ...each("found", first ? [first] : []),
       ...each("remove", inTheWay),
-      ...each("join", newcomers.filter((newcomer) => newcomer !== first)),
-      ...each("remove", leavers.filter((leaver) => !inTheWay.includes(leaver))),
+      ...each(
+        "join",
+        newcomers.filter((newcomer) => newcomer !== first),
+      ),
+      ...each(
+        "remove",
+        leavers.filter((leaver) => !inTheWay.includes(leaver)),
+      ),
     ],
   };
 }

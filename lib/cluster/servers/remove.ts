@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { DiagnosticError, error } from "../../diagnostics/diagnostic";
 import { distributions } from "../../distributions";
+import { hasExternalData } from "../../distributions/lineage";
 import { preventRestart } from "../../host/uninstall";
 import { sameIp } from "../../spec/address";
 import type { Node } from "../../spec/node";
@@ -23,7 +24,7 @@ export async function removeServer(run: Run, api: ClusterApi, node: Node, reacha
     const step = { name: "keep the server from restarting", script: preventRestart(layoutOf(node)) };
     await (await reach(run, node)).run(step);
   }
-  await leaveEtcd(run, api, node);
+  if (!hasExternalData(node.config)) await leaveEtcd(run, api, node);
   if (reachable) await uninstall(run, node);
   await api.forget(node, nodeName);
 }
