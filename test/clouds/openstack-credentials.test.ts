@@ -185,6 +185,7 @@ test("clouds.yaml reads the same however it was saved", async () => {
     `# Downloaded\n---\n\n${YAML.replaceAll("\n", "  # note\n\n")}`,
     YAML.replace(/^\s*\w+:/gm, (key) => key.toUpperCase().replace("_", "-")),
     YAML.replace(/^ +/gm, (indent) => "\u00a0".repeat(indent.length)),
+    YAML.replaceAll(": ", ":\u00a0"),
     `shared: &shared { username: bob, domain_name: corp }\n${YAML.replace("domain_name: corp", "<<: *shared")}`,
   ];
   for (const form of forms) assert.deepEqual(await loginOf(saved(form)), LOGIN);
@@ -265,7 +266,7 @@ test("the provider is told the login in a form that the variables cannot bend", 
 
 test("a variable that the provider would follow all the same is an error that names it", async () => {
   const named = (name: string) =>
-    new RegExp(`credentials-conflict: .*secret from \`password\`.\\n.* reads ${name} by itself`);
+    new RegExp(`stray-variable: .*secret from \`password\`.\\n.* reads ${name} by itself`);
   for (const other of [YAML.replace("ada", "bob"), YAML.replace("web", "shop"), YAML.replace("password", "Password")])
     await assert.rejects(
       formUnder({ OS_CLOUD: "prod", OS_CLIENT_CONFIG_FILE: saved(other).cloudsFile }),
