@@ -32,7 +32,12 @@ class ExternalEtcd {
     }
   }
 
-  get = async (key) => this.#etcdctl(["get", "--print-value-only", key]).trim() || undefined;
+  async newestIn(folder) {
+    const newest = ["--prefix", "--sort-by=MODIFY", "--order=DESCEND", "--limit=1", "--print-value-only"];
+    return this.#etcdctl(["get", ...newest, `${folder}/`]).trim() || undefined;
+  }
+
+  delete = async (key) => this.#etcdctl(["del", key]);
   put = async (key, value) => this.#etcdctl(["put", key], value);
   async start() {}
 }

@@ -155,7 +155,7 @@ export class Etcd {
     await startComponent(server, "etcd", args, { tombstone: `${this.#folder}/tombstone` });
 
     // A learner refuses this request, so a joining server waits here until it has a vote.
-    await persist(() => this.get("/"), 250);
+    await persist(() => this.newestIn("/bootstrap"), 250);
     info("ETCD server is now running");
     if (this.#clustered) this.#promoteLearners();
   }

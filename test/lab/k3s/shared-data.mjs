@@ -53,7 +53,7 @@ export function recordOnDisk(etcdFolder) {
 export const loadShared = async (etcd, password) => unseal(await etcd.newestIn("/bootstrap"), password);
 
 export async function loadSharedIfAny(etcd, password) {
-  const record = await etcd.get(datastoreKey);
+  const record = await etcd.newestIn("/bootstrap");
   return record && unseal(record, password);
 }
 
