@@ -48,7 +48,7 @@ export function testApiServer({ d, setting, servers, cluster, readEtcd }) {
   test("an extra flag finds its file, and a feature gate is on", async () => {
     assert.match((await logIn("static-token")).output, /"username": "robot"/);
     const metrics = await cluster.kubectl("get", "--raw", "/metrics");
-    assert.equal(metrics.match(/^kubernetes_feature_enabled{name="MutatingAdmissionPolicy".* (\d)$/m)[1], "1");
+    assert.equal(metrics.match(/^kubernetes_feature_enabled{name="ImageVolume".* (\d)$/m)[1], "1");
   });
 
   test("Pod Security refuses a privileged pod, except in the exempt namespaces", async () => {

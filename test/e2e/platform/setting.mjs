@@ -48,7 +48,7 @@ export async function createSetting(d) {
         groupsPrefix: "sso:",
         requiredClaims: { team: "platform" },
       },
-      featureGates: { MutatingAdmissionPolicy: true },
+      featureGates: { ImageVolume: true },
       extraArgs: { "token-auth-file": "/etc/team/tokens.csv" },
     },
     certificateAuthorities: {
