@@ -36,11 +36,12 @@ export const nodeNameOf = (facts: Facts, wanted: Wanted): string =>
 export const givenAddress = (wanted: Wanted): string | undefined =>
   wanted.privateAddress ?? itemsOf(wanted.config, "node-ip")[0];
 
-/** The virtual IP may be on any server, and is none's own. */
-const addressesOn = ({ addresses }: Facts, { outfit }: Wanted, link: string | undefined): string[] =>
-  addresses
-    .filter((local) => local.interface === link && !sameIp(local.address, outfit?.cluster.virtualIp ?? ""))
-    .map(({ address }) => address);
+/** The virtual IP may be on any server, so it comes last. */
+function addressesOn({ addresses }: Facts, { outfit }: Wanted, link: string | undefined): string[] {
+  const rank = (address: string): number => Number(sameIp(address, outfit?.cluster.virtualIp ?? ""));
+  const own = addresses.filter((local) => local.interface === link).map(({ address }) => address);
+  return own.sort((a, b) => rank(a) - rank(b));
+}
 
 /** Left to itself, a node takes the first address of the interface that has the default route, in that route's family. */
 export function addressOf(facts: Facts, wanted: Wanted): string | undefined {

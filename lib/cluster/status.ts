@@ -3,6 +3,7 @@ import { type Diagnostic, error, warning } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import { keysIn } from "../host/existing";
 import type { Fleet } from "../host/fleet";
+import { record } from "../host/layout";
 import { isExpiring, observeScript, parseState } from "../host/observe";
 import { Report, reporting } from "../host/report";
 import type { Remote } from "../host/remote";
@@ -62,7 +63,7 @@ async function lookAt(remote: Remote): Promise<Report> {
   const node = await identify(remote);
   const layout = distributions[node.distribution].layout(node.role, node.config);
   const cluster = sh`${kubectlCommand(node, ["get", "--raw", "/api/v1/nodes", "--request-timeout=20s"])} 2>&1 | say nodes
-${membersCommand(node)} 2>&1 | say members`;
+if [ -d ${record.datastore} ]; then echo 'external yes'; else ${membersCommand(node)} 2>&1 | say members; fi`;
   const script = sh`${observeScript(layout)}
 uname -n | say hostname
 ${node.role === "server" ? cluster : sh``}`;
@@ -114,7 +115,7 @@ export async function readStatus(
     diagnostics.push(
       error("cluster/no-quorum", `No server's API answers.\n${said("nodes")}`, "Bring a majority of the servers back."),
     );
-  else if (seen.length > 0 && listed === undefined)
+  else if (seen.length > 0 && listed === undefined && !seen.some(({ report }) => report.has("external")))
     diagnostics.push(
       warning("host/step-failed", `etcd did not list its members.\n${said("members")}`, "See the server's journal."),
     );

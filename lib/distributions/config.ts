@@ -1,4 +1,4 @@
-import { stringify } from "yaml";
+import { Document, isScalar, visit } from "yaml";
 import type { Config } from "../spec/pool";
 
 /** The values of a key, in both of its spellings: upstream appends to a list where the key ends in a plus. */
@@ -33,17 +33,18 @@ export const secretValuesOf = (config: Config): string[] =>
     .flatMap((key) => valuesOf(config, key));
 
 /** Upstream reads YAML 1.1, where a bare `no` or `0644` is not text. Sorted keys make equal configs equal files. */
-export const toYaml = (value: unknown): string =>
-  stringify(value, {
-    defaultStringType: "QUOTE_DOUBLE",
-    defaultKeyType: "PLAIN",
-    doubleQuotedAsJSON: true,
-    sortMapEntries: true,
-    aliasDuplicateObjects: false,
-    lineWidth: 0,
-    version: "1.1",
-    // JSON leaves these bare, and YAML 1.1 refuses them or takes them for line breaks.
-  }).replace(
+export function toYaml(value: unknown): string {
+  const document = new Document(value, { sortMapEntries: true, aliasDuplicateObjects: false, version: "1.1" });
+  // An escape means nothing in a bare key, and a bare `<<` would merge.
+  visit(document, {
+    Pair(_index, { key }) {
+      if (isScalar(key) && /[^ -~]|^<<$/.test(String(key.value))) key.type = "QUOTE_DOUBLE";
+    },
+  });
+  const style = { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "PLAIN", doubleQuotedAsJSON: true } as const;
+  // JSON leaves these bare, and YAML 1.1 refuses them or takes them for line breaks.
+  return document.toString({ ...style, lineWidth: 0 }).replace(
     /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
   );
+}

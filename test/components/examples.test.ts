@@ -8,7 +8,7 @@ const root = join(__dirname, "../..");
 
 test("the examples, and a hook with @pulumi/command, compile against the library's types", () => {
   const files = [...globSync(join(root, "examples/*/index.ts")), join(__dirname, "hook.fixture.ts")];
-  assert.equal(files.length, 5);
+  assert.equal(files.length, 6);
   const program = ts.createProgram(files, {
     strict: true,
     noEmit: true,

@@ -1,0 +1,86 @@
+import assert from "node:assert/strict";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { readAddon } from "../../lib/cluster/addons";
+import { HelmRun } from "../../lib/cluster/helm";
+import { Redactor } from "../../lib/diagnostics/redact";
+import { scratch } from "../platform/certificates";
+
+const map = (name) => `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata:\n  text: |\n    é\n    b\n`;
+const problemOf = async (args) => (await readAddon("a", args)).problems.map(({ observed }) => observed).join("\n");
+
+test("a folder reads the same however its files were saved", async () => {
+  const folder = scratch();
+  const object = (name) => ({ metadata: { name, uid: "1" }, data: { text: "é\nb\n" } });
+  mkdirSync(join(folder, "sub"));
+  symlinkSync(folder, join(folder, "sub/loop"));
+  const files = {
+    "1.yaml": `\uFEFF# a comment\r\n---\r\n---\r\n${map("a").replaceAll("\n", "\r\n")}\uFEFF---\n${map("b")}---\n`,
+    "2.YML": Buffer.from(`\uFEFF${map("c")}`, "utf16le"),
+    "3.json": JSON.stringify({ apiVersion: "v1", kind: "ConfigMapList", items: [object("d")] }, null, "\t"),
+    "sub/4.yaml": JSON.stringify({ kind: "List", items: [{ apiVersion: "v1", kind: "ConfigMap", ...object("e") }] }),
+    "empty.yaml": "",
+    ".hidden.yaml": "{",
+    "README.md": "{",
+  };
+  for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
+  const { objects, problems } = await readAddon("a", { folder });
+  assert.deepEqual(problems, []);
+  assert.deepEqual(
+    objects,
+    [..."abcde"].map((name) => ({ apiVersion: "v1", kind: "ConfigMap", metadata: { name }, data: { text: "é\nb\n" } })),
+  );
+});
+
+test("scalars mean what they mean to kubectl", async () => {
+  const yaml = `${map("a")}base: &b {x: 1}\nspec: {<<: *b, mode: 0644, a: yes, b: "no", c: 2024-01-02, d: 1:30, e: ., f: e1}`;
+  const [{ spec }] = (await readAddon("a", { yaml })).objects;
+  assert.deepEqual(spec, { x: 1, mode: 420, a: true, b: "no", c: "2024-01-02", d: "1:30", e: ".", f: "e1" });
+});
+
+test("a fault is named with its line, and is never quoted", async () => {
+  assert.match(await problemOf({ yaml: `${map("a")}---\npassword: "hunter2` }), /^The text is not valid YAML at line 10 \([a-z ]+\)\.$/);
+  assert.equal(await problemOf({ yaml: `${map("a")}---\nreplicas: 2` }), "The text, line 10, is not a Kubernetes object.");
+  assert.match(await problemOf({ yaml: `${map("a")}---\n${map("a")}` }), /repeats ConfigMap a/);
+  assert.match(await problemOf({ yaml: "# nothing\n" }), /has no objects/);
+  assert.match(await problemOf({ folder: join(scratch(), "none") }), /cannot be read as a folder \(ENOENT\)/);
+});
+
+test("text past a limit is refused", async () => {
+  const laughs = [..."bcdefghij"].map((name, index) => `${name}: &${name} [${`*${"abcdefghi"[index]},`.repeat(9)}]`);
+  assert.match(await problemOf({ yaml: ["a: &a [x]", ...laughs].join("\n") }), /more than 1000 uses/);
+  assert.match(await problemOf({ yaml: "a: &a [*a]" }), /alias/);
+  assert.match(await problemOf({ yaml: "#".repeat(9 << 20) }), /larger than 8 MiB/);
+});
+
+const chart = { apiVersion: "helm.cattle.io/v1", kind: "HelmChart", metadata: { name: "c", namespace: "kube-system" } };
+const job = (uid, type) => ({ metadata: { uid }, status: { failed: 0, conditions: [{ type, status: "True" }] } });
+
+/** Helm's run for a chart that changes after `note`, in a cluster that shows these jobs in turn. */
+async function install(jobs, restartCount, seconds) {
+  const redactor = new Redactor();
+  let generation = 0;
+  const kubectl = {
+    server: { role: "server", pool: "cp" },
+    command() {},
+    remote: { redactor, attempt: async () => ({ stdout: "+ helm --password hunter2\nError: no such chart" }) },
+    async get(_name, [, what]) {
+      if (what === "pods") return { items: [{ status: { conditions: [], containerStatuses: [{ restartCount }] } }] };
+      if (what.startsWith("job/")) return jobs.length > 1 ? jobs.shift() : jobs[0];
+      return { metadata: { generation: ++generation } };
+    },
+  };
+  const helm = new HelmRun({ fleet: { redactor }, progress() {} }, kubectl, chart);
+  await helm.note();
+  await helm.finish(seconds);
+}
+
+test("only the success of a new job counts for a chart that has changed", async () => {
+  await install([job("old", "Complete"), job("new", "Complete")], 0, -1);
+  await assert.rejects(install([job("old", "Complete")], 0, -1), /addon\/failed.*has made no job/);
+});
+
+test("a Helm job that keeps failing fails the run with its log", async () => {
+  await assert.rejects(install([undefined, job("new", "Running")], 4, 600), /each time\.\nFrom its log:\n\| Error: no such chart$/);
+});

@@ -1,0 +1,153 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { UNKNOWN } from "../../lib/spec/parse";
+import { digestOf } from "../../lib/spec/token";
+import { certificate } from "./certificates";
+import { distributions, later, servers, workers } from "./gate";
+
+const root = certificate("root");
+const middle = certificate("middle", { issuer: "root" });
+const leaf = certificate("leaf", { ca: false });
+const datastore = { endpoint: "mysql://k:p@ss@tcp(192.168.1.5:3306)/k8s" };
+const invalid = (property) => `spec/invalid ${property}`;
+const server = (authority) => ({ certificateAuthorities: { server: authority } });
+
+const refused = {
+  "a misspelt field": [{ kubelet: { maxPod: 5 } }, invalid("kubelet.maxPod"), /Did you mean `maxPods`/],
+  "a misspelt key": [{ config: { "kubelet-args": "v=2" } }, 'config/unknown-key config["kubelet-args"]', /"kubelet-arg"/],
+  "a raw key against an option": [
+    { network: { clusterDomain: "a.b" }, config: { "cluster-domain": "c.d" } },
+    invalid("network.clusterDomain"),
+  ],
+  "a raw flag against an option": [
+    { kubelet: { maxPods: 5 }, config: { "kubelet-arg+": "--max-pods=6" } },
+    invalid("machines[0].kubelet.maxPods"),
+  ],
+  "a raw label that the kubelet refuses": [{ config: { "node-label": "kubernetes.io/a=b" } }, invalid('config["node-label"]')],
+  "a raw taint without an effect": [{ config: { "node-taint": "a=b" } }, invalid('config["node-taint"]')],
+  "more pods than addresses": [{ kubelet: { maxPods: 254 } }, invalid("machines[0].kubelet.maxPods"), /253 pods/],
+  "an MTU above the link's": [{ network: { mtu: 1451 } }, "network/mtu machines[0]", /at most 1450/],
+  "more reserved memory than there is": [
+    { kubelet: { systemReserved: { memory: "4Gi" }, evictionHard: { memoryAvailable: "50%" } } },
+    "host/memory machines[0].kubelet",
+  ],
+  "more reserved cores than there are": [{ kubelet: { kubeReserved: { cpu: 4 } } }, invalid("machines[0].kubelet")],
+  "dual-stack pods with IPv4 Services": [
+    { network: { podCidrs: ["10.50.0.0/16", "fd00:50::/56"] } },
+    invalid("network.serviceCidrs"),
+  ],
+  "a pod range smaller than a node's share": [{ network: { podCidrs: ["10.50.0.0/25"] } }, invalid("network.podCidrs")],
+  "an interface that is not there": [{ interface: "eth7" }, "address/not-local machines[0].interface"],
+  "a virtual IP in another subnet": [{ virtualIp: { address: "192.168.2.9" } }, "network/virtual-ip machines[0]"],
+  "a virtual IP that is a server's": [{ virtualIp: { address: "192.168.1.20" } }, "network/virtual-ip machines[0]"],
+  "an ingress pool that does not exist": [{ ingress: { controller: "nginx", pool: "egde" } }, invalid("ingress.pool")],
+  "an audit policy with a wrong level": [
+    { apiServer: { audit: { policy: "rules: [{level: All}]" } } },
+    invalid("apiServer.audit.policy.rules[0].level"),
+  ],
+  "a CA with another's key": [server({ ...root, key: leaf.key }), invalid("certificateAuthorities.server")],
+  "a CA that is none": [server(leaf), invalid("certificateAuthorities.server.cert"), /not a CA/],
+  "a chain without its root": [server(middle), invalid("certificateAuthorities.server.cert"), /root/],
+  "backups of a datastore": [{ datastore, backup: { retention: 3 } }, invalid("backup")],
+  "a file over the library's": [{ files: [{ path: "/var/lib/kubewright/x", content: "" }] }, invalid("machines[0].files")],
+  "a registry with a scheme": [{ registries: { "https://a.io": {} } }, invalid('registries["https://a.io"]')],
+};
+
+for (const name of distributions) {
+  for (const [what, [args, finding, text = /./]] of Object.entries(refused)) {
+    test(`${name} refuses ${what}`, async () => {
+      const verdict = await servers(name, args);
+      assert.deepEqual(verdict.errors, [finding]);
+      assert.match(verdict.text, text);
+    });
+  }
+
+  test(`${name} takes a chain, and a raw key that agrees with its option`, async () => {
+    const chain = server({ cert: middle.cert + root.cert, key: middle.key });
+    const same = { kubelet: { maxPods: 5 }, config: { "kubelet-arg": ["max-pods=5"] } };
+    assert.deepEqual((await servers(name, { ...chain, ...same })).config["kubelet-arg"], ["max-pods=5"]);
+  });
+
+  test(`${name} refuses what only the machine can show`, async () => {
+    const errors = async (args, answers) => (await servers(name, args, { answers })).errors;
+    const files = [{ path: "/etc/a", content: "mine" }];
+    assert.deepEqual(await errors({ files }, { file0: digestOf("theirs") }), ["host/file-exists machines[0]"]);
+    assert.deepEqual(await errors({ files }, { file0: digestOf("mine") }), []);
+    assert.deepEqual(await errors({ datastore }, { answer0: "refused" }), ["network/server-unreachable machines[0]"]);
+    assert.deepEqual(await errors({ virtualIp: { address: "192.168.1.9" } }, { answer0: "refused" }), [
+      "network/virtual-ip machines[0]",
+    ]);
+  });
+
+  test(`${name}: a server's key on a worker is an error, unless it is allowed or the pool runs with it`, async () => {
+    const cp = await servers(name);
+    const config = { disable: "traefik" };
+    assert.deepEqual((await workers(cp, { config })).errors, ["config/unknown-key config.disable"]);
+    const before = await workers(cp, { config, allowConfigKeys: ["disable"] });
+    const again = await workers(cp, { config }, { before });
+    assert.deepEqual([before.errors, again.errors], [[], []]);
+    assert.match(again.text, /Only a server takes this key/);
+  });
+
+  test(`${name}: keys are checked against the version`, async () => {
+    const at = (minor, config) => servers(name, { version: `v1.${minor}.1+${name === "k3s" ? "k3s" : "rke2r"}1`, config });
+    assert.equal((await at(29, { "etcd-s3-retention": 3 })).errors.length, 1);
+    assert.equal((await at(34, { "brand-new-key": 3 })).errors.length, 1);
+    assert.deepEqual((await at(50, { "brand-new-key": 3 })).errors, []);
+  });
+
+  test(`${name}: what is fixed at the founding cannot change on a live cluster`, async () => {
+    const before = await servers(name);
+    const changes = [
+      { network: { podCidrs: ["10.60.0.0/16"] } },
+      { network: { clusterDomain: "a.b" } },
+      { network: { nodePrefixLength: 25 } },
+      { network: { cni: "cilium" } },
+      { datastore },
+      server(root),
+    ];
+    for (const change of changes)
+      assert.match((await later(before, change)).errors.join(), /^cluster\/immutable/, JSON.stringify(change));
+    const cilium = await servers(name, { network: { cni: "cilium" } });
+    assert.match((await later(cilium, { network: { cni: "calico" } })).errors.join(), /^cluster\/immutable/);
+    assert.deepEqual((await later(before, { network: { podCidrs: ["10.42.0.0/16"], cni: "default" } })).errors, []);
+    const external = await servers(name, { datastore });
+    const endpoint = datastore.endpoint.replace("p@ss", "new");
+    assert.deepEqual((await later(external, { datastore: { endpoint } })).errors, []);
+    assert.deepEqual((await later(external, {})).errors, ["cluster/immutable datastore"]);
+  });
+
+  test(`${name}: an option that is not known yet settles no node that it reaches, and is no error`, async () => {
+    const unknowns = [
+      { network: { podCidrs: [UNKNOWN], serviceCidrs: ["10.51.0.0/16", "fd00:51::/112"] } },
+      { registries: { "a.io": { username: "u", password: UNKNOWN } } },
+      { httpProxy: { url: UNKNOWN } },
+      { airGap: UNKNOWN },
+      { apiServer: { audit: { policy: UNKNOWN } } },
+      { datastore: { endpoint: UNKNOWN } },
+      server({ cert: root.cert, key: UNKNOWN }),
+    ];
+    for (const args of unknowns) {
+      const cp = await servers(name, args);
+      const pool = await workers(cp);
+      assert.deepEqual([cp.errors, cp.nodes, pool.errors, pool.nodes], [[], [], [], []], JSON.stringify(args));
+      assert.match(cp.text, /deferred/);
+    }
+  });
+}
+
+test("a CA that has expired is refused", async (t) => {
+  t.mock.timers.enable({ apis: ["Date"], now: Date.now() + 3 * 86_400_000 });
+  assert.match((await servers("k3s", server(root))).text, /has expired/);
+});
+
+test("what only the other distribution has is refused", async () => {
+  assert.deepEqual((await servers("k3s", { config: { cni: "cilium" } })).errors, ["config/unknown-key config.cni"]);
+  const { errors } = await servers("rke2", { components: { localStorage: true }, apiServer: { secretsEncryption: false } });
+  assert.deepEqual(errors, [invalid("components.localStorage"), invalid("apiServer.secretsEncryption")]);
+});
+
+test("two add-ons cannot have the same object", async () => {
+  const summary = { problems: [], identities: ["x"], needsHelm: false };
+  assert.deepEqual((await servers("k3s", {}, { addons: { a: summary, b: summary } })).errors, [invalid("addons.b")]);
+});
