@@ -79,7 +79,9 @@ export class StandardCluster extends pulumi.ComponentResource {
         controlPlane,
         machines: args.workers,
         kubelet: { ...kubelet, maxPods: 200 },
-        files: [{ path: "/etc/sysctl.d/70-watches.conf", content: "fs.inotify.max_user_instances=1024\n", mode: "0644" }],
+        files: [
+          { path: "/etc/sysctl.d/70-watches.conf", content: "fs.inotify.max_user_instances=1024\n", mode: "0644" },
+        ],
         hooks: { afterJoin: "sudo -n sysctl -p /etc/sysctl.d/70-watches.conf" },
       },
       { parent: this },

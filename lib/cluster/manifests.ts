@@ -64,6 +64,29 @@ export async function seedObjects(kubectl: Kubectl, objects: readonly Manifest[]
   }
 }
 
+const withoutNamespace = (identity: string): string => identity.replace(/,"[^"]*"(,"[^"]*"\])$/, "$1");
+
+/** The API does not let these be deleted. A program lists them to give them labels. */
+const isBuiltIn = ({ kind, metadata }: ObjectReference): boolean =>
+  kind === "Namespace" && ["default", "kube-system", "kube-public", "kube-node-lease"].includes(metadata.name);
+
+/** Those of the applied objects that are to be deleted. The API ignores the namespace of a kind that has none. */
+export async function prunable(
+  kubectl: Kubectl,
+  applied: readonly ObjectReference[],
+  wanted: ReadonlySet<string>,
+): Promise<ObjectReference[]> {
+  const names = new Set([...wanted].map(withoutNamespace));
+  const unwanted: ObjectReference[] = [];
+  for (const object of applied.filter((one) => !wanted.has(identityOf(one)) && !isBuiltIn(one))) {
+    const words = ["get", "--ignore-not-found", "-o", "jsonpath={.metadata.namespace}", "-f", "-"];
+    const moved = names.has(withoutNamespace(identityOf(object)));
+    if (!moved || (await kubectl.run(`look for ${object.metadata.name}`, words, object)).trim() !== "")
+      unwanted.push(object);
+  }
+  return unwanted;
+}
+
 /** Does not wait for finalizers, whose controllers may be among the deleted. */
 export async function deleteObjects(run: Run, kubectl: Kubectl, objects: readonly ObjectReference[]): Promise<void> {
   for (const some of [objects.filter((object) => !comesFirst(object)), objects.filter(comesFirst)]) {

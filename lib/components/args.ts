@@ -9,16 +9,25 @@ export interface LoginArgs {
   port?: Input<number | string>;
   /** @default ssh_config's `User`, else the local user's name */
   user?: Input<string>;
-  /** For password and keyboard-interactive logins. */
+  /**
+   * For password and keyboard-interactive logins.
+   * @default none
+   */
   password?: Input<string>;
   /**
    * A private key's text, or the path of its file.
    * @default the agent's keys, ssh_config's `IdentityFile`, then OpenSSH's default files
    */
   privateKey?: Input<string>;
-  /** The passphrase of `privateKey`. */
+  /**
+   * The passphrase of `privateKey`.
+   * @default none
+   */
   privateKeyPassword?: Input<string>;
-  /** An OpenSSH user certificate's text, or the path of its file. */
+  /**
+   * An OpenSSH user certificate's text, or the path of its file.
+   * @default none
+   */
   certificate?: Input<string>;
   /**
    * A path, `env:NAME`, `pageant` or `none`.
@@ -65,10 +74,22 @@ export type ConfigArgs = Record<string, Input<ConfigScalar | Input<ConfigScalar>
 
 /** What a pool gives all of its nodes, and a machine adds to or overrides. */
 export interface NodeArgs {
-  /** @example { pool: "gpu", "node-role.kubernetes.io/worker": "true" } */
+  /**
+   * For the Node. A change restarts nothing.
+   * @default none
+   * @example { pool: "gpu", "node-role.kubernetes.io/worker": "true" }
+   */
   labels?: Input<Record<string, Input<string>>>;
-  /** @example ["dedicated=gpu:NoSchedule"] */
+  /**
+   * For the Node. A change restarts nothing.
+   * @default none
+   * @example ["dedicated=gpu:NoSchedule"]
+   */
   taints?: Input<Input<string>[]>;
+  /**
+   * Keys of the distribution's config.yaml. A machine's key replaces its pool's.
+   * @default none
+   */
   config?: Input<ConfigArgs>;
   /**
    * Reserved resources, eviction thresholds and `maxPods`.
@@ -113,7 +134,10 @@ export interface PreflightArgs {
    * @default "full"
    */
   mode?: Input<"full" | "static">;
-  /** Codes that are neither reported nor blocking. A pool adds to its control plane's. */
+  /**
+   * Codes that are neither reported nor blocking. A pool adds to its control plane's.
+   * @default none
+   */
   waive?: Input<Input<Code>[]>;
 }
 
@@ -155,9 +179,17 @@ export type Transform = (args: Record<string, Input<unknown>>, opts: CustomResou
 export interface PoolArgs<Children extends string> extends NodeArgs, SupplyArgs {
   /** A list, whose order means nothing, or a cloud's `machines(…)`. */
   machines: Input<Input<MachineArgs>[]> | MachineSource;
+  /**
+   * How to log in to the machines.
+   * @default the control plane's, else ssh_config's
+   */
   ssh?: Input<SshArgs>;
   /** @default the control plane's, else "full" */
   preflight?: Input<"full" | "static" | PreflightArgs>;
+  /**
+   * How long to wait.
+   * @default the control plane's
+   */
   timeouts?: Input<TimeoutArgs>;
   /**
    * Takes over machines that already run this distribution, each with one restart. Their data stays. From then on
@@ -175,5 +207,9 @@ export interface PoolArgs<Children extends string> extends NodeArgs, SupplyArgs 
    * @default none
    */
   hooks?: HookArgs;
+  /**
+   * By kind of child resource. It is not an Output.
+   * @default none
+   */
   transform?: Partial<Record<Children | "preflight" | "host" | "readiness" | "hook", Transform>>;
 }

@@ -42,7 +42,10 @@ export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests">, Plat
    * @example "k8s.example.com"
    */
   endpoint?: pulumi.Input<string>;
-  /** More names and addresses for the API's certificate. */
+  /**
+   * More names and addresses for the API's certificate.
+   * @default none
+   */
   tlsSans?: pulumi.Input<pulumi.Input<string>[]>;
   /**
    * The cluster's password. It changes only together with `rotate.token` or `restore`.
@@ -55,12 +58,22 @@ export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests">, Plat
    * @default the distribution's own, which knows no cloud
    */
   cloudControllerManager?: CloudControllerManager | "self-managed";
-  /** Kubernetes objects to apply once the API is up. One that is taken out of the list is deleted. */
+  /**
+   * Kubernetes objects to apply once the API is up. One that is taken out of the list is deleted.
+   * @default none
+   */
   manifests?: pulumi.Input<pulumi.Input<object>[]>;
   /** @default each server keeps five snapshots on its disk, and takes two a day */
   backup?: pulumi.Input<BackupArgs>;
-  /** Puts the cluster back to a snapshot, on whichever machines are listed. It runs once, and may stay in the program. */
+  /**
+   * Puts the cluster back to a snapshot, on whichever machines are listed. It runs once, and may stay in the program.
+   * @default none
+   */
   restore?: pulumi.Input<RestoreArgs>;
+  /**
+   * Rotations to carry out.
+   * @default none
+   */
   rotate?: pulumi.Input<RotateArgs>;
 }
 

@@ -14,6 +14,10 @@ export interface BucketArgs {
   folder?: Input<string>;
   /** @default the servers' instance role, which a preview cannot try */
   accessKey?: Input<string>;
+  /**
+   * Goes with `accessKey`.
+   * @default none
+   */
   secretKey?: Input<string>;
   /**
    * The endpoint's CA, as PEM.
@@ -55,11 +59,20 @@ export interface RestoreArgs {
 
 /** Each value that differs from the last one rotates once. A date makes a good one. */
 export interface RotateArgs {
-  /** Gives every node new certificates and keys. The CAs stay. */
+  /**
+   * Gives every node new certificates and keys. The CAs stay.
+   * @default no rotation
+   */
   certificates?: Input<string | number>;
-  /** Changes to the new `token`, or to a generated one where `token` is not set. */
+  /**
+   * Changes to the new `token`, or to a generated one where `token` is not set.
+   * @default no rotation
+   */
   token?: Input<string | number>;
-  /** Encrypts all Secrets with a new key. */
+  /**
+   * Encrypts all Secrets with a new key.
+   * @default no rotation
+   */
   encryptionKey?: Input<string | number>;
 }
 

@@ -43,8 +43,10 @@ export function toYaml(value: unknown): string {
   });
   const style = { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "PLAIN", doubleQuotedAsJSON: true } as const;
   // JSON leaves these bare, and YAML 1.1 refuses them or takes them for line breaks.
-  return document.toString({ ...style, lineWidth: 0 }).replace(
-    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return document
+    .toString({ ...style, lineWidth: 0 })
+    .replace(
+      /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+      (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+    );
 }

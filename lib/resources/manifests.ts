@@ -7,6 +7,7 @@ import {
   missingObjects,
   objectReference,
   type ObjectReference,
+  prunable,
   referenceTo,
 } from "../cluster/manifests";
 import { allOf } from "../cluster/run";
@@ -53,8 +54,8 @@ export const manifests: Handler<Inputs> = {
     // An object that has moved to another add-on is wanted too.
     const identities = clusterEntry(clusterId).applied;
     for (const object of wanted) identities.add(identityOf(object));
-    const unwanted = appliedIn(results).filter((object) => !identities.has(identityOf(object)));
     const kubectl = await clusterEntry(clusterId).api(run).kubectl();
+    const unwanted = await prunable(kubectl, appliedIn(results), identities);
     // An apply that fails may have made any of them.
     results.result = { applied: [...wanted, ...unwanted] };
     const installs = objects.filter((object) => isAwaited(object, helm)).map((one) => new HelmRun(run, kubectl, one));
@@ -74,10 +75,10 @@ export const manifests: Handler<Inputs> = {
   async remove(run, { clusterId, helm }, results) {
     // In a destroy the objects go with the cluster, and a CNI or controller among them is needed to the end.
     const entry = clusterEntry(clusterId);
-    // Where this resource is being replaced, its successor has just applied the same objects.
-    const unwanted = appliedIn(results).filter((object) => !entry.applied.has(identityOf(object)));
     if (!entry.wanted) return;
     const kubectl = await entry.api(run).kubectl();
+    // Where this resource is being replaced, its successor has just applied the same objects.
+    const unwanted = await prunable(kubectl, appliedIn(results), entry.applied);
     if (helm === "all") await uninstallCharts(run, kubectl, unwanted);
     await deleteObjects(run, kubectl, unwanted);
   },

@@ -40,8 +40,14 @@ test("scalars mean what they mean to kubectl", async () => {
 });
 
 test("a fault is named with its line, and is never quoted", async () => {
-  assert.match(await problemOf({ yaml: `${map("a")}---\npassword: "hunter2` }), /^The text is not valid YAML at line 10 \([a-z ]+\)\.$/);
-  assert.equal(await problemOf({ yaml: `${map("a")}---\nreplicas: 2` }), "The text, line 10, is not a Kubernetes object.");
+  assert.match(
+    await problemOf({ yaml: `${map("a")}---\npassword: "hunter2` }),
+    /^The text is not valid YAML at line 10 \([a-z ]+\)\.$/,
+  );
+  assert.equal(
+    await problemOf({ yaml: `${map("a")}---\nreplicas: 2` }),
+    "The text, line 10, is not a Kubernetes object.",
+  );
   assert.match(await problemOf({ yaml: `${map("a")}---\n${map("a")}` }), /repeats ConfigMap a/);
   assert.match(await problemOf({ yaml: "# nothing\n" }), /has no objects/);
   assert.match(await problemOf({ folder: join(scratch(), "none") }), /cannot be read as a folder \(ENOENT\)/);
@@ -82,5 +88,8 @@ test("only the success of a new job counts for a chart that has changed", async 
 });
 
 test("a Helm job that keeps failing fails the run with its log", async () => {
-  await assert.rejects(install([undefined, job("new", "Running")], 4, 600), /each time\.\nFrom its log:\n\| Error: no such chart$/);
+  await assert.rejects(
+    install([undefined, job("new", "Running")], 4, 600),
+    /each time\.\nFrom its log:\n\| Error: no such chart$/,
+  );
 });

@@ -7,7 +7,11 @@ import ts from "typescript";
 const root = join(__dirname, "../..");
 
 test("the examples, and a hook with @pulumi/command, compile against the library's types", () => {
-  const files = [...globSync(join(root, "examples/*/index.ts")), join(__dirname, "hook.fixture.ts")];
+  // The platform example's own index.ts needs @pulumi/kubernetes, which is too large to install for this.
+  const programs = globSync(join(root, "examples/*/index.ts")).map((file) =>
+    file.replace(/platform.index/, "platform/standard-cluster"),
+  );
+  const files = [...programs, join(__dirname, "hook.fixture.ts")];
   assert.equal(files.length, 6);
   const program = ts.createProgram(files, {
     strict: true,

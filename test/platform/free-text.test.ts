@@ -31,7 +31,9 @@ for (const name of distributions) {
         },
         kubelet: { extraArgs: { a: text } },
         datastore: { endpoint },
-        registries: { "a.io": { mirrors: ["https://b.io"], rewrites: { [text]: text }, username: text, password: text } },
+        registries: {
+          "a.io": { mirrors: ["https://b.io"], rewrites: { [text]: text }, username: text, password: text },
+        },
         files: [{ path: `${path}.conf`, content: text }],
         network: { cni: "cilium", chart },
         ingress: { controller: "traefik", chart },

@@ -41,7 +41,13 @@ function runWith(answers) {
 
 async function gate(request, answers) {
   const run = runWith(answers);
-  const verdict = await runGate(run, { preview: true, others: [], namedHosts: [], mayBeBooting: () => false, ...request });
+  const verdict = await runGate(run, {
+    preview: true,
+    others: [],
+    namedHosts: [],
+    mayBeBooting: () => false,
+    ...request,
+  });
   const errors = verdict.diagnostics.filter(({ severity }) => severity === "error");
   const [node] = verdict.nodes;
   return {

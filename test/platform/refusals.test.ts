@@ -14,7 +14,11 @@ const server = (authority) => ({ certificateAuthorities: { server: authority } }
 
 const refused = {
   "a misspelt field": [{ kubelet: { maxPod: 5 } }, invalid("kubelet.maxPod"), /Did you mean `maxPods`/],
-  "a misspelt key": [{ config: { "kubelet-args": "v=2" } }, 'config/unknown-key config["kubelet-args"]', /"kubelet-arg"/],
+  "a misspelt key": [
+    { config: { "kubelet-args": "v=2" } },
+    'config/unknown-key config["kubelet-args"]',
+    /"kubelet-arg"/,
+  ],
   "a raw key against an option": [
     { network: { clusterDomain: "a.b" }, config: { "cluster-domain": "c.d" } },
     invalid("network.clusterDomain"),
@@ -23,7 +27,10 @@ const refused = {
     { kubelet: { maxPods: 5 }, config: { "kubelet-arg+": "--max-pods=6" } },
     invalid("machines[0].kubelet.maxPods"),
   ],
-  "a raw label that the kubelet refuses": [{ config: { "node-label": "kubernetes.io/a=b" } }, invalid('config["node-label"]')],
+  "a raw label that the kubelet refuses": [
+    { config: { "node-label": "kubernetes.io/a=b" } },
+    invalid('config["node-label"]'),
+  ],
   "a raw taint without an effect": [{ config: { "node-taint": "a=b" } }, invalid('config["node-taint"]')],
   "more pods than addresses": [{ kubelet: { maxPods: 254 } }, invalid("machines[0].kubelet.maxPods"), /253 pods/],
   "an MTU above the link's": [{ network: { mtu: 1451 } }, "network/mtu machines[0]", /at most 1450/],
@@ -49,7 +56,10 @@ const refused = {
   "a CA that is none": [server(leaf), invalid("certificateAuthorities.server.cert"), /not a CA/],
   "a chain without its root": [server(middle), invalid("certificateAuthorities.server.cert"), /root/],
   "backups of a datastore": [{ datastore, backup: { retention: 3 } }, invalid("backup")],
-  "a file over the library's": [{ files: [{ path: "/var/lib/kubewright/x", content: "" }] }, invalid("machines[0].files")],
+  "a file over the library's": [
+    { files: [{ path: "/var/lib/kubewright/x", content: "" }] },
+    invalid("machines[0].files"),
+  ],
   "a registry with a scheme": [{ registries: { "https://a.io": {} } }, invalid('registries["https://a.io"]')],
 };
 
@@ -90,7 +100,8 @@ for (const name of distributions) {
   });
 
   test(`${name}: keys are checked against the version`, async () => {
-    const at = (minor, config) => servers(name, { version: `v1.${minor}.1+${name === "k3s" ? "k3s" : "rke2r"}1`, config });
+    const at = (minor, config) =>
+      servers(name, { version: `v1.${minor}.1+${name === "k3s" ? "k3s" : "rke2r"}1`, config });
     assert.equal((await at(29, { "etcd-s3-retention": 3 })).errors.length, 1);
     assert.equal((await at(34, { "brand-new-key": 3 })).errors.length, 1);
     assert.deepEqual((await at(50, { "brand-new-key": 3 })).errors, []);
@@ -143,7 +154,10 @@ test("a CA that has expired is refused", async (t) => {
 
 test("what only the other distribution has is refused", async () => {
   assert.deepEqual((await servers("k3s", { config: { cni: "cilium" } })).errors, ["config/unknown-key config.cni"]);
-  const { errors } = await servers("rke2", { components: { localStorage: true }, apiServer: { secretsEncryption: false } });
+  const { errors } = await servers("rke2", {
+    components: { localStorage: true },
+    apiServer: { secretsEncryption: false },
+  });
   assert.deepEqual(errors, [invalid("components.localStorage"), invalid("apiServer.secretsEncryption")]);
 });
 

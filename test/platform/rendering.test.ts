@@ -72,7 +72,10 @@ for (const name of distributions) {
       all.map(({ config }) => config[k3s ? "flannel-backend" : "cni"]),
       k3s ? ["none", "none", "none"] : ["cilium", "calico", "none"],
     );
-    assert.deepEqual(all.map(({ cluster }) => cluster.traits.hasNetwork), [true, true, false]);
+    assert.deepEqual(
+      all.map(({ cluster }) => cluster.traits.hasNetwork),
+      [true, true, false],
+    );
     assert.partialDeepStrictEqual(cilium.values(k3s ? "cilium" : "rke2-cilium"), { MTU: 1450, debug: true });
     assert.equal(calico.values(k3s ? "tigera-operator" : "rke2-calico").installation.calicoNetwork.mtu, 1400);
     assert.partialDeepStrictEqual(cilium.objects, [
@@ -228,7 +231,13 @@ for (const name of distributions) {
   test(`${name}: packaged components are switched by its own names`, async () => {
     const off = { coreDns: false, metricsServer: false, localStorage: false, snapshotController: false };
     const { config } = await servers(name, { components: { ...off, serviceLb: !k3s } });
-    const rke2 = ["coredns", "metrics-server", "snapshot-controller", "snapshot-controller-crd", "snapshot-validation-webhook"];
+    const rke2 = [
+      "coredns",
+      "metrics-server",
+      "snapshot-controller",
+      "snapshot-controller-crd",
+      "snapshot-validation-webhook",
+    ];
     assert.deepEqual(
       [config.disable, config["enable-servicelb"]],
       k3s
@@ -259,6 +268,9 @@ for (const name of distributions) {
       return nodes.map((node) => revisionOf(installationOf(node)));
     };
     const [before, after] = [await revisions("one"), await revisions("two")];
-    assert.deepEqual(before.map((revision, index) => revision === after[index]), [false, true]);
+    assert.deepEqual(
+      before.map((revision, index) => revision === after[index]),
+      [false, true],
+    );
   });
 }
