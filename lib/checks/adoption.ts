@@ -46,7 +46,7 @@ export function checkAdoption(existing: Existing, datastore: boolean, wanted: Wa
     const founded = Object.fromEntries(Object.entries(settings).map(([key, values]) => [key, [...values]]));
     found.push(...checkClusterKeys(wanted.distribution, founded, wanted.config));
   }
-  const unread = variables.filter((name) => !OUR_VARIABLES.test(name));
+  const unread = variables.filter((name) => !OUR_VARIABLES.test(name) && !wanted.outfit?.proxy?.[name.toUpperCase()]);
   if (unread.length > 0)
     refuse(
       `The installer's environment file sets ${listed(unread)}, which would be lost.`,

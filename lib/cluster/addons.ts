@@ -122,11 +122,14 @@ export async function readAddon(name: string, given: unknown): Promise<Addon> {
 
   const objects = new Map<string, Manifest>();
   for (const { property, place, value: one } of found) {
-    const object = manifest.safeParse(withoutServerFields(one)).data;
+    const { data: object, error } = manifest.safeParse(withoutServerFields(one));
+    const lacking = pathOf(error?.issues[0]?.path ?? []);
     if (object === undefined) {
       const fix =
         "Each has `apiVersion`, `kind` and `metadata.name`. Keep other files, such as Helm's values, elsewhere.";
-      problems.push(invalid(property, `${place} is not a Kubernetes object.`, fix));
+      problems.push(
+        invalid(property, `${place} is not a Kubernetes object${lacking && `: it has no ${lacking}`}.`, fix),
+      );
     } else if (objects.has(identityOf(object))) {
       problems.push(invalid(property, `${place} repeats ${object.kind} ${object.metadata.name}.`, "Keep one of them."));
     } else objects.set(identityOf(object), object);

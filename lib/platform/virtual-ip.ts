@@ -1,5 +1,5 @@
 import type { Manifest } from "../spec/kubernetes";
-import { familyOf, type VirtualIp } from "../spec/network";
+import type { VirtualIp } from "../spec/network";
 
 const DEFAULT_IMAGE = "ghcr.io/kube-vip/kube-vip:v0.8.9";
 const RBAC = "rbac.authorization.k8s.io";
@@ -11,16 +11,12 @@ export function virtualIpObjects({ address, interface: link, image }: VirtualIp,
   const { name, namespace } = KUBE_VIP;
   const metadata = KUBE_VIP;
   const labels = { "app.kubernetes.io/name": name };
-  const prefix = familyOf(address) === "IPv6" ? "128" : "32";
   const settings = {
     address,
     port: String(apiPort),
     vip_arp: "true",
     // Without one it takes the interface of the default route.
     ...(link === undefined ? {} : { vip_interface: link }),
-    // Releases before 0.9 read the first, and later ones the second.
-    vip_cidr: prefix,
-    vip_subnet: familyOf(address) === "IPv6" ? `32,${prefix}` : prefix,
     cp_enable: "true",
     cp_namespace: namespace,
     vip_leaderelection: "true",

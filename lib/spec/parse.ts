@@ -20,12 +20,12 @@ export function holdsUnknown(value: unknown): boolean {
   return value === UNKNOWN || (typeof value === "object" && value !== null && Object.values(value).some(holdsUnknown));
 }
 
-/** An Output that resolves to undefined reaches a provider as null. */
+/** An Output that resolves to undefined reaches a provider as null. In a chart's `values`, null removes a default. */
 function withoutNulls(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withoutNulls);
   if (!isRecord(value)) return value;
   const entries = Object.entries(value).filter(([, field]) => field !== null && field !== undefined);
-  return Object.fromEntries(entries.map(([key, field]) => [key, withoutNulls(field)]));
+  return Object.fromEntries(entries.map(([key, field]) => [key, key === "values" ? field : withoutNulls(field)]));
 }
 
 export function pathOf(parts: readonly PropertyKey[]): string {

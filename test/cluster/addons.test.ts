@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { readAddon } from "../../lib/cluster/addons";
 import { HelmRun } from "../../lib/cluster/helm";
+import { identityOf, prunable } from "../../lib/cluster/manifests";
 import { Redactor } from "../../lib/diagnostics/redact";
 import { scratch } from "../platform/certificates";
 
@@ -39,6 +40,23 @@ test("scalars mean what they mean to kubectl", async () => {
   assert.deepEqual(spec, { x: 1, mode: 420, a: true, b: "no", c: "2024-01-02", d: "1:30", e: ".", f: "e1" });
 });
 
+test("a null in a chart's values, which removes a default, is kept", async () => {
+  const { objects } = await readAddon("a", { chart: { name: "oci://a.io/c", values: { limits: null } } });
+  assert.equal(objects[0].spec.valuesContent, "limits: null\n");
+});
+
+test("an object is pruned when it has moved to another namespace, unless its kind has none", async () => {
+  const object = (kind, name, namespace) => ({ apiVersion: "v1", kind, metadata: { name, namespace } });
+  const applied = [
+    object("Secret", "a", "old"),
+    object("PersistentVolume", "a", "old"),
+    object("Namespace", "default"),
+  ];
+  const wanted = new Set([object("Secret", "a", "new"), object("PersistentVolume", "a")].map(identityOf));
+  const kubectl = { run: async (_name, _words, { kind }) => (kind === "Secret" ? "old" : "") };
+  assert.deepEqual(await prunable(kubectl, applied, wanted), applied.slice(0, 1));
+});
+
 test("a fault is named with its line, and is never quoted", async () => {
   assert.match(
     await problemOf({ yaml: `${map("a")}---\npassword: "hunter2` }),
@@ -46,7 +64,7 @@ test("a fault is named with its line, and is never quoted", async () => {
   );
   assert.equal(
     await problemOf({ yaml: `${map("a")}---\nreplicas: 2` }),
-    "The text, line 10, is not a Kubernetes object.",
+    "The text, line 10, is not a Kubernetes object: it has no apiVersion.",
   );
   assert.match(await problemOf({ yaml: `${map("a")}---\n${map("a")}` }), /repeats ConfigMap a/);
   assert.match(await problemOf({ yaml: "# nothing\n" }), /has no objects/);
