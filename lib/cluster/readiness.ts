@@ -66,7 +66,17 @@ export async function awaitReturn(
   const stale = before && readyCondition(before)?.lastHeartbeatTime;
   run.progress(`${node.survey.nodeName}: waiting for the node to be Ready again`);
   const reported = (object: NodeObject): boolean => readyCondition(object)?.lastHeartbeatTime !== stale;
-  await awaitNode(run, api, node, (object) => reported(object) && (isReady(object) || !api.traits.hasNetwork));
+  // A CNI that comes from a chart is applied after the servers, so a repair of that chart has to get past them.
+  const awaitsChart = (object: NodeObject): boolean =>
+    node.setup?.chartCni === true &&
+    !(before && isReady(before)) &&
+    /NetworkPluginNotReady/.test(readyCondition(object)?.message ?? "");
+  await awaitNode(
+    run,
+    api,
+    node,
+    (object) => reported(object) && (isReady(object) || !api.traits.hasNetwork || awaitsChart(object)),
+  );
 }
 
 /** Ends when each node is Ready and free of the uninitialized taint, or says why not. */

@@ -27,7 +27,7 @@ test("the cluster outlives all of its servers", () => {
 test("a server leaves after its successor has joined, or before where that needs its name", () => {
   assert.equal(planned(up("a", { wanted: false }), fresh("b")), "join b, remove a");
   assert.equal(planned(up("a"), dead("b"), fresh("c", { name: "b" })), "remove b, join c");
-  assert.equal(planned(dead("b"), fresh("c", { name: "b" })), "last-copy");
+  assert.equal(planned(dead("b"), fresh("c", { name: "b" })), "name-taken");
 });
 
 test("servers with different CAs, or one that must change and is down, stop the plan", () => {

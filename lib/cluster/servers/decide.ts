@@ -42,6 +42,11 @@ function explain(refusal: Refusal, names: string, { snapshot }: Servers): Diagno
         `${names} holds the only copy of the data, and its successor needs its name or address.`,
         "Give the new server another `name`.",
       );
+    case "name-taken":
+      return noQuorum(
+        `The datastore still has ${names}, and no server is left to delete that before another takes its name or address.`,
+        "Add a server with a name and an address of its own.",
+      );
     case "not-all-up":
       return noQuorum(
         `A rotation needs every server running, and the API of ${names} does not answer.`,

@@ -26,7 +26,7 @@ export function planExternal(servers: readonly Observed[]): Plan {
   const first = hasApi ? undefined : newcomers.find((one) => !inTheWay.some((other) => isTaken(one, other)));
   if (!hasApi && first === undefined) {
     return inTheWay.length > 0
-      ? refuse("last-copy", inTheWay)
+      ? refuse("name-taken", inTheWay)
       : refuse(
           "unreachable",
           servers.filter(({ wanted }) => wanted),

@@ -55,7 +55,15 @@ type Action =
 export type Step = Action & { readonly keyRound?: number };
 
 export type Refusal =
-  "unreachable" | "split" | "data-lost" | "no-quorum" | "last-copy" | "not-all-up" | "no-snapshot" | "unfinished";
+  | "unreachable"
+  | "split"
+  | "data-lost"
+  | "no-quorum"
+  | "last-copy"
+  | "name-taken"
+  | "not-all-up"
+  | "no-snapshot"
+  | "unfinished";
 
 export type Plan = { readonly steps: readonly Step[] } | { readonly refusal: Refusal; readonly ids: readonly string[] };
 
