@@ -58,7 +58,7 @@ export function testApiServer({ d, setting, servers, cluster, readEtcd }) {
     for (const namespace of ["widgets", "kube-system"]) assert.match(await tryIn(namespace), /created/);
   });
 
-  test("the given CAs sign the kubeconfig, and the token holds their root's hash", () => {
+  test("the given CAs sign the kubeconfig, and the join token holds their root's hash", async () => {
     const { clusters, users } = parse(cluster.outputs.kubeconfig);
     const certificate = (data) => new X509Certificate(Buffer.from(data, "base64"));
     const [root, serverCa, clientCa] = ["root", "serverCa", "clientCa"].map(
@@ -66,7 +66,9 @@ export function testApiServer({ d, setting, servers, cluster, readEtcd }) {
     );
     assert.equal(certificate(clusters[0].cluster["certificate-authority-data"]).fingerprint, serverCa.fingerprint);
     assert.ok(certificate(users[0].user["client-certificate-data"]).verify(clientCa.publicKey));
-    assert.equal(cluster.outputs.token.split("::")[0], `K10${createHash("sha256").update(root.raw).digest("hex")}`);
+    const { token } = cluster.outputs.join;
+    assert.equal(token.split("::")[0], `K10${createHash("sha256").update(root.raw).digest("hex")}`);
+    assert.equal(token, await on(servers[0], `cat ${d.dataDir}/server/agent-token`));
   });
 
   test("a Service and each node get addresses of both families from the ranges", async () => {

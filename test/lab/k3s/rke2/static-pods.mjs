@@ -122,7 +122,9 @@ export function watchForOwnRemoval({ api, config, etcd, identity }) {
   api.control(`/api/v1/nodes?fieldSelector=metadata.name=${identity.name}`, ([node]) => {
     const said = (key) => node.metadata.annotations?.[`etcd.rke2.cattle.io/${key}`];
     const removed = node
-      ? node.metadata.deletionTimestamp || said("remove") === "true" || said("removed-node-name") === etcd.name
+      ? node.metadata.deletionTimestamp ||
+        said("remove") === "true" ||
+        (etcd.name && said("removed-node-name") === etcd.name)
       : seen;
     seen ||= Boolean(node);
     if (!removed || leaving) return;
