@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { copyScript } from "./files";
 import { type Installation, installScript, revisionOf } from "./install";
 import { type Layout, record } from "./layout";
@@ -73,13 +74,18 @@ const rotateCertificates = ({ layout, rounds }: Installation): Script =>
 ${layout.binary} certificate rotate --data-dir ${layout.dataDir} >&2
 fi`;
 
-/** Installs, restarts the service, and follows it until it is up. */
+/**
+ * Installs, restarts the service, and follows it until it is up. Where a dropped link repeats it, it only follows:
+ * an etcd that is stopped in its first moments may never start again.
+ */
 export function startScript({ installation, join, joinAfterwards, restoreRound, founds, seconds }: Start): Script {
   const { layout, rounds, setup } = installation;
   const files = setup?.files.map(({ path }) => path) ?? [];
+  const step = randomUUID();
   // While the token rotates, the passwords on disk are ahead of the datastore's, and upstream would refuse to start.
   return sh`${lock(seconds)}
 ${reporting}
+if grep -qs ${step} ${record.start}; then read -r _ since before <${record.start}; else
 ${installScript(installation, join)}
 systemctl enable --quiet ${layout.unit}
 systemctl stop ${layout.unit}
@@ -95,6 +101,8 @@ since=$(date +%s)
 systemctl start --no-block ${layout.unit}
 (umask 077 && sha256sum ${[layout.binary, layout.configFile, layout.unitFile, ...files]} >${record.checksums})
 ${writeFile(record.revision, `${revisionOf(installation)}\n`, "600")}
+echo ${step} "$since" "$before" >${record.start}
+fi
 ${unlock}
 read -r shell _ </proc/self/stat
 ${follow(layout, seconds)}
