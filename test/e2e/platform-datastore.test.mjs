@@ -90,6 +90,9 @@ test("both servers read the same Secret, and neither runs an etcd", async () => 
 
 test("a destroy leaves the machines as they were, and the datastore its data", async () => {
   succeeded(await project.destroy());
-  for (const [index, host] of hosts.entries()) assert.equal(await disk(host), bare[index]);
+  for (const [index, host] of hosts.entries()) {
+    const [earlier, now] = [bare[index], await disk(host)].map((listing) => new Set(listing.split("\n")));
+    assert.deepEqual([...now.symmetricDifference(earlier)], []);
+  }
   assert.match(await etcd.get("/registry/secrets/default/hidden"), /k8s:enc:/);
 });

@@ -24,5 +24,6 @@ export function stageRuntime(config) {
 }
 
 export function installNetwork(network) {
-  if (network !== "none") write(`/etc/cni/net.d/10-${network}.conflist`, `{"name":"${network}"}\n`, 0o644);
+  const rank = network === "cilium" ? "05" : "10";
+  if (network !== "none") write(`/etc/cni/net.d/${rank}-${network}.conflist`, `{"name":"${network}"}\n`, 0o644);
 }
