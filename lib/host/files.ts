@@ -68,6 +68,11 @@ fi`;
 
 const ANCHOR = "kubewright.crt";
 
+/** Debian's update-ca-certificates leaves its links to a certificate that is gone. */
+const dropDeadLinks = sh`for link in /etc/ssl/certs/*; do
+[ -e "$link" ] || case $(readlink "$link") in kubewright.pem | */${ANCHOR}) rm -f "$link" ;; esac
+done`;
+
 /** Has the system trust the staged CAs, or no longer. Without a tool for that, Go programs read all of /etc/ssl/certs. */
 export const trustScript = (digest?: string): Script => sh`if command -v update-ca-trust >/dev/null; then
 anchors=/etc/pki/ca-trust/source/anchors update=update-ca-trust
@@ -79,7 +84,10 @@ else anchors=/etc/ssl/certs update=true
 fi
 ${
   digest === undefined
-    ? sh`if [ -e ${record.trusted} ]; then rm -f "$anchors"/${ANCHOR} && "$update" >&2 && rm -f ${record.trusted} || exit 1; fi`
+    ? sh`if [ -e ${record.trusted} ]; then rm -f "$anchors"/${ANCHOR} && "$update" >&2 || exit 1
+${dropDeadLinks}
+rm -f ${record.trusted}
+fi`
     : sh`mkdir -p "$anchors"
 : >${record.trusted}
 cat ${stagedFile(digest)} >"$anchors"/${ANCHOR}

@@ -83,7 +83,8 @@ testHosts({ d, setting, cluster, servers, workers });
 
 test("both servers read the same Secret, and neither runs an etcd", async () => {
   for (const server of servers) {
-    assert.equal(await on(server, `${d.kubectl} get secret hidden -o jsonpath={.data.word} | base64 -d`), "swordfish");
+    const word = await on(server, `${d.kubectl} --cache-dir=/dev/shm/cache get secret hidden -o jsonpath={.data.word}`);
+    assert.equal(atob(word), "swordfish");
     assert.equal((await server.run("pgrep -x etcd")).status, 1);
   }
 });
