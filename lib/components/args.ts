@@ -1,6 +1,7 @@
 import type { CustomResourceOptions, Input } from "@pulumi/pulumi";
 import type { Code } from "../diagnostics/codes";
 import type { MachineSource } from "./cloud";
+import type { FileArgs, HookArgs, KubeletArgs, SupplyArgs } from "./host-args";
 
 /** How to log in. The names are those of `@pulumi/command`'s `ConnectionArgs`. */
 export interface LoginArgs {
@@ -8,16 +9,25 @@ export interface LoginArgs {
   port?: Input<number | string>;
   /** @default ssh_config's `User`, else the local user's name */
   user?: Input<string>;
-  /** For password and keyboard-interactive logins. */
+  /**
+   * For password and keyboard-interactive logins.
+   * @default none
+   */
   password?: Input<string>;
   /**
    * A private key's text, or the path of its file.
    * @default the agent's keys, ssh_config's `IdentityFile`, then OpenSSH's default files
    */
   privateKey?: Input<string>;
-  /** The passphrase of `privateKey`. */
+  /**
+   * The passphrase of `privateKey`.
+   * @default none
+   */
   privateKeyPassword?: Input<string>;
-  /** An OpenSSH user certificate's text, or the path of its file. */
+  /**
+   * An OpenSSH user certificate's text, or the path of its file.
+   * @default none
+   */
   certificate?: Input<string>;
   /**
    * A path, `env:NAME`, `pageant` or `none`.
@@ -64,11 +74,38 @@ export type ConfigArgs = Record<string, Input<ConfigScalar | Input<ConfigScalar>
 
 /** What a pool gives all of its nodes, and a machine adds to or overrides. */
 export interface NodeArgs {
-  /** @example { pool: "gpu", "node-role.kubernetes.io/worker": "true" } */
+  /**
+   * For the Node. A change restarts nothing.
+   * @default none
+   * @example { pool: "gpu", "node-role.kubernetes.io/worker": "true" }
+   */
   labels?: Input<Record<string, Input<string>>>;
-  /** @example ["dedicated=gpu:NoSchedule"] */
+  /**
+   * For the Node. A change restarts nothing.
+   * @default none
+   * @example ["dedicated=gpu:NoSchedule"]
+   */
   taints?: Input<Input<string>[]>;
+  /**
+   * Keys of the distribution's config.yaml. A machine's key replaces its pool's.
+   * @default none
+   */
   config?: Input<ConfigArgs>;
+  /**
+   * Reserved resources, eviction thresholds and `maxPods`.
+   * @default the distribution's own
+   */
+  kubelet?: Input<KubeletArgs>;
+  /**
+   * Files to put on the machine. One that is taken out of the list is removed.
+   * @default none
+   */
+  files?: Input<Input<FileArgs>[]>;
+  /**
+   * The interface on which the nodes reach each other. A machine's `privateAddress` has to be on it.
+   * @default the one with `privateAddress`, else the one with the default route
+   */
+  interface?: Input<string>;
 }
 
 export interface MachineArgs extends SshArgs, NodeArgs {
@@ -97,7 +134,10 @@ export interface PreflightArgs {
    * @default "full"
    */
   mode?: Input<"full" | "static">;
-  /** Codes that are neither reported nor blocking. A pool adds to its control plane's. */
+  /**
+   * Codes that are neither reported nor blocking. A pool adds to its control plane's.
+   * @default none
+   */
   waive?: Input<Input<Code>[]>;
 }
 
@@ -136,12 +176,20 @@ export interface TimeoutArgs {
  */
 export type Transform = (args: Record<string, Input<unknown>>, opts: CustomResourceOptions, name: string) => void;
 
-export interface PoolArgs<Children extends string> extends NodeArgs {
+export interface PoolArgs<Children extends string> extends NodeArgs, SupplyArgs {
   /** A list, whose order means nothing, or a cloud's `machines(…)`. */
   machines: Input<Input<MachineArgs>[]> | MachineSource;
+  /**
+   * How to log in to the machines.
+   * @default the control plane's, else ssh_config's
+   */
   ssh?: Input<SshArgs>;
   /** @default the control plane's, else "full" */
   preflight?: Input<"full" | "static" | PreflightArgs>;
+  /**
+   * How long to wait.
+   * @default the control plane's
+   */
   timeouts?: Input<TimeoutArgs>;
   /**
    * Takes over machines that already run this distribution, each with one restart. Their data stays. From then on
@@ -149,5 +197,19 @@ export interface PoolArgs<Children extends string> extends NodeArgs {
    * @default the control plane's, else false
    */
   adopt?: Input<boolean>;
-  transform?: Partial<Record<Children | "preflight" | "host" | "readiness", Transform>>;
+  /**
+   * Keys of `config` that are newer than this library, and are passed on unchecked.
+   * @default none
+   */
+  allowConfigKeys?: Input<Input<string>[]>;
+  /**
+   * Scripts to run on each machine. The object is not an Output. Its fields may be.
+   * @default none
+   */
+  hooks?: HookArgs;
+  /**
+   * By kind of child resource. It is not an Output.
+   * @default none
+   */
+  transform?: Partial<Record<Children | "preflight" | "host" | "readiness" | "hook", Transform>>;
 }

@@ -5,16 +5,19 @@ import type { Cluster } from "../spec/cluster";
 import { componentOf } from "../spec/node";
 import { isRecord } from "../spec/parse";
 import { minorOf } from "../spec/version";
+import { readAddons, summariesOf } from "./addons";
 import type { PoolArgs } from "./args";
 import { CloudControllerManager } from "./cloud-controller-manager";
 import { Family } from "./family";
 import type { JoinInfo } from "./join";
 import type { ClusterNode } from "./node";
+import { applyPlatform, chartConfigsOf, supplyOf } from "./platform";
+import type { PlatformArgs } from "./platform-args";
 import { Pool } from "./pool";
 import { refuseArgument } from "./refuse";
 import type { BackupArgs, RestoreArgs, RotateArgs } from "./upkeep-args";
 
-export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests"> {
+export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests">, PlatformArgs {
   /** It cannot change on a live cluster. */
   distribution: pulumi.Input<"k3s" | "rke2">;
   /**
@@ -39,7 +42,10 @@ export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests"> {
    * @example "k8s.example.com"
    */
   endpoint?: pulumi.Input<string>;
-  /** More names and addresses for the API's certificate. */
+  /**
+   * More names and addresses for the API's certificate.
+   * @default none
+   */
   tlsSans?: pulumi.Input<pulumi.Input<string>[]>;
   /**
    * The cluster's password. It changes only together with `rotate.token` or `restore`.
@@ -52,12 +58,22 @@ export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests"> {
    * @default the distribution's own, which knows no cloud
    */
   cloudControllerManager?: CloudControllerManager | "self-managed";
-  /** Kubernetes objects to apply once the API is up. One that is taken out of the list is deleted. */
+  /**
+   * Kubernetes objects to apply once the API is up. One that is taken out of the list is deleted.
+   * @default none
+   */
   manifests?: pulumi.Input<pulumi.Input<object>[]>;
   /** @default each server keeps five snapshots on its disk, and takes two a day */
   backup?: pulumi.Input<BackupArgs>;
-  /** Puts the cluster back to a snapshot, on whichever machines are listed. It runs once, and may stay in the program. */
+  /**
+   * Puts the cluster back to a snapshot, on whichever machines are listed. It runs once, and may stay in the program.
+   * @default none
+   */
   restore?: pulumi.Input<RestoreArgs>;
+  /**
+   * Rotations to carry out.
+   * @default none
+   */
   rotate?: pulumi.Input<RotateArgs>;
 }
 
@@ -91,7 +107,7 @@ export class ControlPlane extends pulumi.ComponentResource {
 
   constructor(name: string, args: ControlPlaneArgs, opts?: pulumi.ComponentResourceOptions) {
     super("kubewright:index:ControlPlane", name, {}, opts);
-    const { transform, cloudControllerManager: controller, ...given } = args;
+    const { transform, cloudControllerManager: controller, addons: givenAddons, ...given } = args;
     if (controller !== undefined && controller !== "self-managed" && !(controller instanceof CloudControllerManager)) {
       refuseArgument(
         this,
@@ -100,6 +116,9 @@ export class ControlPlane extends pulumi.ComponentResource {
         'a CloudControllerManager or "self-managed"',
       );
     }
+    const addons = readAddons(givenAddons, (...refusal) =>
+      refuseArgument(this, componentOf({ role: "server", pool: name }), ...refusal),
+    );
     const family = new Family(name, this, controller, args.preflight, args.timeouts);
     const pool = new Pool({
       name,
@@ -107,6 +126,7 @@ export class ControlPlane extends pulumi.ComponentResource {
       component: this,
       family,
       args: given,
+      addons: summariesOf(addons),
       transform,
       dependsOn: opts?.dependsOn,
     });
@@ -123,7 +143,7 @@ export class ControlPlane extends pulumi.ComponentResource {
       undefined,
       {
         spec: { servers: servers.specs, controller: waitsFor, snapshot },
-        secrets: { token, servers: servers.secrets },
+        secrets: { token, servers: servers.secrets, chartConfigs: chartConfigsOf(pool) },
       },
       hosts,
     );
@@ -145,6 +165,7 @@ export class ControlPlane extends pulumi.ComponentResource {
           ]),
       ...(typeof controller === "object" ? [apply("cloud-controller", controllerObjects(controller, cluster))] : []),
     ];
+    manifests.push(...applyPlatform(pool, args, addons, quorum, [...manifests]));
     const readiness = pool.child(
       "Readiness",
       undefined,
@@ -168,6 +189,7 @@ export class ControlPlane extends pulumi.ComponentResource {
       forGate: {
         cluster,
         ssh: args.ssh,
+        supply: supplyOf(args),
         specs: pool.spec.apply((admitted) => admitted?.nodes),
         secrets: servers.secrets,
       },
