@@ -100,8 +100,8 @@ export function workers(controlPlane, args = {}, { answers = {}, ...request } = 
 }
 
 /** The same servers in a later run, on machines that hold the cluster's data. */
-export function later(before, args) {
+export function later(before, args, answers = {}) {
   const { clusterId, survey, version, distribution } = before.node;
   const record = { cluster: clusterId, machineId: survey.machineId, owner: "server/cp/x", node: survey.nodeName };
-  return servers(distribution, args, { before, answers: { ...record, version, datastore: "yes" } });
+  return servers(distribution, args, { before, answers: { ...record, version, datastore: "yes", ...answers } });
 }

@@ -128,7 +128,7 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
       outfit,
       problems: clashes,
     } = outfitOf(choice.pool, { kubelet, files, interface: link }, raw);
-    const wanted = {
+    const wanted: Wanted = {
       distribution,
       role: request.role,
       clusterId: cluster.id,
@@ -139,7 +139,7 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
       name,
       privateAddress,
       adopt: settled.adopt,
-      restoring: settled.fresh.includes("restore"),
+      restoreRound: cluster.requests?.restore === undefined ? undefined : cluster.rounds?.restore,
     };
     // What is wrong with the pool's settings is said once.
     if (configKnown && ((config ?? kubelet ?? files) !== undefined || !poolChecked))
