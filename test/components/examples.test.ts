@@ -1,33 +1,66 @@
 import assert from "node:assert/strict";
-import { globSync } from "node:fs";
+import { globSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import ts from "typescript";
 
 const root = join(__dirname, "../..");
+const options = {
+  strict: true,
+  noEmit: true,
+  allowJs: true,
+  skipLibCheck: true,
+  target: ts.ScriptTarget.ES2023,
+  module: ts.ModuleKind.Preserve,
+  moduleDetection: ts.ModuleDetectionKind.Force,
+  paths: {
+    "pulumi-kubewright": [join(root, "lib/index.ts")],
+    "pulumi-kubewright/*": [join(root, "lib/clouds/*/index.ts"), join(root, "lib/*/index.ts")],
+  },
+};
 
-test("the examples, and a hook with @pulumi/command, compile against the library's types", () => {
-  // The platform example's own index.ts needs @pulumi/kubernetes, which is too large to install for this.
-  const programs = globSync(join(root, "examples/*/index.ts")).map((file) =>
-    file.replace(/platform.index/, "platform/standard-cluster"),
-  );
-  const files = [...programs, join(__dirname, "hook.fixture.ts")];
-  assert.equal(files.length, 6);
-  const program = ts.createProgram(files, {
-    strict: true,
-    noEmit: true,
-    skipLibCheck: true,
-    target: ts.ScriptTarget.ES2023,
-    module: ts.ModuleKind.Node16,
-    paths: {
-      "pulumi-kubewright": [join(root, "lib/index.ts")],
-      "pulumi-kubewright/hetzner": [join(root, "lib/clouds/hetzner/index.ts")],
-      "pulumi-kubewright/openstack": [join(root, "lib/clouds/openstack/index.ts")],
-    },
+/** A block is a module, or some of a control plane's arguments. Each keeps the line that it has in its page. */
+function snippetsOf(page, markdown) {
+  return [...markdown.matchAll(/^( *)```(ts|js)\n(.*?)^\1```$/gms)].map(({ 2: language, 3: code, index }) => {
+    const line = markdown.slice(0, index).split("\n").length;
+    const isArguments = /^\s*\w+: /.test(code);
+    const text = isArguments ? `({ ${code} }) satisfies Partial<import("pulumi-kubewright").ControlPlaneArgs>;` : code;
+    return [join(root, `${page}.${line}.${language}`), "\n".repeat(line) + text];
   });
-  const problems = files.flatMap((file) => ts.getPreEmitDiagnostics(program, program.getSourceFile(file)));
-  assert.deepEqual(
-    problems.map(({ file, messageText }) => `${file?.fileName}: ${ts.flattenDiagnosticMessageText(messageText, " ")}`),
-    [],
-  );
+}
+
+const pages = globSync(["*.md", "docs/*.md"], { cwd: root });
+const snippets = pages.flatMap((page) => snippetsOf(page, readFileSync(join(root, page), "utf8")));
+const mistakes = snippetsOf("wrong.md", "```ts\nkubelet: { maxPod: 1 }\n```\n```ts\nworkers.node;\n```\n");
+const examples = globSync(join(root, "examples/*/*.ts"));
+
+const texts = new Map([...snippets, ...mistakes]);
+const host = ts.createCompilerHost(options);
+host.readFile = (file) => texts.get(join(file)) ?? ts.sys.readFile(file);
+const program = ts.createProgram(
+  [...texts.keys(), ...examples, join(__dirname, "snippet-context.d.ts")],
+  options,
+  host,
+);
+
+const problemsIn = (files) =>
+  files
+    .map((file) => program.getSourceFile(file))
+    .flatMap((source) => [...program.getSyntacticDiagnostics(source), ...program.getSemanticDiagnostics(source)])
+    .map((problem) => ts.formatDiagnostic(problem, host));
+
+test("the examples compile against the library's types", () => {
+  assert.notEqual(examples.length, 0);
+  assert.deepEqual(problemsIn(examples), []);
+});
+
+test("each snippet in the docs compiles", () => {
+  assert.notEqual(snippets.length, 0);
+  assert.deepEqual(problemsIn(snippets.map(([file]) => file)), []);
+});
+
+test("a snippet with a wrong argument or output would not", () => {
+  const [argument, output] = problemsIn(mistakes.map(([file]) => file));
+  assert.match(argument, /\(2,\d+\).*'maxPod'/);
+  assert.match(output, /\(5,\d+\).*'node'/);
 });
