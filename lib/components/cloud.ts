@@ -15,7 +15,7 @@ export interface ControllerContext {
   readonly csi: boolean;
 }
 
-/** A cloud, and the only source of its credentials. docs/architecture.md shows how to add one. */
+/** A cloud, and the only source of its credentials. CONTRIBUTING.md shows how to add one. */
 export abstract class Cloud extends pulumi.ComponentResource {
   constructor(
     type: string,

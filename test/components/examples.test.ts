@@ -5,6 +5,8 @@ import { test } from "node:test";
 import ts from "typescript";
 
 const root = join(__dirname, "../..");
+// From here, the relative imports in CONTRIBUTING.md resolve.
+const FOLDER = "lib/checks";
 const options = {
   strict: true,
   noEmit: true,
@@ -25,7 +27,7 @@ function snippetsOf(page, markdown) {
     const line = markdown.slice(0, index).split("\n").length;
     const isArguments = /^\s*\w+: /.test(code);
     const text = isArguments ? `({ ${code} }) satisfies Partial<import("pulumi-kubewright").ControlPlaneArgs>;` : code;
-    return [join(root, `${page}.${line}.${language}`), "\n".repeat(line) + text];
+    return [join(root, FOLDER, `${page.replace(/\W/g, "-")}.${line}.${language}`), "\n".repeat(line) + text];
   });
 }
 
