@@ -76,8 +76,8 @@ export class Project {
   /** Everything that Pulumi has printed for this project. */
   transcript = "";
 
-  /** With `example`, the program is that folder's. */
-  static async create(example) {
+  /** With `example`, the program is that folder's. Without `name`, the project is named like its folder. */
+  static async create(example, name) {
     const project = new Project();
     const folder = (project.folder = mkdtempSync(join(tmpdir(), "e2e-")));
     mkdirSync(join(folder, "node_modules"));
@@ -86,7 +86,7 @@ export class Project {
     writeFileSync(join(folder, "package.json"), "{}");
     writeFileSync(
       join(folder, "Pulumi.yaml"),
-      `name: ${basename(folder)}\nruntime: { name: nodejs, options: { typescript: false } }\n`,
+      `name: ${name ?? basename(folder)}\nruntime: { name: nodejs, options: { typescript: false } }\n`,
     );
     if (example)
       for (const file of ["Pulumi.yaml", "tsconfig.json", "index.ts"])

@@ -1,0 +1,62 @@
+// Puts machines and a stack into the state that a recording describes, without running the library.
+import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
+import { eventually, on } from "../hosts.mjs";
+import { succeeded } from "../project.mjs";
+import { particularsOf } from "./site.mjs";
+
+const TIME = /\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d+)?Z/g;
+
+function restoring([path, { link, mode, text, gzip }]) {
+  const bytes = gzip ? gunzipSync(Buffer.from(gzip, "base64")) : text !== undefined && Buffer.from(text);
+  const make = link ? `ln -sf ${link}` : bytes ? `echo '${bytes.toString("base64")}' | base64 -d >` : "mkdir -p";
+  return `mkdir -p "$(dirname ${path})"; ${make} ${path}${mode ? `; chmod ${mode} ${path}` : ""}`;
+}
+
+const restore = (host, { files }) =>
+  on(host, "sh -es && systemctl daemon-reload", { input: Object.entries(files).map(restoring).join("\n") });
+
+/** The recording as if it had been made just now, on these machines. */
+function brought(text, particulars) {
+  const age = Date.now() - Date.parse(JSON.parse(text).recorded);
+  return JSON.parse(
+    text
+      .replace(TIME, (time) => new Date(Date.parse(time) + age).toISOString())
+      .replace(/\{\{([\w -]+)\}\}/g, (_, name) => particulars[name] ?? assert.fail(`no ${name} is known`)),
+  );
+}
+
+/** Gives the program that the state belongs to. */
+export async function replay(file, distribution, [server, ...workers], project) {
+  const text = readFileSync(file, "utf8");
+  const { configDir, units, founding, kubectl } = distribution;
+  const timeout = 200_000;
+
+  // With no data, the server founds a cluster that has the recorded token and a CA of its own.
+  const order = `${configDir}/config.yaml.d/99-replay.yaml`;
+  await restore(server, JSON.parse(text).machines[0]);
+  await on(server, `echo '${JSON.stringify(founding)}' >${order}; systemctl start ${units.server}; rm ${order}`, {
+    timeout,
+  });
+  const { program, machines, state } = brought(text, await particularsOf(distribution, [server, ...workers]));
+
+  for (const [index, worker] of workers.entries()) {
+    await restore(worker, machines[index + 1]);
+    await on(worker, `systemctl start ${units.agent}`, { timeout });
+  }
+  for (const [index, { name }] of [server, ...workers].entries()) {
+    const patch = `${kubectl} patch node ${name} --type=merge --patch-file=/dev/stdin`;
+    const input = JSON.stringify({ metadata: machines[index].node });
+    await eventually(`node ${name}`, async () => (await server.run(patch, { input })).status === 0);
+  }
+  await on(server, `${kubectl} apply --server-side --field-manager=kubewright -f -`, {
+    input: JSON.stringify({ apiVersion: "v1", kind: "List", items: program.controlPlane.manifests }),
+  });
+
+  state.deployment.secrets_providers = JSON.parse(await project.state()).deployment.secrets_providers;
+  writeFileSync(join(project.folder, "state.json"), JSON.stringify(state));
+  succeeded(await project.pulumi("stack", "import", "--file", "state.json"));
+  return program;
+}
