@@ -5,6 +5,8 @@ import tseslint from "typescript-eslint";
 // Imports go down this list, never up. See docs/architecture.md.
 const layers = [
   "cli",
+  "automation",
+  "testing",
   "clouds",
   "components",
   "resources",
@@ -16,7 +18,7 @@ const layers = [
   "ssh",
   "spec",
 ];
-const pulumiLayers = ["clouds", "components", "resources"];
+const pulumiLayers = ["automation", "testing", "clouds", "components", "resources"];
 const pureLayers = ["checks", "platform", "distributions", "spec", "diagnostics"];
 
 const layerRules = [...layers, "diagnostics"].map((layer, depth) => {

@@ -1,12 +1,14 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import type { PoolSketch } from "../cluster/gate/foresee";
-import { Child } from "../resources/stub";
+import type { Child } from "../resources/stub";
 import { isRecord, UNKNOWN } from "../spec/parse";
 import type { TimeoutArgs } from "./args";
 import type { Cloud } from "./cloud";
 import type { CloudControllerManager } from "./cloud-controller-manager";
 import { type Applicant, type CloudGate, openGate } from "./cloud-gate";
+import { watchGate } from "./refusal";
+import { requireProvider } from "./refuse";
 
 /** A value as it is known without waiting for any resource. */
 function asPlain(value: unknown): unknown {
@@ -21,9 +23,7 @@ function asPlain(value: unknown): unknown {
 export class Family {
   private readonly hosts: string[] = [];
   private readonly sketches: PoolSketch[] = [];
-  private readonly errorCounts = new Set<pulumi.Output<number>>();
   private readonly applicant: Applicant;
-  private refused = false;
 
   constructor(
     readonly name: string,
@@ -32,6 +32,7 @@ export class Family {
     preflight: unknown,
     readonly timeouts: pulumi.Input<TimeoutArgs> | undefined,
   ) {
+    requireProvider(controlPlane);
     this.applicant = {
       preflight,
       controller: typeof controller === "object" ? { csi: controller.settings.csi ?? false } : undefined,
@@ -66,18 +67,11 @@ export class Family {
   gateOf(cloud: Cloud): CloudGate {
     const gate = openGate(cloud);
     gate.applicants.add(this.applicant);
-    if (!this.errorCounts.has(gate.errors)) this.watch(gate.errors);
+    this.watch(gate.resource);
     return gate;
   }
 
-  /** Fails a preview in which this gate found errors, but only after every other gate has reported its own. */
-  watch(errors: pulumi.Output<number>): void {
-    this.errorCounts.add(errors);
-    errors.apply((count) => {
-      if (count === 0 || this.refused) return;
-      this.refused = true;
-      const total = pulumi.all([...this.errorCounts]).apply((counts) => counts.reduce((sum, one) => sum + one, 0));
-      new Child("Refusal", this.name, { errors: total }, { parent: this.controlPlane });
-    });
+  watch(gate: Child): void {
+    watchGate(gate, this.name, this.controlPlane);
   }
 }

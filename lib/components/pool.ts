@@ -78,7 +78,7 @@ export class Pool {
     this.spec = gate.spec.apply((value) => gateSpec.safeParse(value).data);
     this.secrets = gate.secrets.apply((value) => gateSecrets.safeParse(value).data);
     this.byId = this.spec.apply((admitted) => new Map(admitted?.nodes.map(({ id }, index) => [id, index])));
-    family.watch(this.spec.apply((admitted) => admitted?.errors ?? 0));
+    family.watch(gate);
   }
 
   /** Has a cloud create the machines, where `machines` is a cloud's. */

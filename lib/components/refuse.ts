@@ -1,6 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
-import { error } from "../diagnostics/diagnostic";
+import { type Diagnostic, error } from "../diagnostics/diagnostic";
+import { eventLine } from "../diagnostics/event";
 import { format } from "../diagnostics/format";
+import { unresolvedFrom } from "../resources/resolution";
+
+function stop(component: pulumi.Resource, diagnostic: Diagnostic): never {
+  void pulumi.log.debug(eventLine({ type: "diagnostic", diagnostic }), component);
+  throw new pulumi.ResourceError(format(diagnostic), component, true);
+}
 
 /** For an argument that the resources are built from, and that therefore cannot wait for a gate. */
 export function refuseArgument(
@@ -10,9 +17,14 @@ export function refuseArgument(
   expected: string,
   fix = "Pass the value itself, not an Output, made with the same copy of pulumi-kubewright.",
 ): never {
-  throw new pulumi.ResourceError(
-    format(error("spec/invalid", `This is not ${expected}.`, fix, { resource, property })),
-    component,
-    true,
-  );
+  stop(component, error("spec/invalid", `This is not ${expected}.`, fix, { resource, property }));
+}
+
+// The SDK's runner sets this variable, and starts in the provider's folder. An inline program cannot know that folder.
+const projectFolder = process.env.PULUMI_NODEJS_MONITOR ? process.cwd() : undefined;
+
+/** A program can have this library through another package, where its provider would not find it. */
+export function requireProvider(component: pulumi.Resource): void {
+  const found = projectFolder && unresolvedFrom(projectFolder, "It is not enough that a dependency has it.");
+  if (found) stop(component, found);
 }

@@ -1,6 +1,7 @@
 /** Every diagnostic code. The spellings are public, and each has a section in docs/diagnostics.md. */
 export const codes = [
   "spec/invalid",
+  "project/unresolved",
   "preflight/deferred",
   "config/unknown-key",
   "addon/failed",

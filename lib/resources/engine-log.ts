@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
 import type { Diagnostic } from "../diagnostics/diagnostic";
+import { eventLine } from "../diagnostics/event";
 import { format, printable } from "../diagnostics/format";
 
 const SEVERITIES = { error: LogSeverity.ERROR, warning: LogSeverity.WARNING, info: LogSeverity.INFO };
@@ -43,10 +44,17 @@ export class EngineLog {
     this.step = step;
     this.shownAt = Date.now();
     this.send(LogSeverity.INFO, printable(detail === undefined ? step : `${step}: ${detail}`), true);
+    this.send(LogSeverity.DEBUG, eventLine({ type: "progress", step, detail }), true);
   }
 
   report(diagnostic: Diagnostic): void {
     this.send(SEVERITIES[diagnostic.severity], format(diagnostic), false);
+    this.record(diagnostic);
+  }
+
+  /** Hands a diagnostic to the Automation API's callers, and does not show it. */
+  record(diagnostic: Diagnostic): void {
+    this.send(LogSeverity.DEBUG, eventLine({ type: "diagnostic", diagnostic }), true);
   }
 
   /** The engine may stop listening once the operation has answered. */
@@ -54,7 +62,7 @@ export class EngineLog {
     return this.sent;
   }
 
-  private send(severity: (typeof SEVERITIES)[keyof typeof SEVERITIES], message: string, ephemeral: boolean): void {
+  private send(severity: LogSeverity, message: string, ephemeral: boolean): void {
     const request = new LogRequest();
     request.setSeverity(severity);
     request.setMessage(message);

@@ -53,6 +53,7 @@ export async function operate<T>(props: readonly Props[], work: (run: Run) => Pr
       report: (found) => log.report(found),
     });
   } catch (thrown) {
+    if (thrown instanceof DiagnosticError) for (const found of thrown.diagnostics) log.record(found);
     throw new Failure(thrown);
   } finally {
     await log.close();

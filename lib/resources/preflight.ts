@@ -10,7 +10,7 @@ import { gateLifecycle, refused } from "./gate";
 import { loadInspector } from "./inspectors";
 import type { Provider } from "./lifecycle";
 import { operate, readState } from "./operation";
-import { clusterEntry } from "./registry";
+import { clusterEntry, membersSeenFrom } from "./registry";
 import { gateSecrets, gateSpec, joined, nodeSecretList, nodeSpecs, plain, split } from "./state";
 
 const request = z.object({
@@ -83,7 +83,7 @@ export const preflight: Provider = {
             ? { ...controller, lookup: { inspector: loadInspector(controller.inspector), subject: controller.subject } }
             : controller,
         before: olds.spec === undefined ? undefined : readState(admitted, olds),
-        others: controlPlane ? [...clusterEntry(controlPlane.cluster.id).members.values()].flat() : [],
+        others: membersSeenFrom(controlPlane?.cluster.id),
         mayBeBooting: (index) => computedHosts === "all" || computedHosts.includes(index),
       });
       const entry = clusterEntry(verdict.cluster.id);

@@ -66,6 +66,14 @@ export function clusterEntry(id: string): ClusterEntry {
   return entry;
 }
 
+/** The machines that this run's gates have checked. Another cluster may use the same names and private addresses. */
+export const membersSeenFrom = (clusterId: string | undefined): Member[] =>
+  [...clusters].flatMap(([id, { members }]) =>
+    [...members.values()]
+      .flat()
+      .map((member) => (id === clusterId ? member : { where: member.where, machineId: member.machineId })),
+  );
+
 /** A guest's cluster is in another stack, so it asks the API itself. */
 export const apiFor = (run: Run, node: Node): ClusterApi =>
   node.join ? new ClusterApi(run, [node]) : clusterEntry(node.clusterId).api(run);

@@ -1,0 +1,24 @@
+import type { Workspace } from "@pulumi/pulumi/automation";
+import { realpath, stat } from "node:fs/promises";
+import { dirname, resolve } from "node:path";
+import { DiagnosticError } from "../diagnostics/diagnostic";
+import { unresolvedFrom } from "../resources/resolution";
+
+/** The engine starts providers where the project's `main` is. For an inline program the SDK may have set that itself. */
+async function providerFolder(workspace: Pick<Workspace, "workDir" | "projectSettings">): Promise<string> {
+  const { main = "." } = await workspace.projectSettings();
+  const path = resolve(workspace.workDir, main);
+  const folder = (await stat(path).catch(() => undefined))?.isFile() ? dirname(path) : path;
+  // A process's working folder has its links resolved, and packages are looked for above that.
+  return realpath(folder).catch(() => folder);
+}
+
+/**
+ * Rejects with a `DiagnosticError` if Pulumi could not load this library in a workspace. It starts no process.
+ * @example await checkWorkspace(stack.workspace);
+ */
+export async function checkWorkspace(workspace: Pick<Workspace, "workDir" | "projectSettings">): Promise<void> {
+  const otherwise = "Or set `workDir`, and the project's `main` if it has one, to a folder that has them.";
+  const found = unresolvedFrom(await providerFolder(workspace), otherwise);
+  if (found) throw new DiagnosticError(found);
+}

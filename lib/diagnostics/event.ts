@@ -1,0 +1,30 @@
+import type { Diagnostic } from "./diagnostic";
+import { printable } from "./format";
+
+/** A finding. Pulumi shows the same one as text. */
+export interface DiagnosticEvent {
+  readonly type: "diagnostic";
+  /** The resource that found it. Empty where there is none. */
+  readonly urn: string;
+  readonly diagnostic: Diagnostic;
+}
+
+/** What a resource is doing, or waiting for. The words are for people, and may change in any release. */
+export interface ProgressEvent {
+  readonly type: "progress";
+  readonly urn: string;
+  readonly step: string;
+  /** The latest news within that step, at most every few seconds. */
+  readonly detail?: string;
+}
+
+export type ClusterEvent = DiagnosticEvent | ProgressEvent;
+
+export const EVENT_MARK = "kubewright-event/1 ";
+
+/**
+ * An event as a debug message, which the engine hands to the Automation API and leaves out of its display. It is plain
+ * JSON, so that the engine can blank secrets in it as in any other message.
+ */
+export const eventLine = (event: Omit<DiagnosticEvent, "urn"> | Omit<ProgressEvent, "urn">): string =>
+  EVENT_MARK + JSON.stringify(event, (_key, value: unknown) => (typeof value === "string" ? printable(value) : value));
