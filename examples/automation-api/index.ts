@@ -5,8 +5,9 @@
 //
 // SSH_USER, K3S_VERSION and K3S_MIRROR are optional. The backend is the one that `pulumi login` chose.
 import { execFileSync } from "node:child_process";
-import { LocalWorkspace } from "@pulumi/pulumi/automation";
+import { type EngineEvent, LocalWorkspace } from "@pulumi/pulumi/automation";
 import { ControlPlane, WorkerPool } from "pulumi-kubewright";
+import { checkWorkspace, formatDiagnostic, readEvent } from "pulumi-kubewright/automation";
 
 const [command, server, ...workers] = process.argv.slice(2);
 
@@ -22,18 +23,25 @@ async function program(): Promise<Record<string, unknown>> {
   return { kubeconfig: controlPlane.kubeconfig, endpoint: controlPlane.endpoint };
 }
 
+function onEvent(engineEvent: EngineEvent): void {
+  const event = readEvent(engineEvent);
+  if (event?.type === "progress") console.log(`${event.urn.split("::").at(-1)}: ${event.step}`);
+  if (event?.type === "diagnostic") console.error(`${event.diagnostic.severity}: ${formatDiagnostic(event.diagnostic)}`);
+}
+
 async function main(): Promise<void> {
   if (command !== "destroy" && (command !== "up" || !server)) throw new Error("Usage: up SERVER [WORKER...] | destroy");
-  // Pulumi starts the provider in this folder, so the packages must resolve from here. Its default, a temporary
-  // folder, has none.
+  // Pulumi starts the provider in this folder, so the packages must resolve from here. Without `projectSettings` the
+  // SDK would write this process's working folder into Pulumi.yaml, and the provider would start there for good.
   const workDir = __dirname;
   const stack = await LocalWorkspace.createOrSelectStack(
     { projectName: "embedded", stackName: "dev", program },
-    { workDir },
+    { workDir, projectSettings: { name: "embedded", runtime: "nodejs" } },
   );
+  await checkWorkspace(stack.workspace);
 
   if (command === "up") {
-    const { outputs } = await stack.up({ onOutput: (text) => process.stdout.write(text) });
+    const { outputs } = await stack.up({ onEvent });
     console.log(`The API is at ${outputs.endpoint.value}`);
   } else {
     // With Pulumi 3.181 or later this is `await stack.destroy()`. Current SDKs refuse that on older engines.

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { runGate } from "../cluster/gate";
-import type { Admitted } from "../cluster/gate/request";
+import type { Admitted, GateRequest, Verdict } from "../cluster/gate/request";
 import { isError } from "../diagnostics/diagnostic";
 import { addonSummary } from "../spec/addon";
 import { cluster } from "../spec/cluster";
@@ -9,7 +9,7 @@ import { componentOf, role } from "../spec/node";
 import { gateLifecycle, refused } from "./gate";
 import { loadInspector } from "./inspectors";
 import type { Provider } from "./lifecycle";
-import { operate, readState } from "./operation";
+import { operate, type Props, readState } from "./operation";
 import { clusterEntry, membersSeenFrom } from "./registry";
 import { gateSecrets, gateSpec, joined, nodeSecretList, nodeSpecs, plain, split } from "./state";
 
@@ -55,6 +55,48 @@ const admitted = z.object({ spec: gateSpec, secrets: gateSecrets }).transform(({
   nodes: joined(spec.nodes, secrets.nodes),
 }));
 
+/** What the program asks of a gate. */
+export function requestIn(news: Props): GateRequest {
+  const { spec, args, addons, controller, source, controlPlane: given } = readState(request, news);
+  const { computedHosts } = spec;
+  return {
+    ...spec,
+    args,
+    addons,
+    source,
+    controller,
+    controlPlane: given && {
+      cluster: given.cluster,
+      ssh: given.ssh,
+      supply: given.supply,
+      servers: joined(given.specs, given.secrets),
+    },
+    others: [],
+    mayBeBooting: (index) => computedHosts === "all" || computedHosts.includes(index),
+  };
+}
+
+/** Where the cloud's gate has found fault with the credentials, a lookup would only repeat it. */
+function withLookup(news: Props): GateRequest["controller"] {
+  const { controller } = readState(request.pick({ controller: true }), news);
+  return typeof controller === "object" && controller.loginErrors === 0
+    ? { ...controller, lookup: { inspector: loadInspector(controller.inspector), subject: controller.subject } }
+    : controller;
+}
+
+/** What a gate hands to the program, and keeps for the next run. */
+export function admission(news: Props, verdict: Verdict): Props {
+  const { cluster, ids, token, agentToken, formerTokens, objects } = verdict;
+  const halves = verdict.nodes.map(split);
+  const errors = verdict.diagnostics.filter(isError).length;
+  return plain({
+    format: news.format,
+    self: news.self,
+    spec: { cluster, ids, nodes: halves.map((half) => half.spec), errors },
+    secrets: { token, agentToken, formerTokens, objects, nodes: halves.map((half) => half.secrets) },
+  });
+}
+
 /**
  * The gate of a pool. All of its work is in `check`, the one call that Pulumi makes at preview too. What `check`
  * returns becomes the resource's inputs: the next run's `check` gets them back, and a preview passes them on as outputs.
@@ -63,52 +105,28 @@ export const preflight: Provider = {
   ...gateLifecycle,
   check: (olds, news) =>
     operate([olds, news], async (run) => {
-      const { spec, args, addons, controller, source, controlPlane: given } = readState(request, news);
-      const { computedHosts } = spec;
-      const controlPlane = given && {
-        cluster: given.cluster,
-        ssh: given.ssh,
-        supply: given.supply,
-        servers: joined(given.specs, given.secrets),
-      };
+      const asked = requestIn(news);
+      const { controlPlane, role, preview } = asked;
       const verdict = await runGate(run, {
-        ...spec,
-        args,
-        addons,
-        controlPlane,
-        source,
-        // Where the cloud's gate has found fault with the credentials, a lookup would only repeat it.
-        controller:
-          typeof controller === "object" && controller.loginErrors === 0
-            ? { ...controller, lookup: { inspector: loadInspector(controller.inspector), subject: controller.subject } }
-            : controller,
+        ...asked,
+        controller: withLookup(news),
         before: olds.spec === undefined ? undefined : readState(admitted, olds),
         others: membersSeenFrom(controlPlane?.cluster.id),
-        mayBeBooting: (index) => computedHosts === "all" || computedHosts.includes(index),
       });
       const entry = clusterEntry(verdict.cluster.id);
-      entry.members.set(componentOf(spec), verdict.members);
+      entry.members.set(componentOf(asked), verdict.members);
       for (const node of verdict.nodes) entry.machines.set(node.survey.machineId, node);
       for (const identity of verdict.identities) entry.applied.add(identity);
-      if (spec.role === "agent") entry.rollout.setWidth(spec.pool, verdict.width);
+      if (role === "agent") entry.rollout.setWidth(asked.pool, verdict.width);
       entry.setServers(controlPlane?.servers ?? verdict.nodes, "program");
 
       for (const found of verdict.diagnostics) run.report(found);
       // The engine stops at the first check that fails. A preview goes on to the other pools, and is failed by a Refusal.
       const errors = verdict.diagnostics.filter(isError).length;
-      if (errors > 0 && !spec.preview) return refused(errors, "This pool was not changed.");
+      if (errors > 0 && !preview) return refused(errors, "This pool was not changed.");
 
-      if (spec.preview && spec.role === "server" && errors === 0 && verdict.cluster.preflight.mode === "full")
+      if (preview && role === "server" && errors === 0 && verdict.cluster.preflight.mode === "full")
         entry.previewed = verdict;
-
-      const { token, agentToken, formerTokens, objects } = verdict;
-      const halves = verdict.nodes.map(split);
-      const inputs = {
-        format: news.format,
-        self: news.self,
-        spec: { cluster: verdict.cluster, ids: verdict.ids, nodes: halves.map((half) => half.spec), errors },
-        secrets: { token, agentToken, formerTokens, objects, nodes: halves.map((half) => half.secrets) },
-      };
-      return { inputs: plain(inputs) };
+      return { inputs: admission(news, verdict) };
     }),
 };

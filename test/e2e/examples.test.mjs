@@ -32,7 +32,10 @@ test("the Automation API example builds a cluster, and destroys it", async (t) =
         env: { ...quickly, SSH_USER: "pi", K3S_MIRROR: lab.mirror },
       }),
     );
-  assert.match((await example("up", "pi-1", "pi-2")).stdout, /The API is at https:\/\/pi-1:6443/);
+  assert.match(
+    (await example("up", "pi-1", "pi-2")).stdout,
+    /^workers\/pi-2: .*waiting for k3s-agent to start\n[^]*The API is at https:\/\/pi-1:6443/m,
+  );
   assert.match(await on(server, "k3s kubectl get node pi-2 --no-headers"), / Ready /);
   await example("destroy");
   for (const host of [server, worker])

@@ -96,8 +96,8 @@ export class Project {
   }
 
   /** `program` is copied as text: it sees only its arguments, which are the packages' exports and `data`. */
-  write(program, data = {}) {
-    const library = `{ pulumi: require("@pulumi/pulumi"), load: require, ...require("pulumi-kubewright") }`;
+  write(program, data = {}, from = "pulumi-kubewright") {
+    const library = `{ pulumi: require("@pulumi/pulumi"), load: require, ...require("${from}") }`;
     writeFileSync(
       join(this.folder, "index.js"),
       `module.exports = (${program})(${library}, ${JSON.stringify(data)}) ?? {};\n`,

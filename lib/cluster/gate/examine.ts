@@ -97,6 +97,7 @@ export async function examine(
       if (!settled.choice.dialable) return examined;
       if (outlier(examined).length > 0) return { ...examined, diagnostics: outlier(examined) };
       if (request.preview && preflight.mode === "static") {
+        if (request.assume) return { ...examined, survey: request.assume({ ...wanted, host: route.hostname }) };
         return { ...examined, diagnostics: [within(where, deferred("a static preview dials no machine."))] };
       }
 

@@ -5,7 +5,7 @@ import type { AddonSummary } from "../../spec/addon";
 import type { Cluster } from "../../spec/cluster";
 import type { ControllerPods } from "../../spec/controller";
 import type { Manifest } from "../../spec/kubernetes";
-import type { Node, Role } from "../../spec/node";
+import type { Node, Role, Survey } from "../../spec/node";
 import type { CloudInspector } from "../inspector";
 
 /** Only a control plane has them. */
@@ -23,6 +23,13 @@ export interface Admitted extends Tokens {
   readonly nodes: readonly Node[];
 }
 
+/** What the program says of a machine. */
+export interface Assumed {
+  readonly host: string;
+  readonly name?: string;
+  readonly privateAddress?: string;
+}
+
 export interface GateRequest {
   readonly pool: string;
   readonly role: Role;
@@ -31,6 +38,8 @@ export interface GateRequest {
   readonly standalone?: boolean;
   /** Dials nothing, whatever `preflight` says. */
   readonly offline?: boolean;
+  /** What to take a machine for where it is not dialled. Without it, its checks are deferred. */
+  readonly assume?: (machine: Assumed) => Survey;
   /** The control plane's `cloudControllerManager`. */
   readonly controller?:
     | "self-managed"

@@ -39,10 +39,10 @@ const programFor = (distribution, [server, worker]) => ({
   },
 });
 
-/** The library's own files. The distribution's data is left out. */
+/** The library's own files. The distribution's data and kubectl's cache are left out. */
 async function filesOn(host, { name, configDir }) {
   const places = `/var/lib/kubewright ${configDir}/config.yaml* /usr/local/bin/* $(find /etc/systemd/system -name '${name}*')`;
-  const listing = await on(host, `find ${places} -printf '%p\\t%y\\t%m\\t%l\\n' | sort -u`);
+  const listing = await on(host, `find ${places} -name cache -prune -o -printf '%p\\t%y\\t%m\\t%l\\n' | sort -u`);
   const files = {};
   for (const [path, type, mode, link] of listing.split("\n").map((line) => line.split("\t"))) {
     const bytes = type === "f" && Buffer.from(await on(host, `base64 ${path}`), "base64");

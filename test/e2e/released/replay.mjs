@@ -47,11 +47,11 @@ export async function replay(file, distribution, [server, ...workers], project) 
     await on(worker, `systemctl start ${units.agent}`, { timeout });
   }
   for (const [index, { name }] of [server, ...workers].entries()) {
-    const patch = `${kubectl} patch node ${name} --type=merge --patch-file=/dev/stdin`;
+    await eventually(`node ${name}`, async () => (await server.run(`${kubectl} get node ${name}`)).status === 0);
     const input = JSON.stringify({ metadata: machines[index].node });
-    await eventually(`node ${name}`, async () => (await server.run(patch, { input })).status === 0);
+    await on(server, `${kubectl} patch node ${name} --type=merge --patch "$(cat)"`, { input });
   }
-  await on(server, `${kubectl} apply --server-side --field-manager=kubewright -f -`, {
+  await on(server, `cat | ${kubectl} apply --server-side --field-manager=kubewright -f -`, {
     input: JSON.stringify({ apiVersion: "v1", kind: "List", items: program.controlPlane.manifests }),
   });
 

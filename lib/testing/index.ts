@@ -1,0 +1,1 @@
+export { ClusterMocks, type MockedResource } from "./mocks";

@@ -1,0 +1,137 @@
+// Inline programs of the Automation API, all in this one process.
+import assert from "node:assert/strict";
+import { mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { createRequire } from "node:module";
+import { basename, join } from "node:path";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { connectLab } from "../lab/index.mjs";
+import { Project, quickly, repository } from "./project.mjs";
+
+const load = createRequire(import.meta.url);
+const { LocalWorkspace } = load("@pulumi/pulumi/automation");
+const { ControlPlane, WorkerPool } = load("pulumi-kubewright");
+const { checkWorkspace, formatDiagnostic, readEvent } = load("pulumi-kubewright/automation");
+
+async function projectFor(t) {
+  const project = await Project.create();
+  t.after(() => project.remove());
+  return project;
+}
+
+const stackIn = ({ folder }, program) =>
+  LocalWorkspace.selectStack(
+    { projectName: basename(folder), stackName: "test", program: async () => void (await program()) },
+    { workDir: folder, envVars: quickly },
+  );
+
+/** Runs an operation, and gives what a caller learns of it. */
+async function watched(stack, operation, options) {
+  const events = [];
+  const onEvent = (event) => events.push(readEvent(event) ?? []);
+  const { stdout, failure } = await stack[operation]({ onEvent, ...options }).catch((failure) => ({ failure }));
+  const diagnostics = events.flat().flatMap(({ diagnostic }) => diagnostic ?? []);
+  const errors = diagnostics.filter(({ severity }) => severity === "error");
+  const places = errors.map(({ code, where }) => [code, where.resource, where.property].join(" ")).sort();
+  return { events: events.flat(), errors, places, failure, text: stdout ?? failure.message };
+}
+
+const undialled = { distribution: "k3s", version: "v1.34.3+k3s1", preflight: "static", machines: [{ host: "pi-1" }] };
+
+test("of two stacks that preview at once, each hears all of its own clusters, and nothing of the other's", async (t) => {
+  let bothRun;
+  const meeting = new Promise((resolve) => (bothRun = resolve));
+  const [faulty, sound] = await Promise.all([
+    stackIn(await projectFor(t), () => {
+      const first = new ControlPlane("home", { ...undialled, taints: ["no effect"] });
+      // This one is heard only after the first has found its error, and the other stack has had its whole run.
+      const labels = meeting.then(() => sleep(500)).then(() => ({ "not a key": "x" }));
+      new ControlPlane("late", { ...undialled, machines: [{ host: "pi-2" }], labels }, { dependsOn: first });
+    }),
+    stackIn(await projectFor(t), () => new ControlPlane("home", undialled)),
+  ]);
+  const [refused, passed] = await Promise.all([
+    watched(faulty, "preview", { color: "always" }),
+    watched(sound, "preview").finally(bothRun),
+  ]);
+
+  assert.deepEqual(refused.places, [
+    'spec/invalid ControlPlane "home" taints[0]',
+    'spec/invalid ControlPlane "late" labels["not a key"]',
+  ]);
+  assert.match(refused.text, /The checks found 2 errors/);
+  assert.equal(passed.failure, undefined);
+  assert.deepEqual(
+    passed.events.map(({ urn, diagnostic: { code, severity, where } }) => [urn.split("$").at(-1), code, severity, where]),
+    [
+      [
+        "pulumi-nodejs:dynamic/kubewright:Preflight::home",
+        "preflight/deferred",
+        "info",
+        { resource: 'ControlPlane "home"', property: "machines[0]", host: "pi-1" },
+      ],
+    ],
+  );
+  for (const line of formatDiagnostic(passed.events[0].diagnostic).split("\n")) assert.ok(passed.text.includes(line));
+  assert.doesNotMatch(passed.text, /kubewright-event|debug/);
+});
+
+test("a project that has the library only through another package is told to install it", async (t) => {
+  const project = await projectFor(t);
+  const modules = join(project.folder, "node_modules");
+  mkdirSync(join(modules, "platform"));
+  symlinkSync(join(repository, "dist/index.js"), join(modules, "platform/index.js"));
+  rmSync(join(modules, "pulumi-kubewright"));
+  project.write(({ ControlPlane }, args) => void new ControlPlane("home", args), undialled, "platform");
+
+  const local = await LocalWorkspace.selectStack({ stackName: "test", workDir: project.folder }, { envVars: quickly });
+  const { errors, text } = await watched(local, "preview");
+  assert.deepEqual(
+    errors.map(({ code }) => code),
+    ["project/unresolved"],
+  );
+  assert.match(text, /Fix: Install pulumi-kubewright in that folder/);
+
+  const inline = await stackIn(project, () => new ControlPlane("home", undialled));
+  await assert.rejects(checkWorkspace(inline.workspace), /project\/unresolved: .*, and pulumi-kubewright cannot be/);
+  assert.match((await watched(inline, "preview")).failure.message, /Cannot find module 'pulumi-kubewright\/provider'/);
+});
+
+test("a work folder with no packages gives an error, whether or not the caller checks", async (t) => {
+  const project = await projectFor(t);
+  rmSync(join(project.folder, "node_modules"), { recursive: true });
+  const stack = await stackIn(project, () => new ControlPlane("home", undialled));
+  await assert.rejects(checkWorkspace(stack.workspace), /@pulumi\/pulumi and pulumi-kubewright cannot be loaded/);
+  assert.match((await watched(stack, "up")).failure.message, /Cannot find module '@pulumi\/pulumi/);
+});
+
+test("on machines", async (t) => {
+  const lab = await connectLab();
+  const [one, two] = await lab.addHosts(2);
+  t.after(() => lab.removeHosts());
+  const project = await projectFor(t);
+  const common = { distribution: "k3s", version: lab.versions.at(-1), mirror: lab.mirror, ssh: { user: "pi" } };
+
+  await t.test("two clusters in one stack may have the same node names, but not the same machine", async () => {
+    const stack = await stackIn(project, () => {
+      const first = new ControlPlane("a", { ...common, machines: [{ host: one.name, name: "node" }] });
+      const second = new ControlPlane("b", { ...common, machines: [{ host: two.name, name: "node" }] });
+      new WorkerPool("taken", { controlPlane: second, machines: [{ host: one.address }] }, { dependsOn: first });
+    });
+    const { places, errors } = await watched(stack, "preview");
+    assert.deepEqual(places, ['host/duplicate WorkerPool "taken" machines[0]']);
+    assert.match(errors[0].observed, /same machine as ControlPlane "a"/);
+  });
+
+  await t.test("an update gives its progress, and the failure that ends it", async () => {
+    const args = { ...common, mirror: lab.mirrors.corrupt, machines: [{ host: one.name }] };
+    const { events, errors, failure } = await watched(await stackIn(project, () => new ControlPlane("a", args)), "up");
+    assert.ok(failure);
+    assert.deepEqual(
+      errors.map(({ code, where }) => [code, where.host]),
+      [["release/checksum-mismatch", one.name]],
+    );
+    const steps = events.flatMap(({ type, urn, step }) => (type === "progress" ? [`${urn} ${step}`] : [])).join("\n");
+    assert.match(steps, /Preflight::a checking the machines\n[^]*Host::a\/pi-1 \w/);
+  });
+});
