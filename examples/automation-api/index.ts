@@ -26,7 +26,8 @@ async function program(): Promise<Record<string, unknown>> {
 function onEvent(engineEvent: EngineEvent): void {
   const event = readEvent(engineEvent);
   if (event?.type === "progress") console.log(`${event.urn.split("::").at(-1)}: ${event.step}`);
-  if (event?.type === "diagnostic") console.error(`${event.diagnostic.severity}: ${formatDiagnostic(event.diagnostic)}`);
+  if (event?.type === "diagnostic")
+    console.error(`${event.diagnostic.severity}: ${formatDiagnostic(event.diagnostic)}`);
 }
 
 async function main(): Promise<void> {

@@ -16,7 +16,10 @@ symlinkSync(join(root, "app/src"), join(root, "inward"), "junction");
 symlinkSync(root, join(root, "app/outward"), "junction");
 
 const check = (workDir: string, main?: string) =>
-  checkWorkspace({ workDir: join(root, workDir), projectSettings: async () => ({ name: "p", runtime: "nodejs", main }) });
+  checkWorkspace({
+    workDir: join(root, workDir),
+    projectSettings: async () => ({ name: "p", runtime: "nodejs", main }),
+  });
 const unresolved = (thrown: unknown) =>
   thrown instanceof DiagnosticError && thrown.diagnostics[0]?.code === "project/unresolved";
 

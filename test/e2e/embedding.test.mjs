@@ -62,7 +62,12 @@ test("of two stacks that preview at once, each hears all of its own clusters, an
   assert.match(refused.text, /The checks found 2 errors/);
   assert.equal(passed.failure, undefined);
   assert.deepEqual(
-    passed.events.map(({ urn, diagnostic: { code, severity, where } }) => [urn.split("$").at(-1), code, severity, where]),
+    passed.events.map(({ urn, diagnostic: { code, severity, where } }) => [
+      urn.split("$").at(-1),
+      code,
+      severity,
+      where,
+    ]),
     [
       [
         "pulumi-nodejs:dynamic/kubewright:Preflight::home",

@@ -20,7 +20,11 @@ const openstack = () =>
 function onCloud(cloud: any, vm: object) {
   const cloudControllerManager = new CloudControllerManager("prod", { cloud, csi: true });
   const machines = (count: number) => cloud.machines({ count, ...vm });
-  const controlPlane = new ControlPlane("prod", { distribution: "rke2", cloudControllerManager, machines: machines(3) });
+  const controlPlane = new ControlPlane("prod", {
+    distribution: "rke2",
+    cloudControllerManager,
+    machines: machines(3),
+  });
   return { controlPlane, pool: new WorkerPool("general", { controlPlane, machines: machines(2) }) };
 }
 
