@@ -1,6 +1,6 @@
 import { X509Certificate } from "node:crypto";
-import { parseAllDocuments } from "yaml";
 import { isRecord, parseJson } from "../spec/parse";
+import { expansionProblem, parseYaml } from "../spec/yaml";
 import { decode } from "../ssh/text-file";
 import type { Layout } from "./layout";
 import { passwordIn } from "./observe";
@@ -64,16 +64,14 @@ export function flagsIn(unit: string): [key: string, value: string][] {
 /** Upstream reads a file's first document. A parser's error would quote the file, and so its token. */
 export function keysIn(text: string): [key: string, values: string[]][] | undefined {
   try {
-    const yaml = text.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
-    const [document] = parseAllDocuments(yaml, {
+    const parsed = parseYaml(text, {
       version: "1.1",
-      logLevel: "error",
-      uniqueKeys: false,
       // Numbers, such as the mode 0644, and dates stay as they were written.
       customTags: (tags) => tags.filter((tag) => typeof tag === "string" || !/:(int|float|timestamp)$/.test(tag.tag)),
     });
-    const config: unknown = document?.toJS() ?? {};
-    if (document?.errors.length || !isRecord(config)) return undefined;
+    if ("problem" in parsed || expansionProblem(parsed)) return undefined;
+    const config: unknown = parsed.documents[0]?.toJS({ maxAliasCount: -1 }) ?? {};
+    if (!isRecord(config)) return undefined;
     return Object.entries(config).map(([key, values]) => [
       key,
       [values ?? []].flat().map((value) => (typeof value === "string" ? value : JSON.stringify(value))),

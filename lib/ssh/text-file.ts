@@ -12,15 +12,11 @@ export type TextFile =
   /** `withheld` is another user's, as when a container's HOME is /root and its user is not. ssh passes those over. */
   | { readonly state: "unreadable" | "withheld"; readonly reason: string };
 
-/** Decodes what editors and PowerShell write (UTF-8 or UTF-16, with or without a BOM). */
+/** The library's one way from a file's bytes to text: UTF-8, or UTF-16 as Notepad and PowerShell write it. */
 export function decode(bytes: Buffer): string {
   const [first, second] = bytes;
-  const even = bytes.subarray(0, bytes.length - (bytes.length % 2));
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return even.toString("utf16le");
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) {
-    return Buffer.from(even).swap16().toString("utf16le");
-  }
-  return bytes.toString();
+  const encoding = first === 0xff || second === 0 ? "utf-16le" : first === 0xfe || first === 0 ? "utf-16be" : "utf-8";
+  return new TextDecoder(encoding).decode(bytes);
 }
 
 /** Drops BOMs anywhere, since joined files have them in the middle, and the odd spaces that web pages paste in. */
@@ -36,7 +32,10 @@ export async function readTextFile(path: string, limit: number, clean = tidy): P
     const file = await open(path, constants.O_RDONLY | constants.O_NONBLOCK);
     try {
       const stats = await file.stat();
-      if (stats.isCharacterDevice()) return { state: "read", text: "", stats };
+      // People name /dev/null where they want an empty file.
+      if (stats.isCharacterDevice() && (await file.read(Buffer.alloc(1))).bytesRead === 0)
+        return { state: "read", text: "", stats };
+      if (stats.isDirectory()) return { state: "unreadable", reason: "is a folder, not a regular file" };
       if (!stats.isFile()) return { state: "unreadable", reason: "is not a regular file" };
       if (stats.size > limit) return { state: "unreadable", reason: `is larger than ${limit / MEBIBYTE} MiB` };
       return { state: "read", text: clean(decode(await file.readFile())), stats };

@@ -186,6 +186,8 @@ test("clouds.yaml reads the same however it was saved", async () => {
     YAML.replace(/^\s*\w+:/gm, (key) => key.toUpperCase().replace("_", "-")),
     YAML.replace(/^ +/gm, (indent) => "\u00a0".repeat(indent.length)),
     YAML.replaceAll(": ", ":\u00a0"),
+    `---\n${YAML}---\n`,
+    `${YAML.replace("prod", "test").replace("ada", "bob")}---\n${YAML}`,
     `shared: &shared { username: bob, domain_name: corp }\n${YAML.replace("domain_name: corp", "<<: *shared")}`,
   ];
   for (const form of forms) assert.deepEqual(await loginOf(saved(form)), LOGIN);
@@ -214,14 +216,14 @@ test("a file that is broken or past a limit is refused by its line, and is not q
     `a0: &a0 { x: y }\n${Array.from({ length: count }, (_, n) => `a${n + 1}: &a${n + 1} { <<: [*a${n}, *a${n}] }\n`).join("")}`;
   const cases: [string | Buffer, RegExp][] = [
     [YAML.replace("s3cret", "*s3cret"), /alias with no anchor at line 6/],
-    [YAML.replace("s3cret", "!s3cret"), /not valid YAML .* at line 6/],
+    [YAML.replace("s3cret", "!s3cret"), /not valid YAML at line 6/],
     [YAML.replace("s3cret", "[s3cret]"), /in place of text at line 6/],
-    [YAML.replace("      password", "\tpassword"), /not valid YAML .* at line 6/],
+    [YAML.replace("      password", "\tpassword"), /not valid YAML at line 6/],
     [`${YAML}      password: s3cret2\n`, /repeats a key at line 9/],
     [Buffer.from(YAML.replace("s3cret", "s3creté"), "latin1"), /not in UTF-8 at line 6/],
     [YAML + "#".repeat(256 * 1024), /larger than 0.25 MiB/],
     [doubling(51) + YAML, /more than 100 aliases/],
-    ["[".repeat(100_000), /not valid YAML/],
+    ["[".repeat(100_000), /nested more than 200 levels/],
   ];
   for (const [content, pattern] of cases) assert.match(await refusal(saved(content)), pattern);
   assert.deepEqual(await loginOf(saved(`${doubling(49)}${YAML}      <<: *a49\n`)), LOGIN);

@@ -73,7 +73,7 @@ test("a fault is named with its line, and is never quoted", async () => {
 
 test("text past a limit is refused", async () => {
   const laughs = [..."bcdefghij"].map((name, index) => `${name}: &${name} [${`*${"abcdefghi"[index]},`.repeat(9)}]`);
-  assert.match(await problemOf({ yaml: ["a: &a [x]", ...laughs].join("\n") }), /more than 1000 uses/);
+  assert.match(await problemOf({ yaml: ["a: &a [x]", ...laughs].join("\n") }), /with its aliases/);
   assert.match(await problemOf({ yaml: "a: &a [*a]" }), /alias/);
   assert.match(await problemOf({ yaml: "#".repeat(9 << 20) }), /larger than 8 MiB/);
 });

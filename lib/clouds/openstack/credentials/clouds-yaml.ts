@@ -81,8 +81,11 @@ export async function readEntry(search: Search): Promise<Entry> {
   const nodeAt = ({ file, node }: Layer, path: readonly string[]): unknown =>
     path.reduce((parent, key) => child(file, parent, key), node);
   const layerIn = (file: YamlFile | undefined, ...path: string[]): Layer[] => {
-    const node = file && nodeAt({ file, node: file.root }, path);
-    return file?.isMapping(node) ? [{ file, node }] : [];
+    if (file === undefined) return [];
+    // gophercloud reads only the first document.
+    const roots = asProvider ? file.roots.slice(0, 1) : file.roots;
+    const node = roots.map((root) => nodeAt({ file, node: root }, path)).find((one) => file.isMapping(one));
+    return node === undefined ? [] : [{ file, node }];
   };
   const lookUp = (layers: readonly Layer[], keys: readonly string[]): { text: string; file: YamlFile }[] =>
     layers.flatMap((layer) =>
@@ -107,7 +110,7 @@ export async function readEntry(search: Search): Promise<Entry> {
   };
   const own = layerIn(main, "clouds", name);
   if (own.length === 0) {
-    const names = [...main.entries(child(main, main.root, "clouds")).keys()].slice(0, 20);
+    const names = main.roots.flatMap((root) => [...main.entries(child(main, root, "clouds")).keys()]).slice(0, 20);
     const has = names.length > 0 ? `It has ${listed(names)}.` : "It has no entries under `clouds:`.";
     throw badConfig(`${main.title} has no entry "${name}". ${has}`, "Name one of its entries as `cloud`.");
   }

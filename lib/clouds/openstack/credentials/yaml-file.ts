@@ -1,9 +1,11 @@
-import { isMap, isScalar, isSeq, LineCounter, parseDocument, visit, type Document } from "yaml";
+import { isMap, isScalar, isSeq, visit } from "yaml";
 import { DiagnosticError, error } from "../../../diagnostics/diagnostic";
+import { type Parsed, parseYaml } from "../../../spec/yaml";
 import { abbreviateHome, MEBIBYTE, readTextFile } from "../../../ssh/text-file";
 
 const MAX_BYTES = MEBIBYTE / 4;
 const MAX_ALIASES = 100;
+const SYNTAX_FIX = "Indent with spaces, and put a value that has special characters in single quotes.";
 
 /** A pasted no-break space is a space only around a key. In a password it has to stay. */
 const clean = (text: string): string =>
@@ -22,8 +24,7 @@ export const looseKey = (key: string): string => key.trim().toLowerCase().replac
  */
 export class YamlFile {
   readonly title: string;
-  private readonly lines = new LineCounter();
-  private readonly document: Document;
+  private readonly parsed: Parsed;
   private readonly anchored = new Map<unknown, unknown>();
   private readonly maps = new Map<unknown, Map<string, unknown>>();
 
@@ -40,31 +41,26 @@ export class YamlFile {
     text: string,
   ) {
     this.title = abbreviateHome(path);
-    this.document = parseDocument(text, {
-      schema: "failsafe",
-      customTags: ["null"],
-      // The parser's own test takes time in the square of the keys.
-      uniqueKeys: false,
-      prettyErrors: false,
-      logLevel: "error",
-      lineCounter: this.lines,
-    });
-    const [problem] = [...this.document.errors, ...this.document.warnings];
-    if (problem)
-      throw this.invalid(problem.pos[0], `is not valid YAML (${looseKey(problem.code).replaceAll("_", " ")})`);
-    visit(this.document, {
-      Alias: (_key, alias) => {
-        if (this.anchored.size === MAX_ALIASES)
-          throw this.invalid(alias.range?.[0], `has more than ${MAX_ALIASES} aliases`, "Write the values out.");
-        const target = alias.resolve(this.document);
-        if (target === undefined) throw this.invalid(alias.range?.[0], "has an alias with no anchor");
-        this.anchored.set(alias, target);
-      },
-    });
+    const parsed = parseYaml(text, { schema: "failsafe", customTags: ["null"] }, true);
+    if ("problem" in parsed)
+      throw new DiagnosticError(error("cloud/bad-config", `${this.title} ${parsed.problem}.`, SYNTAX_FIX));
+    this.parsed = parsed;
+    for (const document of parsed.documents) {
+      visit(document, {
+        Alias: (_key, alias) => {
+          if (this.anchored.size === MAX_ALIASES)
+            throw this.invalid(alias.range?.[0], `has more than ${MAX_ALIASES} aliases`, "Write the values out.");
+          const target = alias.resolve(document);
+          if (target === undefined) throw this.invalid(alias.range?.[0], "has an alias with no anchor");
+          this.anchored.set(alias, target);
+        },
+      });
+    }
   }
 
-  get root(): unknown {
-    return this.document.contents;
+  /** One for each document. Files that were downloaded for several projects get joined. */
+  get roots(): unknown[] {
+    return this.parsed.documents.map(({ contents }) => contents);
   }
 
   /** A mapping's entries, those of `<<` included. Anything else has none. */
@@ -115,12 +111,8 @@ export class YamlFile {
     return isScalar(node) || isMap(node) || isSeq(node) ? node.range?.[0] : undefined;
   }
 
-  private invalid(
-    offset: number | undefined,
-    what: string,
-    fix = "Indent with spaces, and put a value that has special characters in single quotes.",
-  ): DiagnosticError {
-    const observed = `${this.title} ${what} at line ${this.lines.linePos(offset ?? 0).line}.`;
+  private invalid(offset: number | undefined, what: string, fix = SYNTAX_FIX): DiagnosticError {
+    const observed = `${this.title} ${what} at line ${this.parsed.lineAt(offset)}.`;
     return new DiagnosticError(error("cloud/bad-config", observed, fix));
   }
 }
