@@ -8,6 +8,9 @@ import { hasTaint, isReady, type NodeObject, readyCondition } from "./node-objec
 import { allOf, diagnosticsOf, reach, type Run, whereOf } from "./run";
 import { notReady } from "./start";
 
+/** These kubelets report only a change, and so not that they have restarted. */
+const SILENT_AFTER_RESTART = /^v1\.32\.[012]\+/;
+
 // After an upgrade the old kubelet's Ready stands until the new one reports.
 const runsWanted = (object: NodeObject, node: Node): boolean => object.status.nodeInfo?.kubeletVersion === node.version;
 
@@ -65,7 +68,9 @@ export async function awaitReturn(
 ): Promise<void> {
   const stale = before && readyCondition(before)?.lastHeartbeatTime;
   run.progress(`${node.survey.nodeName}: waiting for the node to be Ready again`);
-  const reported = (object: NodeObject): boolean => readyCondition(object)?.lastHeartbeatTime !== stale;
+  const reported = (object: NodeObject): boolean =>
+    readyCondition(object)?.lastHeartbeatTime !== stale ||
+    (SILENT_AFTER_RESTART.test(node.version) && runsWanted(object, node));
   // A CNI that comes from a chart is applied after the servers, so a repair of that chart has to get past them.
   const awaitsChart = (object: NodeObject): boolean =>
     node.setup?.chartCni === true &&
