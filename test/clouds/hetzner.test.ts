@@ -118,6 +118,16 @@ test("type, image and location have to exist and fit together", async () => {
   only(await check(project, { machines: { image: snapshot } }), /is for arm/);
 });
 
+test("a deprecated image is a warning for the three months in which it can still be used", async () => {
+  const project = await hetzner.newProject();
+  const since = async (days) => {
+    const deprecated = new Date(Date.now() - days * 86_400_000).toISOString();
+    return check(project, { machines: { image: String(await project.addSnapshot({ deprecated })) } });
+  };
+  only(await since(80), /^warning cloud\/unavailable machines.image: .*is deprecated/);
+  only(await since(100), /^error cloud\/unavailable machines.image: .*was withdrawn/);
+});
+
 test("a VM of the same name is found on a later page, and told from this stack's own", async () => {
   const project = await hetzner.newProject();
   for (let index = 0; index < 52; index++) await addServer(project, `filler-${index}`);

@@ -106,9 +106,17 @@ async function checkType(
     found.push(
       unavailable("image", `Image ${name} needs ${match.disk_size} GB, and ${type.name} has ${type.disk} GB.`, fix),
     );
-  else if (match.deprecated)
-    found.push(unavailable("image", `Image ${name} is deprecated, and the provider refuses it.`, fix));
+  else if (match.deprecated) found.push(deprecation(name, match.deprecated, fix));
   return found;
+}
+
+/** Hetzner withdraws an image three months after it has deprecated it. */
+function deprecation(name: string, since: string, fix: string): Diagnostic {
+  const end = new Date(since);
+  end.setUTCMonth(end.getUTCMonth() + 3);
+  const day = end.toJSON()?.slice(0, 10);
+  if (end.getTime() < Date.now()) return unavailable("image", `Image ${name} was withdrawn on ${day}.`, fix);
+  return { ...unavailable("image", `Image ${name} is deprecated, and goes on ${day}.`, fix), severity: "warning" };
 }
 
 function checkExisting(

@@ -67,8 +67,9 @@ function image(name, architecture) {
   };
 }
 
-export const snapshot = (id, { architecture = "x86", description = "snapshot", labels = {} }) => ({
+export const snapshot = (id, { architecture = "x86", description = "snapshot", labels = {}, deprecated = null }) => ({
   ...image("debian-12", architecture),
+  deprecated,
   ...{ id, type: "snapshot", name: null, description, labels, image_size: 1, rapid_deploy: false },
 });
 
