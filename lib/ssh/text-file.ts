@@ -26,6 +26,14 @@ export const tidy = (text: string): string =>
     .replace(/[\u00A0\u202F]/g, " ")
     .replace(/\r+\n?/g, "\n");
 
+/** For YAML and INI. A pasted no-break space is a space only around a key. In a password it has to stay. */
+export const plainIndents = (text: string): string =>
+  text
+    .replace(/\r+\n?/g, "\n")
+    .replace(/^\uFEFF+/gm, "")
+    .replace(/^[ \u00A0]+/gm, (indent) => " ".repeat(indent.length))
+    .replace(/^( *(?:- )?[\w.-]+:| *-)\u00A0+/gm, "$1 ");
+
 export async function readTextFile(path: string, limit: number, clean = tidy): Promise<TextFile> {
   try {
     // O_NONBLOCK: opening a FIFO would otherwise wait for a writer for ever.

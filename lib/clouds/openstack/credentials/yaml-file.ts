@@ -1,19 +1,11 @@
 import { isMap, isScalar, isSeq, visit } from "yaml";
 import { DiagnosticError, error } from "../../../diagnostics/diagnostic";
 import { type Parsed, parseYaml } from "../../../spec/yaml";
-import { abbreviateHome, MEBIBYTE, readTextFile } from "../../../ssh/text-file";
+import { abbreviateHome, MEBIBYTE, plainIndents, readTextFile } from "../../../ssh/text-file";
 
 const MAX_BYTES = MEBIBYTE / 4;
 const MAX_ALIASES = 100;
 const SYNTAX_FIX = "Indent with spaces, and put a value that has special characters in single quotes.";
-
-/** A pasted no-break space is a space only around a key. In a password it has to stay. */
-const clean = (text: string): string =>
-  text
-    .replace(/\r+\n?/g, "\n")
-    .replace(/^\uFEFF+/gm, "")
-    .replace(/^[ \u00A0]+/gm, (indent) => " ".repeat(indent.length))
-    .replace(/^( *[\w.-]+:)\u00A0+/gm, "$1 ");
 
 /** `auth_url`, `auth-url` and `AUTH_URL` are one key. */
 export const looseKey = (key: string): string => key.trim().toLowerCase().replaceAll("-", "_");
@@ -29,7 +21,7 @@ export class YamlFile {
   private readonly maps = new Map<unknown, Map<string, unknown>>();
 
   static async read(path: string): Promise<YamlFile | undefined> {
-    const file = await readTextFile(path, MAX_BYTES, clean);
+    const file = await readTextFile(path, MAX_BYTES, plainIndents);
     if (file.state === "read") return new YamlFile(path, file.text);
     if (file.state === "missing") return undefined;
     const fix = `Give a readable file of up to ${MAX_BYTES / 1024} KiB.`;

@@ -1,0 +1,115 @@
+// An inventory of k3s-io/k3s-ansible. Its earlier releases call the groups master and node, and the endpoint master_ip.
+import { basename, dirname, isAbsolute, join } from "node:path";
+import { listed } from "../../diagnostics/format";
+import { isIp } from "../../spec/address";
+import type { Role } from "../../spec/node";
+import type { Draft, Machine } from "../draft";
+import { Field } from "../field";
+import { carryVersion } from "../kubernetes";
+import { ADOPTABLE, RELATIVE_PATHS } from "../notes";
+import { fileIn } from "../source";
+import { LocalFile } from "../value";
+import type { Host, Inventory } from "./inventory";
+import { carryK3sConfig } from "./k3s-config";
+import { flagsIn } from "./k3s-flags";
+import { carryLogin } from "./login";
+import { Lookup } from "./lookup";
+import { carrySupply, innerYaml } from "./supply";
+import { HostVariables } from "./template";
+import { readVariableFiles } from "./variable-files";
+
+const GROUPS: Readonly<Record<Role, readonly string[]>> = { server: ["server", "master"], agent: ["agent", "node"] };
+
+function hostsOf(lookup: Lookup, role: Role): Host[] {
+  const hosts = [...lookup.inventory.hosts.values()];
+  const chosen = hosts.flatMap((host) => lookup.variable(host, `${role}_group`)?.take().text() ?? []);
+  const groups = chosen.length > 0 ? [...new Set(chosen)] : GROUPS[role];
+  return [...new Set(groups.flatMap((group) => lookup.hostsOf(group)))];
+}
+
+function carryHost(draft: Draft, role: Role, variables: HostVariables): Machine {
+  const { name, mentions } = variables.host;
+  const own = new Field(`host ${name}`, name).take();
+  const alias = new Field(`the name of host ${name}`, name).take();
+  draft.roots.push(own, alias);
+  for (const mention of mentions) mention.take();
+
+  const machine = draft.machine(role, own);
+  const address = variables.get("ansible_ssh_host", "ansible_host");
+  machine.text("host", address.given ? address : own);
+  const settings = [...innerYaml(variables.get(`${role}_config_yaml`)).entries(), ...flagsIn(variables.get(`extra_${role}_args`))];
+  if (address.given && address.text() !== name && !isIp(name) && !settings.some(([key]) => key === "node-name"))
+    machine.set("name", name.toLowerCase(), alias);
+  carryLogin(machine, variables);
+  carryK3sConfig(draft, machine, settings);
+  carrySupply(draft.pool(role), variables);
+  carryVersion(draft, variables.get("k3s_version"));
+  draft.controlPlane.secret("token", variables.get("token", "k3s_token"));
+  const location = variables.get("k3s_server_location");
+  if (location.text() === "/var/lib/rancher/k3s") location.take();
+  else machine.text("config.data-dir", location);
+  const units = variables.get("systemd_dir");
+  if (units.text() === "/etc/systemd/system") units.take();
+  return machine;
+}
+
+/** An endpoint that is one of the servers is what the library picks by itself. */
+function carryEndpoint(draft: Draft, variables: HostVariables): void {
+  const [endpoint, port] = [variables.get("api_endpoint", "master_ip", "apiserver_endpoint"), variables.get("api_port")];
+  const [name, number] = [endpoint.text(), port.number() ?? 6443];
+  if (number === 6443) port.take();
+  if (draft.machinesOf("server").some((server) => server.get("host") === name)) endpoint.take();
+  else if (number === 6443) draft.controlPlane.text("endpoint", endpoint);
+  else draft.controlPlane.set("endpoint", name && `${name.includes(":") ? `[${name}]` : name}:${number}`, endpoint, port);
+}
+
+/** Upstream's paths count from the playbooks' folder, which is not known here. They are tried from the inventory's. */
+async function carryLocalFiles(draft: Draft, variables: HostVariables): Promise<void> {
+  const pathOf = (field: Field): string | undefined => {
+    const path = field.text();
+    if (path === undefined || isAbsolute(path)) return path;
+    draft.notes.add(RELATIVE_PATHS);
+    return join(dirname(draft.file), path);
+  };
+  for (const item of variables.get("extra_manifests").items().map((one) => variables.filled(one))) {
+    const path = pathOf(item);
+    const text = await fileIn(item, path);
+    if (path === undefined || text === undefined) continue;
+    const words = basename(path).toLowerCase().replace(/\.\w+$/, "").match(/[a-z0-9]+/g) ?? [];
+    const name = words.join("-").replace(/^(?![a-z])/, "manifest-").slice(0, 50).replace(/-$/, "");
+    draft.controlPlane.set(["addons", name, "yaml"], new LocalFile(path, text), item);
+  }
+  const folder = variables.get("airgap_dir").explain("It needs an exact k3s_version.");
+  if (!folder.given || draft.controlPlane.get("version") === undefined) return;
+  draft.controlPlane.set("airGap.folder", pathOf(folder), folder);
+  draft.notes.add("The folder of airgap_dir needs the release's sha256sum file too. See docs/hosts.md.");
+}
+
+export async function fromAnsible(draft: Draft, inventory: Inventory): Promise<string> {
+  await readVariableFiles(inventory);
+  const lookup = new Lookup(inventory);
+  for (const field of inventory.fields) draft.roots.push(field);
+  const servers = new Set(hostsOf(lookup, "server"));
+  const agents = new Set(hostsOf(lookup, "agent").filter((host) => !servers.has(host)));
+  if (servers.size + agents.size === 0) {
+    const names = [...inventory.groups.values()].map(({ name }) => JSON.stringify(name)).slice(0, 20);
+    const fix = "Name the groups server and agent, or set server_group and agent_group.";
+    throw inventory.invalid(`has no hosts in a group of servers or agents. Its groups are ${listed(names)}`, "", fix);
+  }
+  for (const host of servers) carryHost(draft, "server", new HostVariables(lookup, host));
+  for (const host of agents) carryHost(draft, "agent", new HostVariables(lookup, host));
+  for (const host of inventory.hosts.values())
+    if (!servers.has(host) && !agents.has(host))
+      for (const mention of host.mentions) mention.refuse(`${host.name} is in no group of servers or agents.`);
+
+  for (const first of [...servers].slice(0, 1)) {
+    const variables = new HostVariables(lookup, first);
+    draft.nameFrom(variables.get("cluster_context"));
+    carryEndpoint(draft, variables);
+    await carryLocalFiles(draft, variables);
+    const external = variables.get("use_external_database");
+    if (external.flag() === (draft.controlPlane.get("datastore.endpoint") !== undefined)) external.take();
+  }
+  draft.notes.add(ADOPTABLE);
+  return "a k3s-ansible inventory";
+}

@@ -1,0 +1,101 @@
+import { commaSeparated, type Draft, type Machine, type Place } from "../draft";
+import type { Field } from "../field";
+import { switchOrText } from "../kubernetes";
+import { SHADOWED } from "./inventory";
+
+const LISTS = /-arg$|^(disable|tls-san|node-(label|taint|ip|external-ip|(in|ex)ternal-dns)|(cluster|service)-cidr|cluster-dns|airgap-extra-registry)$/;
+
+type How = "text" | "number" | "flag" | "secret" | "list";
+
+/** Keys of a server that a typed option of the control plane stands for. */
+const CLUSTER = new Map<string, [How, string]>([
+  ["tls-san", ["list", "tlsSans"]],
+  ["cluster-cidr", ["list", "network.podCidrs"]],
+  ["service-cidr", ["list", "network.serviceCidrs"]],
+  ["cluster-domain", ["text", "network.clusterDomain"]],
+  ["service-node-port-range", ["text", "network.nodePortRange"]],
+  ["secrets-encryption", ["flag", "apiServer.secretsEncryption"]],
+  ["datastore-endpoint", ["secret", "datastore.endpoint"]],
+  ["etcd-snapshot-schedule-cron", ["text", "backup.schedule"]],
+  ["etcd-snapshot-retention", ["number", "backup.retention"]],
+]);
+
+const BUCKET = new Map<string, [How, string]>([
+  ["etcd-s3-bucket", ["text", "backup.s3.bucket"]],
+  ["etcd-s3-region", ["text", "backup.s3.region"]],
+  ["etcd-s3-folder", ["text", "backup.s3.folder"]],
+  ["etcd-s3-retention", ["number", "backup.s3.retention"]],
+  ["etcd-s3-access-key", ["secret", "backup.s3.accessKey"]],
+  ["etcd-s3-secret-key", ["secret", "backup.s3.secretKey"]],
+]);
+
+const PACKAGED = new Map<string, [string, string | boolean]>([
+  ["traefik", ["ingress.controller", "none"]],
+  ["coredns", ["components.coreDns", false]],
+  ["metrics-server", ["components.metricsServer", false]],
+  ["servicelb", ["components.serviceLb", false]],
+  ["local-storage", ["components.localStorage", false]],
+]);
+
+/** k3s gathers the values of a list, and takes the last of any other key. */
+function gathered(settings: readonly [string, Field][]): Map<string, Field[]> {
+  const byKey = new Map<string, Field[]>();
+  for (const [written, field] of settings) {
+    const key = written.toLowerCase().replace(/\+$/, "");
+    const all = [...(byKey.get(key) ?? []), ...field.items().map((item) => item.explain(SHADOWED))];
+    if (all.length > 0) byKey.set(key, LISTS.test(key) ? all : all.slice(-1));
+  }
+  return byKey;
+}
+
+/** Takes the keys that it carries over out of `keys`. */
+function carryClusterKeys(controlPlane: Place, keys: Map<string, Field[]>): void {
+  const pop = (key: string): Field[] => {
+    const fields = keys.get(key) ?? [];
+    keys.delete(key);
+    return fields;
+  };
+  const hasBucket = keys.get("etcd-s3")?.[0]?.flag() === true && keys.has("etcd-s3-bucket");
+  for (const [key, [how, option]] of [...CLUSTER, ...(hasBucket ? BUCKET : [])])
+    for (const field of pop(key)) controlPlane[how](option, field);
+  if (hasBucket) {
+    const [insecure, [endpoint]] = [pop("etcd-s3-insecure"), pop("etcd-s3-endpoint")];
+    const scheme = insecure[0]?.flag() ? "http" : "https";
+    if (endpoint?.text()) controlPlane.set("backup.s3.endpoint", `${scheme}://${endpoint.text()}`, endpoint, ...insecure);
+    pop("etcd-s3")[0]?.take();
+  }
+  for (const field of pop("disable")) {
+    for (const name of commaSeparated(field)) {
+      const option = PACKAGED.get(name);
+      if (option) controlPlane.set(...option, field);
+      else controlPlane.add("config.disable", name, field);
+    }
+  }
+}
+
+function carryNodeKey({ controlPlane }: Draft, machine: Machine, key: string, field: Field): boolean {
+  if (key === "token") controlPlane.secret("token", field);
+  else if (key === "cluster-init" || key === "server") field.explain("Founding and joining follow from `machines`.");
+  else if (key === "node-name") machine.text("name", field);
+  else if (key === "flannel-iface") machine.text("interface", field);
+  else if (key === "node-taint") machine.list("taints", field);
+  else if (key === "node-label") {
+    for (const [name = "", ...value] of commaSeparated(field).map((label) => label.split("=")))
+      machine.set(["labels", name], value.join("="), field);
+  } else return false;
+  return true;
+}
+
+/** The keys of config.yaml and then the flags. Those that no typed option stands for go into `config`. */
+export function carryK3sConfig(draft: Draft, machine: Machine, settings: readonly [string, Field][]): void {
+  const keys = gathered(settings);
+  if (machine.role === "server") carryClusterKeys(draft.controlPlane, keys);
+  for (const [key, fields] of keys) {
+    const [first, ...more] = fields.filter((field) => !carryNodeKey(draft, machine, key, field));
+    if (first === undefined) continue;
+    const texts = fields.flatMap((field) => field.text() ?? []);
+    if (key === "node-ip" && more.length === 0 && commaSeparated(first).length === 1) machine.text("privateAddress", first);
+    else if (!LISTS.test(key)) machine.setting(["config", key], switchOrText(first), first);
+    else if (texts.length > 0) machine.set(["config", key], texts, ...fields);
+  }
+}

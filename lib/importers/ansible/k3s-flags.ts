@@ -1,0 +1,38 @@
+import type { Field } from "../field";
+import { soundsSecret } from "../value";
+import { wordsIn } from "./words";
+
+const SHORT = new Map(
+  Object.entries({ t: "token", s: "server", d: "data-dir", o: "write-kubeconfig", i: "node-ip", c: "config", l: "log" }),
+);
+
+/** By the flag's name. A word that is neither a flag nor its value is named by its place, since it may be a secret. */
+function byName(words: readonly string[]): Record<string, unknown> {
+  const values = new Map<string, string[]>();
+  for (let at = /^(server|agent)$/.test(words[0] ?? "") ? 1 : 0; at < words.length; at++) {
+    const [, given, attached] = /^--?([A-Za-z][\w-]*)(?:=(.*))?$/s.exec(words[at] ?? "") ?? [];
+    const name = SHORT.get(given ?? "") ?? given;
+    const next = words[at + 1];
+    // The value of --kubelet-arg, or a token, may start with a dash itself.
+    const needsOne = name !== undefined && (name.endsWith("-arg") || soundsSecret(name));
+    const hasNext = name !== undefined && attached === undefined && next !== undefined && (needsOne || !next.startsWith("-"));
+    const key = name === undefined ? `word ${at + 1}` : `--${name}`;
+    const list = values.get(key) ?? [];
+    list.push(attached ?? (hasNext ? next : "true"));
+    values.set(key, list);
+    if (hasNext) at++;
+  }
+  return Object.fromEntries([...values].map(([key, list]) => [key, list.length === 1 ? list[0] : list]));
+}
+
+/** The flags in a k3s command line, by the keys that config.yaml has for them. */
+export function flagsIn(field: Field): [key: string, field: Field][] {
+  // A template that could not be filled in spoils only its own flag.
+  const text = field.scalar();
+  const line = typeof text === "string" ? text : field.items().map((item) => item.text() ?? "").join(" ");
+  if (line.trim() === "") return field.take().entries();
+  const words = wordsIn(line) ?? field.refuse("It has a quote that is not closed.") ?? [];
+  const flags = field.derive(line, () => byName(words)).entries();
+  for (const [, flag] of flags) flag.explain("It is neither a flag nor a flag's value.");
+  return flags.flatMap(([key, flag]): [string, Field][] => (key.startsWith("--") ? [[key.slice(2), flag]] : []));
+}

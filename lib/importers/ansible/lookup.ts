@@ -1,0 +1,59 @@
+import type { Field } from "../field";
+import { type Group, type Host, type Inventory, SHADOWED, type Variables } from "./inventory";
+
+/** A finished inventory, which says who is in a group and what a variable is. */
+export class Lookup {
+  private readonly members = new Map<Group, Set<Host>>();
+  private readonly layers = new Map<Host, Variables[]>();
+  /** In the order in which their variables apply: parents first, then by priority and name. */
+  private readonly ordered: Group[];
+
+  constructor(readonly inventory: Inventory) {
+    const all = inventory.group("all");
+    const finished: Group[] = [];
+    const open = new Set<Group>();
+    const visit = (group: Group): Set<Host> => {
+      const known = this.members.get(group);
+      if (known) return known;
+      if (open.has(group)) throw inventory.invalid(`has the group ${JSON.stringify(group.name)} among its own children`);
+      open.add(group);
+      const hosts = new Set(group.hosts);
+      for (const child of group.children) for (const host of visit(child)) hosts.add(host);
+      this.members.set(group, hosts);
+      finished.push(group);
+      return hosts;
+    };
+    for (const group of inventory.groups.values()) visit(group);
+    this.members.set(all, new Set(inventory.hosts.values()));
+    const depths = new Map<Group, number>([[all, 0]]);
+    const depthOf = (group: Group): number => depths.get(group) ?? 1;
+    for (const group of finished.toReversed())
+      for (const child of group.children) depths.set(child, Math.max(depthOf(child), depthOf(group) + 1));
+    const priorityOf = ({ variables }: Group): number => variables.get("ansible_group_priority")?.take().number() ?? 1;
+    this.ordered = finished.sort(
+      (a, b) => depthOf(a) - depthOf(b) || priorityOf(a) - priorityOf(b) || (a.name < b.name ? -1 : 1),
+    );
+  }
+
+  hostsOf(name: string): Host[] {
+    const group = this.inventory.groups.get(name.toLowerCase());
+    return [...((group && this.members.get(group)) ?? [])];
+  }
+
+  /** As it is written, templates and all. */
+  variable(host: Host, name: string): Field | undefined {
+    const [winner, ...shadowed] = this.layersOf(host).flatMap((layer) => layer.get(name) ?? []);
+    for (const field of shadowed) field.explain(SHADOWED);
+    return winner;
+  }
+
+  /** The strongest first. All of group_vars/ goes over the inventory's own group variables. */
+  private layersOf(host: Host): Variables[] {
+    const known = this.layers.get(host);
+    if (known) return known;
+    const groups = this.ordered.filter((group) => this.members.get(group)?.has(host));
+    const layers = [...groups.map(({ variables }) => variables), ...groups.map(({ filed }) => filed), ...host.variables];
+    this.layers.set(host, layers.reverse());
+    return layers;
+  }
+}

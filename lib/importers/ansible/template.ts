@@ -1,0 +1,80 @@
+import { Field, UNFILLED } from "../field";
+import { isEncrypted, soundsSecret } from "../value";
+import type { Host } from "./inventory";
+import type { Lookup } from "./lookup";
+
+const MAX_STEPS = 200;
+const MAX_LENGTH = 1 << 16;
+
+const MEMBER = /^groups(?:\[['"]([\w.-]+)['"]\]|\.(\w+))\[(\d+)\]$/;
+const OF_HOST = /^hostvars\[(.+)\](?:\[['"](\w+)['"]\]|\.(\w+))$/;
+
+/**
+ * The little of Jinja that inventories use: variables, `groups[…][n]`, `hostvars[…]` and `default`. Facts, lookups and
+ * all else stay unfilled. An undefined variable is `undefined`.
+ */
+class Filling {
+  readonly secrets: string[] = [];
+  private steps = 0;
+
+  constructor(private readonly lookup: Lookup) {}
+
+  fill(text: string, host: Host): string {
+    if (text.includes("{%") || text.length > MAX_LENGTH) return UNFILLED;
+    const filled = text.replace(/\{\{([^]*?)(\}\}|$)/g, (_all, inside: string, end: string) =>
+      end === "" || inside.length > 500 ? UNFILLED : (this.evaluate(inside.trim(), host) ?? UNFILLED),
+    );
+    return filled.length > MAX_LENGTH ? UNFILLED : filled;
+  }
+
+  private evaluate(expression: string, host: Host): string | undefined {
+    if (++this.steps > MAX_STEPS) return UNFILLED;
+    const [, first, fallback] = /^([^|]+)\|\s*(?:default|d)\((.*)\)$/s.exec(expression) ?? [];
+    if (first !== undefined && fallback !== undefined)
+      return this.evaluate(first.trim(), host) ?? this.evaluate(fallback.trim(), host);
+    if (/^('[^'\\]*'|"[^"\\]*")$/.test(expression)) return expression.slice(1, -1);
+    if (/^\d+$/.test(expression)) return expression;
+    if (/^\w+$/.test(expression)) return this.variable(expression, host);
+    const [, quoted, plain, index] = MEMBER.exec(expression) ?? [];
+    if (index !== undefined) return this.lookup.hostsOf(quoted ?? plain ?? "")[Number(index)]?.name;
+    const [, whose, key, attribute] = OF_HOST.exec(expression) ?? [];
+    const other = whose && this.lookup.inventory.hosts.get(this.evaluate(whose.trim(), host) ?? "");
+    return other ? this.variable(key ?? attribute ?? "", other) : UNFILLED;
+  }
+
+  private variable(name: string, host: Host): string | undefined {
+    const field = this.lookup.variable(host, name);
+    if (field === undefined) {
+      if (name === "inventory_hostname" || name === "ansible_host") return host.name;
+      return name.startsWith("ansible_") ? UNFILLED : undefined;
+    }
+    if (field.isList || field.isMapping) return UNFILLED;
+    const given = field.take().exact() ?? "";
+    const text = isEncrypted(given) ? UNFILLED : this.fill(given, host);
+    if (soundsSecret(name) && text !== "") this.secrets.push(text);
+    return text;
+  }
+}
+
+/** The variables of one host, with their templates filled in. */
+export class HostVariables {
+  constructor(
+    private readonly lookup: Lookup,
+    readonly host: Host,
+  ) {}
+
+  /** The first of these names that is set. */
+  get(...names: string[]): Field {
+    const [field, ...others] = names.flatMap((name) => this.lookup.variable(this.host, name) ?? []);
+    for (const other of others) other.explain("Its other name is set too.");
+    return field ? this.filled(field) : new Field(names[0] ?? "", undefined);
+  }
+
+  filled(field: Field): Field {
+    const text = field.scalar();
+    if (typeof text !== "string" || !/\{[{%]/.test(text)) return field;
+    const filling = new Filling(this.lookup);
+    const result = filling.fill(text, this.host);
+    return field.derive(result, () => result, filling.secrets);
+  }
+}

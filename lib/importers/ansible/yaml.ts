@@ -1,0 +1,32 @@
+// After lib/ansible/plugins/inventory/yaml.py.
+import type { Field } from "../field";
+import type { Group, Inventory } from "./inventory";
+
+export const isYamlInventory = (document: Field): boolean =>
+  !document.at("kind").given &&
+  document.entries().some(([, group]) => ["hosts", "children", "vars"].some((key) => group.at(key).given));
+
+/** Ansible takes one name in place of a mapping. People write lists too. */
+function namedIn(field: Field): [string, Field][] {
+  if (field.isMapping && field.entries().length === 0) field.take();
+  const named = field.isMapping ? [field] : field.items();
+  return named.flatMap((one): [string, Field][] =>
+    one.isMapping ? one.entries() : [[one.take().text() ?? "", one.at("none")]],
+  );
+}
+
+function readGroup(name: string, field: Field, inventory: Inventory): Group {
+  const group = inventory.group(name);
+  if (field.entries().length === 0 && (field.isMapping || !field.given)) field.take();
+  group.variables.add(field.at("vars"));
+  for (const [pattern, variables] of namedIn(field.at("hosts"))) {
+    if (!variables.given) variables.take();
+    inventory.addHosts(group, pattern.trim(), variables, field.at("hosts").path);
+  }
+  for (const [child, own] of namedIn(field.at("children"))) group.children.add(readGroup(child, own, inventory));
+  return group;
+}
+
+export function readYamlInventory(document: Field, inventory: Inventory): void {
+  for (const [name, field] of document.entries()) readGroup(name, field, inventory);
+}

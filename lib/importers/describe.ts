@@ -1,0 +1,51 @@
+import { isIni, readIni } from "./ansible/ini";
+import { fromAnsible } from "./ansible";
+import { Inventory } from "./ansible/inventory";
+import { isYamlInventory, readYamlInventory } from "./ansible/yaml";
+import { type Choices, Draft } from "./draft";
+import { Field } from "./field";
+import { fromK3sup, isK3sup } from "./k3sup";
+import { fromKubeOne, isKubeOne } from "./kubeone";
+import { fromSealer, isSealer } from "./sealer";
+import { badFile, readSource, valuesIn } from "./source";
+
+const FORMATS = "Give a k3sup hosts file, a KubeOneCluster manifest, a sealer Clusterfile or a k3s-ansible inventory.";
+
+export interface Described {
+  readonly draft: Draft;
+  /** Such as "a k3sup hosts file". */
+  readonly format: string;
+}
+
+async function readInto(draft: Draft, text: string): Promise<string> {
+  const { file, roots } = draft;
+  const inventory = new Inventory(file);
+  if (isIni(text)) roots.push(...readIni(text, inventory));
+  else {
+    const read = valuesIn(text);
+    if ("problem" in read) throw badFile(`${file} ${read.problem}.`, "Correct it.");
+    if (read.values.length === 0) throw badFile(`${file} is empty.`, FORMATS);
+    const documents = read.values.map((value, index) => new Field(index > 0 ? `document ${index + 1}: ` : "", value));
+    roots.push(...documents);
+    const [cluster, ...more] = documents.filter((one) => isKubeOne(one) || isSealer(one));
+    for (const other of more) other.refuse("It is another cluster. Import it from a file of its own.");
+    if (cluster && isKubeOne(cluster)) return fromKubeOne(draft, cluster);
+    if (cluster) return fromSealer(draft, cluster, documents);
+    if (documents.some(isK3sup)) return fromK3sup(draft, documents.filter(isK3sup));
+    if (!documents.some(isYamlInventory)) throw badFile(`${file} is in no format that is known here.`, FORMATS);
+    for (const document of documents.filter(isYamlInventory)) readYamlInventory(document, inventory);
+  }
+  return fromAnsible(draft, inventory);
+}
+
+/** Reads a file of any of the formats, which its content tells apart. Nothing is checked yet. */
+export async function describe(file: string, choices: Choices): Promise<Described> {
+  const source = await readSource(file);
+  if ("problem" in source) throw badFile(`${file} ${source.problem}.`, FORMATS);
+  const draft = new Draft(file, choices);
+  const format = await readInto(draft, source.text);
+  if (choices.servers !== undefined && !format.includes("k3sup"))
+    throw badFile(`${file} is ${format}, which says which hosts are servers.`, "Leave out --servers.");
+  for (const machine of draft.machines) machine.replace("user", choices.user, "-l takes its place.");
+  return { draft, format };
+}

@@ -1,0 +1,60 @@
+import { isAbsolute } from "node:path";
+import { ADDON_NAME } from "../../spec/addon";
+import type { Draft, Place } from "../draft";
+import { type Field, NO_COUNTERPART } from "../field";
+import { RELATIVE_PATHS } from "../notes";
+import { fileIn, yamlIn } from "../source";
+import { freeForm, isArgs, type Value } from "../value";
+import type { Beside } from "./supply";
+
+/** As Helm merges its values files. */
+function merged(under: Value | undefined, over: Value): Value {
+  if (!isArgs(under) || !isArgs(over)) return over;
+  const own = Object.entries(over).map(([key, one]): [string, Value] => [key, merged(Object.hasOwn(under, key) ? under[key] : undefined, one)]);
+  return { ...under, ...Object.fromEntries(own) };
+}
+
+async function carryRelease(place: Place, release: Field): Promise<void> {
+  const [chart, url, title] = [release.at("chart"), release.at("chartURL"), release.at("releaseName")];
+  const name = title.text() ?? chart.text()?.split("/").at(-1) ?? "";
+  if (!ADDON_NAME.test(name)) return release.refuse("An add-on's name is up to 50 lower-case letters, digits or '-'.");
+  const at = (...path: string[]): string[] => ["addons", name, "chart", ...path];
+  if (place.get(at("name")) !== undefined) return release.refuse("Another release has the same name.");
+  const [repo, reference] = [release.at("repoURL"), url.text() ?? chart.text() ?? ""];
+  if (!url.given && repo.text()?.startsWith("oci://"))
+    place.set(at("name"), `${repo.text()?.replace(/\/$/, "")}/${reference}`, chart, title, repo);
+  else {
+    place.set(at("name"), reference, chart, title, url);
+    if (!url.given) place.text(at("repo"), repo);
+  }
+  place.text(at("version"), release.at("version"));
+  place.text(at("namespace"), release.at("namespace"));
+  place.flag(at("wait"), release.at("wait"));
+  place.text(at("username"), release.at("auth.username"));
+  place.secret(at("password"), release.at("auth.password"));
+
+  const layers: Field[] = [];
+  for (const one of release.at("values").items()) {
+    const file = one.at("valuesFile");
+    layers.push(yamlIn(file, await fileIn(file, file.text())), one.at("inline"));
+  }
+  const mappings = layers.filter(({ isMapping }) => isMapping);
+  if (mappings.length > 0) place.set(at("values"), mappings.map((one) => freeForm(one)).reduce(merged), ...mappings);
+}
+
+export async function carryAddons(draft: Draft, cluster: Field, beside: Beside): Promise<void> {
+  const addons = cluster.at("addons");
+  const listed = addons.at("addons").explain("It is one of KubeOne's own add-ons, or is rendered by KubeOne.");
+  const releases = [...cluster.at("helmReleases").items(), ...listed.items().map((one) => one.at("helmRelease"))];
+  for (const release of releases.filter(({ given }) => given))
+    await carryRelease(draft.controlPlane, release.explain(NO_COUNTERPART));
+
+  const path = addons.at("path");
+  const folder = beside(path);
+  if (addons.at("enable").take().flag() === false) path.explain("Add-ons are off.");
+  else if (folder !== undefined) {
+    draft.controlPlane.set("addons.kubeone-addons.folder", folder, path);
+    draft.notes.add("KubeOne renders the files under addons.path as Go templates. Here they are applied as they are.");
+    if (!isAbsolute(folder)) draft.notes.add(RELATIVE_PATHS);
+  }
+}

@@ -1,0 +1,50 @@
+// KubeOneCluster, after pkg/apis/kubeone in KubeOne. v1beta2 and v1beta3 differ only in where Helm releases go.
+import { dirname, isAbsolute, join } from "node:path";
+import type { Draft } from "../draft";
+import type { Field } from "../field";
+import { carryKubelet, carryVersion } from "../kubernetes";
+import { DESCRIBED_ANEW } from "../notes";
+import { badFile } from "../source";
+import { carryAddons } from "./addons";
+import { carryComponents, carryFeatures } from "./features";
+import { carryHosts } from "./hosts";
+import { carryNetwork } from "./network";
+import { carrySupply } from "./supply";
+
+export const isKubeOne = (document: Field): boolean => document.at("kind").word() === "kubeonecluster";
+
+const CLOUD = "Write a cloud and its CloudControllerManager. See docs/hetzner.md and docs/openstack.md.";
+const VMS = "KubeOne has these machines made. Give a pool a cloud's machines(), or list their hosts.";
+
+export async function fromKubeOne(draft: Draft, cluster: Field): Promise<string> {
+  const beside = (field: Field): string | undefined => {
+    const path = field.text();
+    return path === undefined || isAbsolute(path) ? path : join(dirname(draft.file), path);
+  };
+  cluster.at("apiVersion").take();
+  cluster.at("kind").take();
+  draft.notes.add(DESCRIBED_ANEW);
+  draft.nameFrom(cluster.at("name"));
+  carryVersion(draft, cluster.at("versions.kubernetes"));
+  carryHosts(draft, cluster);
+  if (draft.machines.length === 0) {
+    const fix = "Where Terraform makes them, give what `kubeone config dump --manifest FILE --tfjson tf.json` prints.";
+    throw badFile(`${draft.file} is a KubeOne manifest that lists no hosts.`, fix);
+  }
+  carryNetwork(draft, cluster);
+  for (const pool of draft.pools) {
+    carryKubelet(pool, cluster.at("kubeletConfig"));
+    carryKubelet(pool, cluster.at("loggingConfig"));
+  }
+  await carrySupply(draft, cluster, beside);
+  await carryFeatures(draft, cluster.at("features"), beside);
+  carryComponents(draft, cluster);
+  await carryAddons(draft, cluster, beside);
+
+  cluster.at("cloudProvider").explain(CLOUD).at("none").take();
+  const external = cluster.at("cloudProvider.external");
+  if (external.flag() === false) external.take();
+  cluster.at("dynamicWorkers").explain(VMS);
+  cluster.at("controlPlane.nodeSets").explain(VMS);
+  return "a KubeOne manifest";
+}

@@ -1,0 +1,76 @@
+import type { Draft, Place } from "../draft";
+import type { Field } from "../field";
+
+// KubeOne's own defaults. They are needed only beside IPv6, for which the distributions have none.
+const RANGES = {
+  podCidrs: { ipv4: ["podSubnet", "10.244.0.0/16"], ipv6: ["podSubnetIPv6", "fd01::/48"] },
+  serviceCidrs: { ipv4: ["serviceSubnet", "10.96.0.0/12"], ipv6: ["serviceSubnetIPv6", "fd02::/120"] },
+} as const;
+
+function carryRanges(place: Place, network: Field): void {
+  const family = network.at("ipFamily");
+  const families = (family.word() ?? "ipv4").split("+").filter((one) => one === "ipv4" || one === "ipv6");
+  if (families.length === 0) return family.refuse("The families are IPv4, IPv6, or both with a plus between.");
+  family.take();
+  for (const [option, byFamily] of Object.entries(RANGES)) {
+    const ranges = families.map((one) => ({ field: network.at(byFamily[one][0]), usual: byFamily[one][1] }));
+    if (!families.includes("ipv6") && !ranges.some(({ field }) => field.given)) continue;
+    const values = ranges.map(({ field, usual }) => field.text() ?? usual);
+    place.set(["network", option], values, ...ranges.map(({ field }) => field));
+  }
+}
+
+function carryCni(place: Place, cni: Field): void {
+  const [canal, cilium, external] = [cni.at("canal"), cni.at("cilium"), cni.at("external")];
+  // An empty mapping is a choice. One that has fields is carried field by field.
+  const whole = (field: Field): Field[] => (field.entries().length === 0 ? [field] : []);
+  if (external.given) place.set("network.cni", "none", ...whole(external));
+  else if (cilium.given) {
+    place.set("network.cni", "cilium", ...whole(cilium));
+    const hubble = cilium.explain("Set it in `network.chart.values`.").at("enableHubble");
+    for (const part of ["relay", "ui"]) place.flag(`network.chart.values.hubble.${part}.enabled`, hubble);
+  } else if (canal.given) {
+    place.set("network.cni", "default", ...whole(canal));
+    place.number("network.mtu", canal.at("mtu"));
+  }
+}
+
+const IPVS_FLAGS = {
+  scheduler: "ipvs-scheduler",
+  strictARP: "ipvs-strict-arp",
+  tcpTimeout: "ipvs-tcp-timeout",
+  tcpFinTimeout: "ipvs-tcpfin-timeout",
+  udpTimeout: "ipvs-udp-timeout",
+  excludeCIDRs: "ipvs-exclude-cidrs",
+};
+
+function carryKubeProxy(place: Place, proxy: Field): void {
+  const ipvs = proxy.at("ipvs");
+  proxy.at("iptables").take();
+  if (!ipvs.given) return;
+  place.add("config.kube-proxy-arg", "proxy-mode=ipvs", ...(ipvs.entries().length === 0 ? [ipvs] : []));
+  for (const [key, flag] of Object.entries(IPVS_FLAGS)) {
+    const values = ipvs.at(key).items().flatMap((one) => one.text() ?? []);
+    if (values.length > 0) place.add("config.kube-proxy-arg", `${flag}=${values.join()}`, ipvs.at(key));
+  }
+}
+
+export function carryNetwork(draft: Draft, cluster: Field): void {
+  const { controlPlane } = draft;
+  const [host, port] = [cluster.at("apiEndpoint.host"), cluster.at("apiEndpoint.port")];
+  const [name, number] = [host.text(), port.number() || 6443];
+  if (number === 6443) controlPlane.set("endpoint", name, host, port.take());
+  else controlPlane.set("endpoint", name && `${name.includes(":") ? `[${name}]` : name}:${number}`, host, port);
+  controlPlane.list("tlsSans", cluster.at("apiEndpoint.alternativeNames"));
+
+  const network = cluster.at("clusterNetwork");
+  carryRanges(controlPlane, network);
+  controlPlane.text("network.clusterDomain", network.at("serviceDomainName"));
+  controlPlane.text("network.nodePortRange", network.at("nodePortRange"));
+  controlPlane.number("network.nodePrefixLength", network.at("nodeCIDRMaskSizeIPv4"));
+  const share = network.at("nodeCIDRMaskSizeIPv6");
+  if (share.number() !== undefined && network.at("ipFamily").word()?.includes("ipv6"))
+    controlPlane.add("config.kube-controller-manager-arg", `node-cidr-mask-size-ipv6=${share.number()}`, share);
+  carryCni(controlPlane, network.at("cni"));
+  for (const pool of draft.pools) carryKubeProxy(pool, network.at("kubeProxy"));
+}

@@ -1,0 +1,32 @@
+import type { Draft } from "../draft";
+import type { Field } from "../field";
+import { fileIn } from "../source";
+import { carryMirrors, carryProxy, carryRegistryLogin, certificatesFrom } from "../supply";
+
+/** The path that a field names, which counts from the manifest's folder. */
+export type Beside = (field: Field) => string | undefined;
+
+export async function carrySupply(draft: Draft, cluster: Field, beside: Beside): Promise<void> {
+  const { controlPlane } = draft;
+  carryProxy(controlPlane, cluster.at("proxy.http"), cluster.at("proxy.https"), cluster.at("proxy.noProxy"));
+  for (const bundle of [cluster.at("certificateAuthority.bundle"), cluster.at("caBundle")])
+    controlPlane.set("trustedCas", certificatesFrom(bundle, bundle.text()), bundle);
+  const file = cluster.at("certificateAuthority.file");
+  controlPlane.set("trustedCas", certificatesFrom(file, await fileIn(file, beside(file))), file);
+
+  const containerd = cluster.at("containerRuntime.containerd");
+  if (containerd.entries().length === 0) containerd.take();
+  carryMirrors(controlPlane, "docker.io", cluster.at("containerRuntime.docker.registryMirrors"));
+  for (const [name, registry] of containerd.at("registries").entries()) {
+    carryMirrors(controlPlane, name, registry.at("mirrors"));
+    carryRegistryLogin(controlPlane, name, registry.at("auth"));
+    controlPlane.flag(["registries", name, "insecureSkipVerify"], registry.at("tlsConfig.insecureSkipVerify"));
+  }
+  for (const pool of draft.pools) {
+    pool.text("config.pause-image", containerd.at("sandboxImage"));
+    pool.flag("config.nonroot-devices", containerd.at("deviceOwnershipFromSecurityContext"));
+  }
+  cluster
+    .at("registryConfiguration")
+    .explain('The distribution has other images. Once the registry holds them, set "system-default-registry" in `config`.');
+}

@@ -1,0 +1,83 @@
+// Settings of Kubernetes itself, which several formats spell alike.
+import { distributions } from "../distributions";
+import { commaSeparated, type Draft, type Place } from "./draft";
+import { type Field, loose } from "./field";
+
+
+/** Each patch release of Kubernetes gets a first release of the distribution. A minor version alone is a channel. */
+export function carryVersion(draft: Draft, field: Field, text = field.word()): void {
+  const [, minor, patch, build] = /^v?(1\.\d+)(\.\d+(?:-rc\d+)?)?(\+[a-z0-9]+)?$/.exec(text ?? "") ?? [];
+  const { versionSuffix } = distributions[draft.choices.distribution];
+  if (text === undefined) return;
+  if (minor === undefined) field.refuse("A version reads like v1.34.3.");
+  else if (patch === undefined) draft.controlPlane.set("channel", `v${minor}`, field);
+  else {
+    const release = build?.startsWith(versionSuffix) ? build : `${versionSuffix}1`;
+    draft.controlPlane.set("version", `v${minor}${patch}${release}`, field);
+  }
+}
+
+const RESERVED = ["cpu", "memory", "ephemeralStorage", "pid"];
+const SIGNALS = ["memoryAvailable", "nodefsAvailable", "nodefsInodesFree", "imagefsAvailable", "pidAvailable"];
+const AMOUNTS = { systemReserved: RESERVED, kubeReserved: RESERVED, evictionHard: SIGNALS, evictionSoft: SIGNALS };
+
+const KUBELET_FLAGS = {
+  imageGCHighThresholdPercent: "image-gc-high-threshold",
+  imageGCLowThresholdPercent: "image-gc-low-threshold",
+  imageMinimumGCAge: "minimum-image-ttl-duration",
+  podPidsLimit: "pod-max-pids",
+  containerLogMaxSize: "container-log-max-size",
+  containerLogMaxFiles: "container-log-max-files",
+  cpuManagerPolicy: "cpu-manager-policy",
+  topologyManagerPolicy: "topology-manager-policy",
+  serializeImagePulls: "serialize-image-pulls",
+  kubeAPIQPS: "kube-api-qps",
+  kubeAPIBurst: "kube-api-burst",
+  registryPullQPS: "registry-qps",
+  registryBurst: "registry-burst",
+};
+
+/** The fields of a KubeletConfiguration. */
+export function carryKubelet(place: Place, kubelet: Field): void {
+  place.number("kubelet.maxPods", kubelet.at("maxPods"));
+  for (const [group, names] of Object.entries(AMOUNTS)) {
+    for (const [key, field] of kubelet.at(group).entries()) {
+      const name = names.find((one) => loose(one) === loose(key).replaceAll(".", ""));
+      if (name !== undefined) place.set(["kubelet", group, name], name === "pid" ? field.number() : field.text(), field);
+    }
+  }
+  for (const [name, field] of kubelet.at("featureGates").entries()) place.flag(["kubelet", "featureGates", name], field);
+  for (const [key, flag] of Object.entries(KUBELET_FLAGS)) place.text(["kubelet", "extraArgs", flag], kubelet.at(key));
+}
+
+/** A mapping of a component's flags, or kubeadm's newer list of names and values. */
+function flagsIn(flags: Field): [string, Field][] {
+  const named = flags.isList
+    ? flags.items().map((one): [string, Field] => [one.at("name").take().text() ?? "", one.at("value")])
+    : flags.entries();
+  return named.flatMap(([name, field]): [string, Field][] => {
+    if (field.text()?.startsWith("/") && !name.endsWith("log-path"))
+      field.refuse("It names a file on the old machines. Bring that with `files`, and add the flag again.");
+    return field.fault === undefined && name !== "" ? [[name.replace(/^-+/, ""), field]] : [];
+  });
+}
+
+export function carryApiServerFlags(place: Place, flags: Field): void {
+  for (const [name, field] of flagsIn(flags)) {
+    if (name === "feature-gates") {
+      for (const [gate = "", on = ""] of commaSeparated(field).map((pair) => pair.split("=")))
+        place.set(["apiServer", "featureGates", gate], /^true$/i.test(on), field);
+    } else place.setting(["apiServer", "extraArgs", name], field.given ? switchOrText(field) : "", field);
+  }
+}
+
+/** `key` is the distribution's config key for that component's flags. */
+export function carryFlags(place: Place, key: string, flags: Field): void {
+  for (const [name, field] of flagsIn(flags)) place.add(["config", key], `${name}=${field.text() ?? ""}`, field);
+}
+
+/** In text only these two words are switches for certain: "1" may be a value. */
+export function switchOrText(field: Field): string | boolean | undefined {
+  if (typeof field.scalar() === "boolean") return field.flag();
+  return /^(true|false)$/.test(field.word() ?? "") ? field.flag() : field.text();
+}

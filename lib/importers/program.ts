@@ -1,0 +1,97 @@
+import { poolArgs } from "./assemble";
+import type { Draft } from "./draft";
+import { type Args, idOf, isArgs, isList, LocalFile, Secret, type Value } from "./value";
+
+const WIDTH = 120;
+
+/** Whatever could end a line, or hide or reorder text in an editor or a terminal. */
+export const escaped = (text: string): string =>
+  text.replace(/[\p{C}\p{Zl}\p{Zp}]/gu, (one) => `\\u{${one.codePointAt(0)?.toString(16)}}`);
+
+const literal = (text: string): string => escaped(JSON.stringify(text));
+
+/** Written plainly, `__proto__` would set the object's prototype. */
+const keyOf = (name: string): string =>
+  name === "__proto__" ? `[${literal(name)}]` : /^[A-Za-z_]\w*$/.test(name) ? name : literal(name);
+
+/** A config secret that the program asks for. */
+export interface Asked {
+  readonly name: string;
+  readonly secret: Secret;
+}
+
+/** Writes values as TypeScript, and names the secrets among them. */
+class Printer {
+  readonly asked = new Map<string, Asked>();
+  readonly names = new Set<string>();
+  readsFiles = false;
+
+  /** `lead` is what comes before it on its line. */
+  print(value: Value, path: readonly string[], indent: string, lead: number): string {
+    if (value instanceof Secret) return `config.requireSecret(${literal(this.nameOf(value, path))})`;
+    if (value instanceof LocalFile) {
+      this.readsFiles = true;
+      return `readFileSync(${literal(value.path)}, "utf8")`;
+    }
+    if (typeof value === "string") return this.text(value, indent);
+    if (!isList(value) && !isArgs(value)) return String(value);
+    const inner = `${indent}  `;
+    const parts = isList(value)
+      ? value.map((item) => this.print(item, path, inner, 0))
+      : this.fields(value, path, inner);
+    const line = isList(value) ? `[${parts.join(", ")}]` : parts.length === 0 ? "{}" : `{ ${parts.join(", ")} }`;
+    const rows = isList(value) && value.length > 1 && value.every(isArgs);
+    if (parts.length === 0 || (!rows && !line.includes("\n") && indent.length + lead + line.length < WIDTH)) return line;
+    return `${line.charAt(0)}\n${parts.map((part) => `${inner}${part},\n`).join("")}${indent}${line.at(-1)}`;
+  }
+
+  fields(args: Args, path: readonly string[], indent: string): string[] {
+    return Object.entries(args).map(
+      ([name, one]) => `${keyOf(name)}: ${this.print(one, [...path, name], indent, name.length + 4)}`,
+    );
+  }
+
+  private text(text: string, indent: string): string {
+    const lines = text.split("\n");
+    if (lines.length < 4) return literal(text);
+    return `[\n${lines.map((line) => `${indent}  ${literal(line)},\n`).join("")}${indent}].join("\\n")`;
+  }
+
+  /** Named after its argument. Fields with the same value share one. */
+  private nameOf(secret: Secret, path: readonly string[]): string {
+    const known = this.asked.get(idOf(secret));
+    if (known) return known.name;
+    const words = path
+      .filter((part) => !["machines", "config", "addons", "chart", "values", "registries"].includes(part))
+      .flatMap((part) => part.match(/[A-Za-z0-9]+/g) ?? []);
+    const joined = words.map((word) => word.charAt(0).toUpperCase() + word.slice(1)).join("") || "Secret";
+    const stem = joined.charAt(0).toLowerCase() + joined.slice(1, 60);
+    let name = stem;
+    for (let count = 2; this.names.has(name); count++) name = `${stem}${count}`;
+    this.names.add(name);
+    this.asked.set(idOf(secret), { name, secret });
+    return name;
+  }
+}
+
+export function programOf(draft: Draft): { code: string; asked: Asked[] } {
+  const printer = new Printer();
+  const block = (fields: readonly string[]): string => `{\n${fields.map((field) => `  ${field},\n`).join("")}}`;
+  const servers = printer.fields(poolArgs(draft, "server"), [], "  ");
+  const hasWorkers = draft.machinesOf("agent").length > 0;
+  const workers = hasWorkers ? ["controlPlane", ...printer.fields(poolArgs(draft, "agent"), [], "  ")] : [];
+  const asked = [...printer.asked.values()];
+  const imports = [
+    printer.readsFiles && 'import { readFileSync } from "node:fs";',
+    asked.length > 0 && 'import * as pulumi from "@pulumi/pulumi";',
+    `import { ControlPlane${hasWorkers ? ", WorkerPool" : ""} } from "pulumi-kubewright";`,
+  ];
+  const paragraphs = [
+    imports.filter(Boolean).join("\n"),
+    asked.length > 0 && "const config = new pulumi.Config();",
+    `const controlPlane = new ControlPlane(${literal(draft.name)}, ${block(servers)});`,
+    hasWorkers && `new WorkerPool(${literal(`${draft.name}-workers`)}, ${block(workers)});`,
+    "export const kubeconfig = controlPlane.kubeconfig;",
+  ];
+  return { code: `${paragraphs.filter(Boolean).join("\n\n")}\n`, asked };
+}

@@ -1,0 +1,106 @@
+// sealer's Cluster, after types/api in sealer. v1 has `masters` and `nodes`, and v2 has `hosts` with roles. Each has had
+// several API groups, and sealer itself goes by the kind alone.
+import type { Role } from "../../spec/node";
+import type { Draft, Machine } from "../draft";
+import { type Field, loose } from "../field";
+import { carryVersion } from "../kubernetes";
+import { DESCRIBED_ANEW } from "../notes";
+import { Secret } from "../value";
+import { carryKubeadm } from "./kubeadm";
+import { carryPlugin, taintFrom } from "./plugins";
+
+export const isSealer = (document: Field): boolean =>
+  document.at("kind").word() === "cluster" && /^(sealer|zlink)\./.test(document.at("apiVersion").word() ?? "sealer.");
+
+/** A host's own `ssh` goes over the cluster's, field by field. */
+function carryLogin(machine: Machine, layers: readonly Field[]): void {
+  const at = (key: string): Field => {
+    const fields = layers.map((layer) => layer.at(key).explain("Every host has its own."));
+    const field = fields.find(({ given }) => given) ?? machine.field.at(key);
+    machine.login.push(field);
+    return field;
+  };
+  machine.set("user", at("user").text() ?? "root", at("user"));
+  machine.number("port", at("port"));
+  const password = at("passwd");
+  if (at("encrypted").take().flag() && password.given) machine.set("password", new Secret(password.path, undefined), password);
+  else machine.secret("password", password);
+  machine.text("privateKey", at("pk"));
+  if (at("pk").given) machine.secret("privateKeyPassword", at("pkPasswd"));
+  else at("pkPasswd").explain("There is no key.");
+}
+
+function carryHosts(draft: Draft, spec: Field): void {
+  const add = (role: Role, ip: Field, ...layers: Field[]): Machine => {
+    const machine = draft.machine(role, ip);
+    machine.text("host", ip);
+    carryLogin(machine, [...layers, spec.at("ssh")]);
+    return machine;
+  };
+  for (const ip of spec.at("masters.ipList").items()) add("server", ip);
+  for (const ip of spec.at("nodes.ipList").items()) add("agent", ip);
+  for (const group of spec.at("hosts").items()) {
+    const named = (name: string): Field[] => group.at("roles").items().filter((role) => role.word() === name);
+    const [masters, nodes] = [named("master"), named("node")];
+    for (const role of [...masters, ...nodes]) role.take();
+    if (masters.length + nodes.length === 0) group.refuse('Its roles have neither "master" nor "node".');
+    for (const ip of group.fault === undefined ? group.at("ips").items() : []) {
+      const machine = add(masters.length > 0 ? "server" : "agent", ip, group.at("ssh"));
+      machine.record("labels", group.at("labels"));
+      for (const taint of group.at("taints").items()) machine.add("taints", taintFrom(taint, taint.text()), taint);
+    }
+  }
+}
+
+const VARIABLES = new Map([
+  ["podcidr", "network.podCidrs"],
+  ["svccidr", "network.serviceCidrs"],
+  ["certsans", "tlsSans"],
+]);
+
+function carrySettings(draft: Draft, spec: Field): void {
+  const { controlPlane } = draft;
+  controlPlane.list("network.podCidrs", spec.at("network.podCIDR"));
+  controlPlane.list("network.serviceCidrs", spec.at("network.svcCIDR"));
+  controlPlane.list("tlsSans", spec.at("certSANS"));
+  for (const item of spec.at("env").items()) {
+    const [, name, value] = /^([\w.-]+)=(.*)$/s.exec(item.text() ?? "") ?? [];
+    if (name === undefined) continue;
+    const variable = item.derive("", () => ({ [name]: value })).entries()[0]?.[1];
+    const option = VARIABLES.get(loose(name));
+    if (variable && option) controlPlane.list(option, variable);
+    else variable?.explain("It is a variable of the cluster image's templates.");
+  }
+  if (spec.at("containerRuntime.type").word() === "containerd") spec.at("containerRuntime.type").take();
+  if (spec.at("provider").word() === "baremetal") spec.at("provider").take();
+
+  const registry = spec.at("registry.externalRegistry");
+  const [domain, port] = [registry.at("domain"), registry.at("port")];
+  if (domain.text() !== undefined && registry.at("username").given) {
+    const name = [domain.text(), port.number()].filter(Boolean).join(":");
+    controlPlane.set(["registries", name, "username"], registry.at("username").text(), registry.at("username"), domain, port);
+    controlPlane.secret(["registries", name, "password"], registry.at("password"));
+  }
+  spec.at("registry.localRegistry").explain("No registry is set up on the servers. See `airGap` and `registries`.");
+}
+
+export function fromSealer(draft: Draft, cluster: Field, documents: readonly Field[]): string {
+  for (const key of ["apiVersion", "kind", "status"]) cluster.at(key).take();
+  draft.notes.add(DESCRIBED_ANEW);
+  draft.nameFrom(cluster.at("metadata.name"));
+  const spec = cluster.at("spec");
+  carryHosts(draft, spec);
+  for (const document of documents) {
+    if (document.at("kind").word() === "plugin") carryPlugin(draft, document);
+    else if (!isSealer(document)) carryKubeadm(draft, document);
+  }
+  carrySettings(draft, spec);
+
+  // Its tag is like v1.22.15, or v1-22-15-sealerio-2.
+  const image = spec.at("image");
+  const [, minor, patch] = /(?:kubernetes|k8s|k3s)[\w-]{0,30}:v?1[.-](\d+)[.-](\d+)/.exec(image.word() ?? "") ?? [];
+  if (minor !== undefined && draft.controlPlane.get("version") === undefined)
+    carryVersion(draft, image, `1.${minor}.${patch}`);
+  image.refuse("Only the version in its tag is used. Applications in the image have to become add-ons.");
+  return "a sealer Clusterfile";
+}

@@ -1,0 +1,55 @@
+import { isIp } from "../../spec/address";
+import type { Draft, Machine } from "../draft";
+import type { Field } from "../field";
+
+/** A minus at the end takes a taint away. A new node has none to take. */
+export const taintFrom = (field: Field, text: string | undefined): string | undefined =>
+  text?.endsWith("-") ? field.refuse("It takes a taint away, and the nodes start with none.") : text?.replace("=:", ":");
+
+const numberOf = (ip: string): number =>
+  isIp(ip) && !ip.includes(":") ? ip.split(".").reduce((sum, part) => sum * 256 + Number(part), 0) : NaN;
+
+/** The machines among addresses and ranges such as `10.0.0.2,10.0.0.5-10.0.0.9`. */
+function machinesIn(all: readonly Hosted[], list: string): Machine[] {
+  const names = list.split(",");
+  const ranges = names.map((range) => range.split("-").map(numberOf));
+  const isIn = ({ host, number }: Hosted): boolean =>
+    names.includes(host) || ranges.some(([first = NaN, last = NaN]) => first <= number && number <= last);
+  return all.filter(isIn).map(({ machine }) => machine);
+}
+
+interface Hosted {
+  readonly machine: Machine;
+  readonly host: string;
+  readonly number: number;
+}
+
+const CARRIERS = new Map<string | undefined, (machine: Machine, text: string, line: Field) => void>([
+  ["hostname", (machine, text, line) => machine.set("name", text.toLowerCase(), line)],
+  ["taint", (machine, text, line) => machine.add("taints", taintFrom(line, text), line)],
+  [
+    "label",
+    (machine, text, line) => {
+      for (const [key = "", ...value] of text.split(",").map((pair) => pair.split("=")))
+        machine.set(["labels", key], value.join("="), line);
+    },
+  ],
+]);
+
+/** The plugins that are data: each line has addresses, then a name, labels or a taint. */
+export function carryPlugin(draft: Draft, plugin: Field): void {
+  const carry = CARRIERS.get(plugin.at("spec.type").word());
+  if (carry === undefined) return void plugin.explain("This Plugin runs in sealer. For a script, see `hooks`.");
+  for (const key of ["apiVersion", "kind", "metadata", "spec.type", "spec.action"]) plugin.at(key).take();
+  const hosted = draft.machines.map((machine) => {
+    const host = machine.field.text() ?? "";
+    return { machine, host, number: numberOf(host) };
+  });
+  const data = plugin.at("spec.data");
+  const lines = data.derive("", () => data.text()?.split("\n").filter((line) => !/^\s*(#|$)/.test(line)));
+  for (const line of lines.items()) {
+    const [list = "", text, ...more] = line.explain("It names no host of the cluster.").text()?.split(/\s+/) ?? [];
+    if (text === undefined || more.length > 0) line.refuse("A line has addresses, a space, and one value.");
+    else for (const machine of machinesIn(hosted, list)) carry(machine, text, line);
+  }
+}

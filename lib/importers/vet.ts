@@ -1,0 +1,108 @@
+import type { Member } from "../checks/across";
+import { readAddon } from "../cluster/addons";
+import { runGate } from "../cluster/gate";
+import type { GateRequest } from "../cluster/gate/request";
+import { Releases } from "../cluster/releases";
+import { type Diagnostic, isError, within } from "../diagnostics/diagnostic";
+import { Fleet } from "../host/fleet";
+import type { Role } from "../spec/node";
+import { isRecord, pathOf, UNKNOWN } from "../spec/parse";
+import { argsOf, poolArgs } from "./assemble";
+import type { Draft, Machine, Place } from "./draft";
+import { LocalFile, mapLeaves, Secret, type Value } from "./value";
+
+const ROLES: readonly Role[] = ["server", "agent"];
+
+/** As a provider gets them. */
+function resolved(args: Value): Record<string, unknown> {
+  const plain = mapLeaves(args, (leaf) =>
+    leaf instanceof Secret ? (leaf.reveal() ?? UNKNOWN) : leaf instanceof LocalFile ? leaf.text : leaf,
+  );
+  return isRecord(plain) ? plain : {};
+}
+
+/** The errors of a static preview. No ssh_config is read: the program may run on another computer. */
+async function preview(draft: Draft): Promise<[Role, Diagnostic][]> {
+  const run = { fleet: new Fleet(), releases: new Releases(), progress: () => undefined, report: () => undefined };
+  const found: [Role, Diagnostic][] = [];
+  let controlPlane: GateRequest["controlPlane"];
+  let others: readonly Member[] = [];
+  for (const role of ROLES) {
+    const { addons, ssh: given, ...args } = resolved(poolArgs(draft, role));
+    const ssh = { ...(isRecord(given) && given), configFile: false };
+    for (const [name, addon] of Object.entries(isRecord(addons) ? addons : {}))
+      for (const problem of (await readAddon(name, addon)).problems)
+        found.push([role, within({ property: pathOf(["addons", name]) }, problem)]);
+    const { cluster, members, diagnostics } = await runGate(run, {
+      pool: role,
+      role,
+      args: { ...args, ssh },
+      controlPlane,
+      others,
+      preview: true,
+      offline: true,
+      namedHosts: [],
+      mayBeBooting: () => false,
+    });
+    found.push(...diagnostics.filter(isError).map((one): [Role, Diagnostic] => [role, one]));
+    controlPlane = { cluster, ssh, servers: [] };
+    others = members;
+  }
+  return found;
+}
+
+const isUnder = (property: string, parent: string): boolean =>
+  property.startsWith(parent) && /^$|^[.[]/.test(property.slice(parent.length));
+
+/** The entries that hold the fault at a property, or that lack something there. */
+function blamed(properties: ReadonlyMap<string, string>, property: string): string[] {
+  const keys = [...properties].flatMap(([key, own]) => (isUnder(property, own) || isUnder(own, property) ? [key] : []));
+  const parent = property.replace(/(\.\w+|\[\d+\]|\["(?:[^"\\]|\\.)*"\])$/, "");
+  return keys.length > 0 || parent === property || parent === "config" ? keys : blamed(properties, parent);
+}
+
+/** The gate's advice is for a program. Its rule for a value is of use here too. */
+const reasonOf = ({ code, observed, fix }: Diagnostic): string =>
+  code === "host/duplicate"
+    ? "The same machine is listed before."
+    : observed === "This value is not valid."
+      ? fix
+      : observed === "This argument is missing."
+        ? "A field that goes with it is missing or not valid."
+        : observed;
+
+const DROPS = ["spec/invalid", "config/unknown-key", "host/duplicate", "node/duplicate-name"];
+
+/** Takes out of the draft what a preview would refuse, and gives the errors that are no one field's fault. */
+export async function vet(draft: Draft): Promise<Diagnostic[]> {
+  const errors = await preview(draft);
+  const machines = { server: draft.machinesOf("server"), agent: draft.machinesOf("agent") };
+  const places: Place[] = [...draft.pools, ...draft.machines];
+  const properties = new Map(places.map((place) => [place, argsOf(place).properties]));
+  const gone = new Set<Machine>();
+  const drop = (place: Place | undefined, property: string, reason: string): boolean => {
+    const keys = place && property !== "" ? blamed(properties.get(place) ?? new Map(), property) : [];
+    for (const key of keys) {
+      place?.entries.get(key)?.from.forEach((field) => field.refuse(reason));
+      place?.entries.delete(key);
+    }
+    return keys.length > 0;
+  };
+  const remaining = errors.filter(([role, found]) => {
+    if (!DROPS.includes(found.code)) return true;
+    const [, index, rest = ""] = /^(?:machines\[(\d+)\]\.?)?(.*)$/s.exec(found.where.property ?? "") ?? [];
+    const machine = index === undefined ? undefined : machines[role][Number(index)];
+    const reason = reasonOf(found);
+    if (machine && (found.code === "host/duplicate" || rest === "host")) {
+      const fault = machine.get("host") === undefined ? "It has no address that can be read." : reason;
+      machine.field.refuse(fault);
+      gone.add(machine);
+      return false;
+    }
+    const property = found.code === "node/duplicate-name" ? "name" : rest;
+    // A fault in what a pool gives its machines is reported for the first of them.
+    return !drop(machine, property, reason) && !drop(draft.pool(role), property, reason);
+  });
+  draft.machines = draft.machines.filter((machine) => !gone.has(machine));
+  return remaining.length < errors.length ? vet(draft) : remaining.map(([, found]) => found);
+}
