@@ -1,49 +1,82 @@
+import type { Member } from "../checks/across";
 import { runGate } from "../cluster/gate";
 import { Releases } from "../cluster/releases";
+import { diagnosticsOf } from "../cluster/run";
 import type { Diagnostic } from "../diagnostics/diagnostic";
 import { Fleet } from "../host/fleet";
+import type { Listed, Listing } from "../importers/hosts";
 import type { Options } from "./options";
 
-/** Runs a preview's gate on the machines, as if they were to be one pool of a new cluster. */
-export async function doctor({
-  machines,
-  distribution,
-  role,
-  version,
-  mirror,
-  waive = [],
-  timeout,
-}: Options): Promise<Diagnostic[]> {
-  const fleet = new Fleet();
+export interface Findings {
+  /** Each machine, as it was named. */
+  readonly hosts: readonly string[];
+  readonly diagnostics: readonly Diagnostic[];
+}
+
+async function listingOf({ file, distribution, servers, ssh }: Options): Promise<Listing> {
+  if (file === undefined) return { machines: [], settings: {} };
+  const { listHosts } = await import("../importers/hosts.js");
+  return listHosts(file, { distribution, servers }, ssh);
+}
+
+/** Runs a preview's gate on the machines, as if they were to be the servers and one pool of a new cluster. */
+async function examine(options: Options, all: readonly Listed[], settings: Listing["settings"]): Promise<Diagnostic[]> {
+  const { distribution, mirror, waive = [], timeout } = options;
+  const version = options.version ?? settings.version;
+  const run = { fleet: new Fleet(), releases: new Releases(), progress: () => undefined, report: () => undefined };
+  const findings = new Map<string, Diagnostic>();
+  let others: readonly Member[] = [];
   try {
-    const { diagnostics } = await runGate(
-      { fleet, releases: new Releases(), progress: () => undefined, report: () => undefined },
-      {
+    for (const role of ["server", "agent"] as const) {
+      const machines = all.filter((machine) => machine.role === role && machine.problems.length === 0);
+      if (machines.length === 0) continue;
+      const { diagnostics, members } = await runGate(run, {
         pool: "doctor",
         role,
         preview: true,
         standalone: true,
         args: {
+          ...settings,
           distribution,
           version,
           mirror,
           preflight: { waive },
           timeouts: { connect: timeout },
-          machines: machines.map(({ access }) => access),
+          machines: machines.map(({ args }) => args),
         },
-        others: [],
-        namedHosts: [],
+        others,
+        namedHosts: all.flatMap(({ args }) => (typeof args.host === "string" ? [args.host] : [])),
         mayBeBooting: () => false,
-      },
-    );
-    return diagnostics.map((found): Diagnostic => {
-      const index = /^machines\[(\d+)\]/.exec(found.where.property ?? "")?.[1];
-      const host = index === undefined ? undefined : machines[Number(index)]?.given;
-      // Nobody asked for a release, so the lack of one is no fault of the machines.
-      const unasked = found.code === "release/unavailable" && version === undefined && mirror === undefined;
-      return { ...found, severity: unasked ? "warning" : found.severity, where: host === undefined ? {} : { host } };
-    });
+      });
+      others = members;
+      for (const found of diagnostics) {
+        const index = /^machines\[(\d+)\]/.exec(found.where.property ?? "")?.[1];
+        const host = index === undefined ? undefined : machines[Number(index)]?.given;
+        // Nobody asked for a release, so the lack of one is no fault of the machines.
+        const unasked = found.code === "release/unavailable" && version === undefined && mirror === undefined;
+        const severity = unasked ? "warning" : found.severity;
+        const placed: Diagnostic = { ...found, severity, where: host === undefined ? {} : { host } };
+        // What is about no one machine comes from both roles.
+        findings.set(JSON.stringify(placed), placed);
+      }
+    }
+    return [...findings.values()];
   } finally {
-    await fleet.close();
+    await run.fleet.close();
   }
+}
+
+export async function doctor(options: Options): Promise<Findings> {
+  let listing: Listing;
+  try {
+    listing = await listingOf(options);
+  } catch (thrown) {
+    return { hosts: [], diagnostics: diagnosticsOf(thrown) };
+  }
+  const named = options.machines.map(({ given, access }) => ({ given, role: options.role, args: access, problems: [] }));
+  const all: Listed[] = [...listing.machines, ...named];
+  return {
+    hosts: all.map(({ given }) => given),
+    diagnostics: [...all.flatMap(({ problems }) => problems), ...(await examine(options, all, listing.settings))],
+  };
 }

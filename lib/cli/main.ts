@@ -1,10 +1,19 @@
 #!/usr/bin/env node
-import { isError } from "../diagnostics/diagnostic";
-import { printable } from "../diagnostics/format";
+import { DiagnosticError, isError } from "../diagnostics/diagnostic";
+import { format, printable } from "../diagnostics/format";
 import { doctor } from "./doctor";
-import { parseOptions, USAGE, UsageError } from "./options";
+import { type Options, parseOptions, USAGE, UsageError } from "./options";
 import { status } from "./status";
 import { statusTable, table } from "./table";
+
+async function printProgram(file: string, { distribution, servers, ssh }: Options): Promise<number> {
+  const { importFile } = await import("../importers/index.js");
+  const { program, report } = await importFile(file, { distribution, servers, user: ssh.user });
+  process.stdout.write(program);
+  // The program starts with the report, which nobody sees when it goes into a file.
+  if (!process.stdout.isTTY) console.error(report);
+  return 0;
+}
 
 async function main(): Promise<number> {
   const options = parseOptions(process.argv.slice(2), process.env);
@@ -12,13 +21,13 @@ async function main(): Promise<number> {
     console.log(USAGE);
     return 0;
   }
+  if (options.command === "import" && options.file !== undefined) return printProgram(options.file, options);
   if (options.command === "status") {
     const found = await status(options);
     console.log(options.json ? JSON.stringify(found, undefined, 2) : statusTable(found));
     return found.diagnostics.some(isError) || found.nodes.some(({ ready }) => !ready) ? 1 : 0;
   }
-  const diagnostics = await doctor(options);
-  const hosts = options.machines.map(({ given }) => given);
+  const { hosts, diagnostics } = await doctor(options);
   console.log(options.json ? JSON.stringify({ diagnostics }, undefined, 2) : table(hosts, diagnostics));
   return diagnostics.some(isError) ? 1 : 0;
 }
@@ -26,7 +35,8 @@ async function main(): Promise<number> {
 main().then(
   (code) => (process.exitCode = code),
   (thrown: unknown) => {
-    console.error(thrown instanceof UsageError ? `${printable(thrown.message)}\n\n${USAGE}` : thrown);
+    if (thrown instanceof DiagnosticError) for (const found of thrown.diagnostics) console.error(`error: ${format(found)}`);
+    else console.error(thrown instanceof UsageError ? `${printable(thrown.message)}\n\n${USAGE}` : thrown);
     process.exitCode = thrown instanceof UsageError ? 2 : 1;
   },
 );

@@ -1,34 +1,53 @@
 import { parseArgs } from "node:util";
 import { z } from "zod";
 import { DiagnosticError, messageOf } from "../diagnostics/diagnostic";
-import { type Access, access } from "../spec/access";
+import { listed } from "../diagnostics/format";
+import { type Access, access, type SshSettings, sshSettings } from "../spec/access";
 import { role } from "../spec/node";
 import { controlPlaneArgs, distributionName, MAX_MACHINES, preflight } from "../spec/pool";
 import { parseDestination } from "../ssh";
 
 export const USAGE = `Usage: kubewright doctor|status [options] [user@]host[:port]...
+       kubewright doctor [options] --hosts FILE
+       kubewright import [options] FILE
 
 doctor runs the checks of a preview on these machines, without Pulumi.
 status shows the nodes and etcd members of their cluster, and when these machines' certificates end.
-Neither changes anything.
+import prints a Pulumi program for a k3sup hosts file, a KubeOne manifest, a sealer Clusterfile
+or a k3s-ansible inventory. None of them changes anything.
 
+  -l USER              login user, as in ssh; it replaces a file's
+
+For doctor and status:
   -i FILE              private key, as in ssh
   -F FILE              ssh_config file, or "none"
   -J HOST[,HOST]       bastions, each as [user@]host[:port]
   --timeout SECONDS    for one login; the default is 15
   --json               print JSON
 
-For doctor:
+For doctor and import:
   --distribution NAME  k3s (the default) or rke2
-  --role ROLE          server (the default) or agent
-  --version VERSION    the release to check for; the default is the stable channel's
+  --servers COUNT      how many hosts of a k3sup file are servers; the default is 3
+
+For doctor:
+  --hosts FILE         the machines of a file that import reads, each in its role
+  --role ROLE          server (the default) or agent, for machines that are named
+  --version VERSION    the release to check for; the default is the file's, else the stable channel's
   --mirror URL         where releases come from
   --waive CODE         leave out a check; may be repeated
 
 Passwords come from KUBEWRIGHT_PASSWORD, KUBEWRIGHT_SUDO_PASSWORD and KUBEWRIGHT_KEY_PASSWORD.
 Exit status: 0 when nothing blocks, 1 when something does or a node is not Ready, 2 on wrong usage.`;
 
-const FOR_DOCTOR = ["distribution", "role", "version", "mirror", "waive"];
+const command = z.enum(["doctor", "status", "import"]);
+type Command = z.infer<typeof command>;
+
+const FOR_LOGINS = ["login", "identity", "config", "jump", "timeout", "json"];
+const FLAGS: Readonly<Record<Command, readonly string[]>> = {
+  doctor: [...FOR_LOGINS, "distribution", "servers", "hosts", "role", "version", "mirror", "waive"],
+  status: FOR_LOGINS,
+  import: ["login", "distribution", "servers"],
+};
 
 export class UsageError extends Error {}
 
@@ -40,12 +59,25 @@ const flags = z.object({
   waive: preflight.out.shape.waive,
   timeout: z.coerce.number("This is a number of seconds.").positive().max(86_400).optional(),
   json: z.boolean().default(false),
+  servers: z.coerce.number("This is a number.").int().min(1).max(MAX_MACHINES).optional(),
 });
 
 export interface Options extends z.infer<typeof flags> {
-  readonly command: "doctor" | "status";
+  readonly command: Command;
+  /** Another tool's description of a cluster. */
+  readonly file?: string;
+  /** What the flags and the environment say about logging in. */
+  readonly ssh: SshSettings;
   /** Each machine, with the words that named it. */
   readonly machines: readonly { readonly given: string; readonly access: Access }[];
+}
+
+function commandOf(word: string | undefined, given: readonly string[]): Command {
+  const { data: name } = command.safeParse(word);
+  if (name === undefined) throw new Error(word === undefined ? "No command was given." : `There is no command "${word}".`);
+  const misplaced = given.find((flag) => !FLAGS[name].includes(flag));
+  if (misplaced === undefined) return name;
+  throw new Error(`--${misplaced} is only for ${listed(command.options.filter((one) => FLAGS[one].includes(misplaced)))}.`);
 }
 
 export function parseOptions(argv: readonly string[], env: NodeJS.ProcessEnv): Options | "help" {
@@ -56,6 +88,9 @@ export function parseOptions(argv: readonly string[], env: NodeJS.ProcessEnv): O
       options: {
         identity: { type: "string", short: "i", multiple: true },
         config: { type: "string", short: "F" },
+        login: { type: "string", short: "l" },
+        hosts: { type: "string", multiple: true },
+        servers: { type: "string" },
         jump: { type: "string", short: "J" },
         distribution: { type: "string" },
         role: { type: "string" },
@@ -68,15 +103,19 @@ export function parseOptions(argv: readonly string[], env: NodeJS.ProcessEnv): O
       },
     });
     if (values.help) return "help";
-    const [command, ...hosts] = positionals;
-    if (command !== "doctor" && command !== "status")
-      throw new Error(command === undefined ? "No command was given." : `There is no command "${command}".`);
-    const misplaced = command === "status" ? FOR_DOCTOR.find((flag) => flag in values) : undefined;
-    if (misplaced) throw new Error(`--${misplaced} is only for doctor.`);
-    if (hosts.length === 0 || hosts.length > MAX_MACHINES) throw new Error(`Name from 1 to ${MAX_MACHINES} machines.`);
+    const [word, ...words] = positionals;
+    const command = commandOf(word, Object.keys(values));
+    const [[file, ...moreFiles], hosts] = command === "import" ? [words, []] : [values.hosts ?? [], words];
+    if (moreFiles.length > 0 || (command === "import" && file === undefined)) throw new Error("Name one file.");
+    if (file === undefined && values.servers !== undefined) throw new Error("--servers goes with a k3sup hosts file.");
+    if (hosts.length === 0 && values.role !== undefined && file !== undefined)
+      throw new Error("--role is for machines that are named. A file gives each of its own a role.");
+    if ((hosts.length === 0 && file === undefined) || hosts.length > MAX_MACHINES)
+      throw new Error(`Name from 1 to ${MAX_MACHINES} machines.`);
     if ((values.identity?.length ?? 0) > 1)
       throw new Error("-i takes one key. For several, use IdentityFile in a file given with -F.");
     const shared = {
+      user: values.login,
       privateKey: values.identity?.[0],
       configFile: values.config === "none" ? false : values.config,
       proxy: values.jump === "none" ? [] : values.jump?.split(",").map((hop) => parseDestination(hop)),
@@ -87,6 +126,8 @@ export function parseOptions(argv: readonly string[], env: NodeJS.ProcessEnv): O
     return {
       ...flags.parse(values),
       command,
+      file,
+      ssh: sshSettings.parse(Object.fromEntries(Object.entries(shared).filter(([, value]) => value !== undefined))),
       machines: hosts.map((given) => ({ given, access: access.parse({ ...shared, ...parseDestination(given) }) })),
     };
   } catch (thrown) {

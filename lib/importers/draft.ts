@@ -103,14 +103,19 @@ function guarded(value: Value, from: readonly Field[]): Value {
 }
 
 export class Machine extends Place {
-  /** Fields about how to reach it. Where one of them is refused, a login may go elsewhere than the file means. */
-  readonly login: Field[] = [];
+  readonly login: { readonly option: string; readonly field: Field }[] = [];
 
   constructor(
     readonly role: Role,
     readonly field: Field,
   ) {
     super();
+  }
+
+  /** Notes a field about how to reach it. Where that is refused, a login may go elsewhere than the file means. */
+  reliesOn(option: string, field: Field): Field {
+    this.login.push({ option, field });
+    return field;
   }
 }
 

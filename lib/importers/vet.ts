@@ -14,7 +14,7 @@ import { LocalFile, mapLeaves, Secret, type Value } from "./value";
 const ROLES: readonly Role[] = ["server", "agent"];
 
 /** As a provider gets them. */
-function resolved(args: Value): Record<string, unknown> {
+export function resolved(args: Value): Record<string, unknown> {
   const plain = mapLeaves(args, (leaf) =>
     leaf instanceof Secret ? (leaf.reveal() ?? UNKNOWN) : leaf instanceof LocalFile ? leaf.text : leaf,
   );

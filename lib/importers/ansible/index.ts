@@ -35,7 +35,7 @@ function carryHost(draft: Draft, role: Role, variables: HostVariables): Machine 
   for (const mention of mentions) mention.take();
 
   const machine = draft.machine(role, own);
-  const address = variables.get("ansible_ssh_host", "ansible_host");
+  const address = machine.reliesOn("host", variables.get("ansible_ssh_host", "ansible_host"));
   machine.text("host", address.given ? address : own);
   const settings = [...innerYaml(variables.get(`${role}_config_yaml`)).entries(), ...flagsIn(variables.get(`extra_${role}_args`))];
   if (address.given && address.text() !== name && !isIp(name) && !settings.some(([key]) => key === "node-name"))

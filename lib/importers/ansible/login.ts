@@ -53,7 +53,6 @@ function bastionIn(command: string): Args | undefined {
 
 function carrySshArguments(machine: Machine, field: Field): void {
   const text = field.text();
-  machine.login.push(field);
   if (text === undefined) return;
   const words = wordsIn(text) ?? field.refuse("It has a quote that is not closed.") ?? [];
   const { options, others } = optionsIn(words);
@@ -62,14 +61,14 @@ function carrySshArguments(machine: Machine, field: Field): void {
   for (const [name, option] of named.entries()) {
     const own = FIELDS.get(loose(name));
     option.explain("No option stands for it. See docs/ssh.md.");
-    if (own === "port") machine.number(own, option);
+    if (own === "port") machine.number(own, machine.reliesOn(own, option));
     else if (own !== undefined) machine.text(own, option);
     else if (name === "-F") machine.text("configFile", option);
     else if (/^proxy(jump|command)$/i.test(name) && option.word() !== "none") {
       const given = option.text() ?? "";
       const hops = /jump/i.test(name) ? given.split(",").map(hopIn) : [bastionIn(given)];
       const known = hops.filter((hop) => hop !== undefined);
-      machine.login.push(option);
+      machine.reliesOn("proxy", option);
       if (known.length < hops.length) option.refuse("It is no plain bastion. Put it in ssh_config.");
       else machine.set("proxy", known.length === 1 ? known[0] : known, option);
     }
@@ -78,16 +77,13 @@ function carrySshArguments(machine: Machine, field: Field): void {
 
 /** The names are those of Ansible's ssh connection plugin, and of its sudo plugin. */
 export function carryLogin(machine: Machine, variables: HostVariables): void {
-  const get = (...names: string[]): Field => {
-    const field = variables.get(...names.map((name) => `ansible_${name}`));
-    machine.login.push(field);
-    return field;
-  };
-  machine.text("user", get("ssh_user", "user"));
-  machine.number("port", get("ssh_port", "port"));
-  machine.text("privateKey", get("ssh_private_key_file", "private_key_file"));
-  for (const name of ["ssh_common_args", "ssh_extra_args", "ssh_args"]) carrySshArguments(machine, get(name));
-  const connection = get("connection");
+  const get = (option: string, ...names: string[]): Field =>
+    machine.reliesOn(option, variables.get(...names.map((name) => `ansible_${name}`)));
+  machine.text("user", get("user", "ssh_user", "user"));
+  machine.number("port", get("port", "ssh_port", "port"));
+  machine.text("privateKey", get("privateKey", "ssh_private_key_file", "private_key_file"));
+  for (const name of ["ssh_common_args", "ssh_extra_args", "ssh_args"]) carrySshArguments(machine, get("proxy", name));
+  const connection = get("host", "connection");
   if (/^(ssh|smart|paramiko(_ssh)?)$/.test(connection.word() ?? "ssh")) connection.take();
   else connection.refuse("Every machine is reached over SSH, this computer too.");
 

@@ -17,21 +17,19 @@ function hostKeyIn(field: Field): string | undefined {
 }
 
 function carryLogin(machine: Machine, host: Field): void {
-  const at = (key: string): Field => {
-    machine.login.push(host.at(key));
-    return host.at(key);
-  };
-  const [user, key, agent] = [at("sshUsername"), at("sshPrivateKeyFile"), at("sshAgentSocket")];
+  const at = (key: string, option = "proxy"): Field => machine.reliesOn(option, host.at(key));
+  const [user, key] = [at("sshUsername", "user"), at("sshPrivateKeyFile", "privateKey")];
+  const agent = host.at("sshAgentSocket");
   const credentials = (prefix: string, own: Field): void => {
     machine.text(`${prefix}privateKey`, own);
     if (agent.text() === "env:SSH_AUTH_SOCK") agent.take();
     else machine.text(`${prefix}agentSocketPath`, agent);
   };
   machine.set("user", user.text() ?? "root", user);
-  machine.number("port", at("sshPort"));
+  machine.number("port", at("sshPort", "port"));
   credentials("", key);
-  machine.text("certificate", at("sshCertFile"));
-  machine.set("hostKey", hostKeyIn(at("sshHostPublicKey")), host.at("sshHostPublicKey"));
+  machine.text("certificate", host.at("sshCertFile"));
+  machine.set("hostKey", hostKeyIn(at("sshHostPublicKey", "hostKey")), host.at("sshHostPublicKey"));
 
   if (!at("bastion").given) {
     for (const name of ["bastionPort", "bastionUser"]) host.at(name).explain("There is no bastion.");

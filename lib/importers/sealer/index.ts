@@ -16,12 +16,10 @@ export const isSealer = (document: Field): boolean =>
 function carryLogin(machine: Machine, layers: readonly Field[]): void {
   const at = (key: string): Field => {
     const fields = layers.map((layer) => layer.at(key).explain("Every host has its own."));
-    const field = fields.find(({ given }) => given) ?? machine.field.at(key);
-    machine.login.push(field);
-    return field;
+    return fields.find(({ given }) => given) ?? machine.field.at(key);
   };
-  machine.set("user", at("user").text() ?? "root", at("user"));
-  machine.number("port", at("port"));
+  machine.set("user", at("user").text() ?? "root", machine.reliesOn("user", at("user")));
+  machine.number("port", machine.reliesOn("port", at("port")));
   const password = at("passwd");
   if (at("encrypted").take().flag() && password.given) machine.set("password", new Secret(password.path, undefined), password);
   else machine.secret("password", password);

@@ -57,8 +57,13 @@ const badConfig = (observed: string, fix: string): DiagnosticError =>
   new DiagnosticError(error("cloud/bad-config", observed, fix));
 
 function placesOf(stem: string, { env, asProvider }: Search): string[] {
-  const own = asProvider ? [] : [env.XDG_CONFIG_HOME, env.APPDATA && join(env.APPDATA, "OpenStack")];
-  const folders = [...own, join(homedir(), ".config"), "/etc"].flatMap((one) => (one ? [join(one, "openstack")] : []));
+  // openstacksdk also looks where macOS and Windows keep a user's settings, and the whole computer's.
+  const onMac = (root: string): string | false => process.platform === "darwin" && join(root, "Library/Application Support");
+  const onWindows = (root: string | undefined): string | undefined => root && join(root, "OpenStack");
+  const own = [env.XDG_CONFIG_HOME, onMac(homedir()), onWindows(env.LOCALAPPDATA), onWindows(env.APPDATA)];
+  const user = join(homedir(), ".config");
+  const roots = asProvider ? [user, "/etc"] : [...own, user, onMac("/"), onWindows(env.ProgramData), "/etc"];
+  const folders = roots.flatMap((one) => (one ? [join(one, "openstack")] : []));
   return [resolve(), ...folders].flatMap((folder) => ["yaml", "yml"].map((end) => join(folder, `${stem}.${end}`)));
 }
 

@@ -1,0 +1,66 @@
+import { type Diagnostic, error } from "../diagnostics/diagnostic";
+import { hostName, type SshSettings, sshFields } from "../spec/access";
+import type { Role } from "../spec/node";
+import { isRecord, holdsUnknown } from "../spec/parse";
+import { machine as machineSchema } from "../spec/pool";
+import { formatAddress } from "../ssh/destination";
+import { argsOf, hoistShared } from "./assemble";
+import { describe } from "./describe";
+import type { Choices, Machine } from "./draft";
+import { badFile } from "./source";
+import { resolved, vet } from "./vet";
+
+/** A machine of a file, to be checked. */
+export interface Listed {
+  /** How findings name it. */
+  readonly given: string;
+  readonly role: Role;
+  /** As an item of `machines`. It holds the file's passwords. */
+  readonly args: Readonly<Record<string, unknown>>;
+  /** Where there is one, the file does not say how to reach it, and it must not be dialled. */
+  readonly problems: readonly Diagnostic[];
+}
+
+export interface Listing {
+  readonly machines: readonly Listed[];
+  /** The control plane's arguments that decide what a look at a machine finds. */
+  readonly settings: Readonly<Record<string, unknown>>;
+}
+
+const known = (args: Record<string, unknown>, names: readonly string[]): Record<string, unknown> =>
+  Object.fromEntries(Object.entries(args).filter(([name, value]) => names.includes(name) && !holdsUnknown(value)));
+
+function listed(machine: Machine, over: SshSettings): Listed {
+  const all = resolved(argsOf(machine).args);
+  // The program would do without these, so they block nothing here.
+  const valid = (["name", "privateAddress"] as const).filter((key) => machineSchema.shape[key].safeParse(all[key]).success);
+  // A passphrase and a certificate belong to the file's key.
+  const login = Object.keys(sshFields).filter((key) => !over.privateKey || !/^(privateKeyPassword|certificate)$/.test(key));
+  const args = { ...known(all, ["host", ...valid, ...login]), ...over };
+
+  const { data: host } = hostName.safeParse(all.host);
+  const port = all.port ?? 22;
+  const given = host === undefined ? machine.field.path : port === 22 ? host : formatAddress(host, Number(port));
+  const faults = machine.login.flatMap(({ option, field }) =>
+    field.fault === undefined || Object.hasOwn(over, option) ? [] : [`${field.path}: ${field.fault}`],
+  );
+  const reasons = faults.length === 0 && host === undefined ? ["It has no valid name or address."] : faults;
+  const fix = "Correct the file. -l, -i and -J replace its user, key and bastions.";
+  const problems = [...new Set(reasons)].map((reason) =>
+    error("import/bad-file", `${reason}\nThe machine was not dialled.`, fix, { host: given }),
+  );
+  return { given, role: machine.role, args, problems };
+}
+
+/** The machines of a file that `importFile` reads. `over` replaces what the file says about logging in. */
+export async function listHosts(file: string, choices: Choices, over: SshSettings): Promise<Listing> {
+  const { draft, format } = await describe(file, choices);
+  if (draft.machines.length === 0) throw badFile(`${file} is ${format} that lists no hosts.`, "List them in it.");
+  const machines = draft.machines.map((machine) => listed(machine, over));
+  hoistShared(draft);
+  await vet(draft);
+  const { network, ...servers } = resolved(argsOf(draft.controlPlane).args);
+  const ranges = known(isRecord(network) ? network : {}, ["podCidrs", "serviceCidrs"]);
+  const settings = known(servers, ["version", "httpProxy", "trustedCas"]);
+  return { machines, settings: Object.keys(ranges).length > 0 ? { ...settings, network: ranges } : settings };
+}
