@@ -5,6 +5,7 @@ import tseslint from "typescript-eslint";
 // Imports go down this list, never up. See docs/architecture.md.
 const layers = [
   "cli",
+  "importers",
   "automation",
   "testing",
   "clouds",

@@ -73,7 +73,12 @@ export async function doctor(options: Options): Promise<Findings> {
   } catch (thrown) {
     return { hosts: [], diagnostics: diagnosticsOf(thrown) };
   }
-  const named = options.machines.map(({ given, access }) => ({ given, role: options.role, args: access, problems: [] }));
+  const named = options.machines.map(({ given, access }) => ({
+    given,
+    role: options.role,
+    args: access,
+    problems: [],
+  }));
   const all: Listed[] = [...listing.machines, ...named];
   return {
     hosts: all.map(({ given }) => given),

@@ -35,7 +35,8 @@ async function main(): Promise<number> {
 main().then(
   (code) => (process.exitCode = code),
   (thrown: unknown) => {
-    if (thrown instanceof DiagnosticError) for (const found of thrown.diagnostics) console.error(`error: ${format(found)}`);
+    if (thrown instanceof DiagnosticError)
+      for (const found of thrown.diagnostics) console.error(`error: ${format(found)}`);
     else console.error(thrown instanceof UsageError ? `${printable(thrown.message)}\n\n${USAGE}` : thrown);
     process.exitCode = thrown instanceof UsageError ? 2 : 1;
   },

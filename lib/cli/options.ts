@@ -74,10 +74,13 @@ export interface Options extends z.infer<typeof flags> {
 
 function commandOf(word: string | undefined, given: readonly string[]): Command {
   const { data: name } = command.safeParse(word);
-  if (name === undefined) throw new Error(word === undefined ? "No command was given." : `There is no command "${word}".`);
+  if (name === undefined)
+    throw new Error(word === undefined ? "No command was given." : `There is no command "${word}".`);
   const misplaced = given.find((flag) => !FLAGS[name].includes(flag));
   if (misplaced === undefined) return name;
-  throw new Error(`--${misplaced} is only for ${listed(command.options.filter((one) => FLAGS[one].includes(misplaced)))}.`);
+  throw new Error(
+    `--${misplaced} is only for ${listed(command.options.filter((one) => FLAGS[one].includes(misplaced)))}.`,
+  );
 }
 
 export function parseOptions(argv: readonly string[], env: NodeJS.ProcessEnv): Options | "help" {

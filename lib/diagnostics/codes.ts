@@ -81,6 +81,7 @@ export const codes = [
   "node/drain-blocked",
   "node/not-deleted",
   "state/unreadable",
+  "import/bad-file",
 ] as const;
 
 export type Code = (typeof codes)[number];

@@ -49,12 +49,22 @@ export function argsOf(place: Place): { args: Args; properties: Map<string, stri
   return { args, properties };
 }
 
+const FIRST = ["version", "channel", "token", "endpoint", "tlsSans", "ssh"];
+
 /** The arguments of the control plane or of the worker pool. */
 export function poolArgs(draft: Draft, role: Role): Args {
   const machines = draft.machinesOf(role).map((machine) => argsOf(machine).args);
   const { args: servers } = argsOf(draft.controlPlane);
-  if (role === "server") return { distribution: draft.choices.distribution, ...servers, machines };
+  const first = Object.fromEntries(
+    Object.entries(servers)
+      .filter(([name]) => FIRST.includes(name))
+      .sort(([a], [b]) => FIRST.indexOf(a) - FIRST.indexOf(b)),
+  );
+  if (role === "server") return { distribution: draft.choices.distribution, ...first, ...servers, machines };
   const inherits = ([name, value]: [string, Value]): boolean =>
     Object.hasOwn(supply.shape, name) && idOf(value) === idOf(servers[name] ?? null);
-  return { ...Object.fromEntries(Object.entries(argsOf(draft.workers).args).filter((one) => !inherits(one))), machines };
+  return {
+    ...Object.fromEntries(Object.entries(argsOf(draft.workers).args).filter((one) => !inherits(one))),
+    machines,
+  };
 }

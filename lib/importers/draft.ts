@@ -85,7 +85,8 @@ export class Place {
     const value = guarded(given, [...from]);
     const key = JSON.stringify(path) + (item ? idOf(value) : "");
     const entry = this.entries.get(key) ?? { path, value, item, from: new Set<Field>() };
-    if (idOf(entry.value) !== idOf(value)) return refuse("Another field, or another machine, has another value for it.");
+    if (idOf(entry.value) !== idOf(value))
+      return refuse("Another field, or another machine, has another value for it.");
     for (const field of from) entry.from.add(field.take());
     this.entries.set(key, entry);
   }

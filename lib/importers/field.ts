@@ -174,6 +174,8 @@ export class Field {
 
   private pathTo(key: string | number): string {
     const step = pathOf([key]);
-    return step.startsWith("[") || this.path === "" || this.path.endsWith(" ") ? this.path + step : `${this.path}.${step}`;
+    return step.startsWith("[") || this.path === "" || this.path.endsWith(" ")
+      ? this.path + step
+      : `${this.path}.${step}`;
   }
 }

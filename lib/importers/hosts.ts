@@ -33,9 +33,13 @@ const known = (args: Record<string, unknown>, names: readonly string[]): Record<
 function listed(machine: Machine, over: SshSettings): Listed {
   const all = resolved(argsOf(machine).args);
   // The program would do without these, so they block nothing here.
-  const valid = (["name", "privateAddress"] as const).filter((key) => machineSchema.shape[key].safeParse(all[key]).success);
+  const valid = (["name", "privateAddress"] as const).filter(
+    (key) => machineSchema.shape[key].safeParse(all[key]).success,
+  );
   // A passphrase and a certificate belong to the file's key.
-  const login = Object.keys(sshFields).filter((key) => !over.privateKey || !/^(privateKeyPassword|certificate)$/.test(key));
+  const login = Object.keys(sshFields).filter(
+    (key) => !over.privateKey || !/^(privateKeyPassword|certificate)$/.test(key),
+  );
   const args = { ...known(all, ["host", ...valid, ...login]), ...over };
 
   const { data: host } = hostName.safeParse(all.host);

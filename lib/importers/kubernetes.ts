@@ -3,7 +3,6 @@ import { distributions } from "../distributions";
 import { commaSeparated, type Draft, type Place } from "./draft";
 import { type Field, loose } from "./field";
 
-
 /** Each patch release of Kubernetes gets a first release of the distribution. A minor version alone is a channel. */
 export function carryVersion(draft: Draft, field: Field, text = field.word()): void {
   const [, minor, patch, build] = /^v?(1\.\d+)(\.\d+(?:-rc\d+)?)?(\+[a-z0-9]+)?$/.exec(text ?? "") ?? [];
@@ -43,10 +42,12 @@ export function carryKubelet(place: Place, kubelet: Field): void {
   for (const [group, names] of Object.entries(AMOUNTS)) {
     for (const [key, field] of kubelet.at(group).entries()) {
       const name = names.find((one) => loose(one) === loose(key).replaceAll(".", ""));
-      if (name !== undefined) place.set(["kubelet", group, name], name === "pid" ? field.number() : field.text(), field);
+      if (name !== undefined)
+        place.set(["kubelet", group, name], name === "pid" ? field.number() : field.text(), field);
     }
   }
-  for (const [name, field] of kubelet.at("featureGates").entries()) place.flag(["kubelet", "featureGates", name], field);
+  for (const [name, field] of kubelet.at("featureGates").entries())
+    place.flag(["kubelet", "featureGates", name], field);
   for (const [key, flag] of Object.entries(KUBELET_FLAGS)) place.text(["kubelet", "extraArgs", flag], kubelet.at(key));
 }
 

@@ -4,4 +4,5 @@ This program founds a new cluster on clean machines. No workload, volume or Secr
 export const ADOPTABLE = `This program founds a new cluster. If the machines already run this one, add \`adopt: true\` to the
 control plane. They are then the stack's, and a destroy uninstalls them. See docs/adoption.md.`;
 
-export const RELATIVE_PATHS = "Relative paths count from the folder in which the import ran. Put the Pulumi project there.";
+export const RELATIVE_PATHS =
+  "Relative paths count from the folder in which the import ran. Put the Pulumi project there.";

@@ -41,7 +41,8 @@ class Printer {
       : this.fields(value, path, inner);
     const line = isList(value) ? `[${parts.join(", ")}]` : parts.length === 0 ? "{}" : `{ ${parts.join(", ")} }`;
     const rows = isList(value) && value.length > 1 && value.every(isArgs);
-    if (parts.length === 0 || (!rows && !line.includes("\n") && indent.length + lead + line.length < WIDTH)) return line;
+    if (parts.length === 0 || (!rows && !line.includes("\n") && indent.length + lead + line.length < WIDTH))
+      return line;
     return `${line.charAt(0)}\n${parts.map((part) => `${inner}${part},\n`).join("")}${indent}${line.at(-1)}`;
   }
 

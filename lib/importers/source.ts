@@ -47,8 +47,9 @@ function keepSpelling(document: Document, lineAt: Parsed["lineAt"]): Problem | u
 /** Editors allow `//` and `/* *\/` in JSON. Its strings are matched too, so that a URL in one stays. */
 const withoutJsonComments = (text: string): string =>
   /^\s*(\/[/*]|\[|\{)/.test(text)
-    ? text.replace(/"(?:[^"\\\n]|\\.)*"?|'[^'\n]*'?|#.*|(?<![^\s,[\]{}"])(\/\/.*|\/\*[^]*?(?:\*\/|$))/g, (all, comment) =>
-        comment === undefined ? all : all.replace(/[^\n]/g, ""),
+    ? text.replace(
+        /"(?:[^"\\\n]|\\.)*"?|'[^'\n]*'?|#.*|(?<![^\s,[\]{}"])(\/\/.*|\/\*[^]*?(?:\*\/|$))/g,
+        (all, comment) => (comment === undefined ? all : all.replace(/[^\n]/g, "")),
       )
     : text;
 

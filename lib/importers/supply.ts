@@ -37,8 +37,16 @@ export function carryRegistryLogin(place: Place, registry: string, auth: Field):
     place.secret(["registries", registry, "password"], auth.at("password"));
     return;
   }
-  place.set(["registries", registry, "username"], new Secret(`${joined.path}, decoded, before the colon`, user), joined);
-  place.set(["registries", registry, "password"], new Secret(`${joined.path}, decoded, after the colon`, password), joined);
+  place.set(
+    ["registries", registry, "username"],
+    new Secret(`${joined.path}, decoded, before the colon`, user),
+    joined,
+  );
+  place.set(
+    ["registries", registry, "password"],
+    new Secret(`${joined.path}, decoded, after the colon`, password),
+    joined,
+  );
 }
 
 /** containerd takes a mirror with no scheme for an https one. */

@@ -45,7 +45,9 @@ export function mapLeaves<Leaf>(value: Value, map: (leaf: Value) => Leaf): Leaf 
 
 /** Equal values have equal ids. It holds secrets, and is never printed. */
 export const idOf = (value: Value): string =>
-  JSON.stringify(mapLeaves(value, (leaf) => (leaf instanceof Secret ? ["secret", leaf.reveal() ?? [leaf.from]] : leaf)));
+  JSON.stringify(
+    mapLeaves(value, (leaf) => (leaf instanceof Secret ? ["secret", leaf.reveal() ?? [leaf.from]] : leaf)),
+  );
 
 export const isEncrypted = (text: string): boolean => text.trimStart().startsWith("$ANSIBLE_VAULT;");
 

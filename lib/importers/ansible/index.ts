@@ -37,7 +37,10 @@ function carryHost(draft: Draft, role: Role, variables: HostVariables): Machine 
   const machine = draft.machine(role, own);
   const address = machine.reliesOn("host", variables.get("ansible_ssh_host", "ansible_host"));
   machine.text("host", address.given ? address : own);
-  const settings = [...innerYaml(variables.get(`${role}_config_yaml`)).entries(), ...flagsIn(variables.get(`extra_${role}_args`))];
+  const settings = [
+    ...innerYaml(variables.get(`${role}_config_yaml`)).entries(),
+    ...flagsIn(variables.get(`extra_${role}_args`)),
+  ];
   if (address.given && address.text() !== name && !isIp(name) && !settings.some(([key]) => key === "node-name"))
     machine.set("name", name.toLowerCase(), alias);
   carryLogin(machine, variables);
@@ -55,12 +58,16 @@ function carryHost(draft: Draft, role: Role, variables: HostVariables): Machine 
 
 /** An endpoint that is one of the servers is what the library picks by itself. */
 function carryEndpoint(draft: Draft, variables: HostVariables): void {
-  const [endpoint, port] = [variables.get("api_endpoint", "master_ip", "apiserver_endpoint"), variables.get("api_port")];
+  const [endpoint, port] = [
+    variables.get("api_endpoint", "master_ip", "apiserver_endpoint"),
+    variables.get("api_port"),
+  ];
   const [name, number] = [endpoint.text(), port.number() ?? 6443];
   if (number === 6443) port.take();
   if (draft.machinesOf("server").some((server) => server.get("host") === name)) endpoint.take();
   else if (number === 6443) draft.controlPlane.text("endpoint", endpoint);
-  else draft.controlPlane.set("endpoint", name && `${name.includes(":") ? `[${name}]` : name}:${number}`, endpoint, port);
+  else
+    draft.controlPlane.set("endpoint", name && `${name.includes(":") ? `[${name}]` : name}:${number}`, endpoint, port);
 }
 
 /** Upstream's paths count from the playbooks' folder, which is not known here. They are tried from the inventory's. */
@@ -71,12 +78,23 @@ async function carryLocalFiles(draft: Draft, variables: HostVariables): Promise<
     draft.notes.add(RELATIVE_PATHS);
     return join(dirname(draft.file), path);
   };
-  for (const item of variables.get("extra_manifests").items().map((one) => variables.filled(one))) {
+  for (const item of variables
+    .get("extra_manifests")
+    .items()
+    .map((one) => variables.filled(one))) {
     const path = pathOf(item);
     const text = await fileIn(item, path);
     if (path === undefined || text === undefined) continue;
-    const words = basename(path).toLowerCase().replace(/\.\w+$/, "").match(/[a-z0-9]+/g) ?? [];
-    const name = words.join("-").replace(/^(?![a-z])/, "manifest-").slice(0, 50).replace(/-$/, "");
+    const words =
+      basename(path)
+        .toLowerCase()
+        .replace(/\.\w+$/, "")
+        .match(/[a-z0-9]+/g) ?? [];
+    const name = words
+      .join("-")
+      .replace(/^(?![a-z])/, "manifest-")
+      .slice(0, 50)
+      .replace(/-$/, "");
     draft.controlPlane.set(["addons", name, "yaml"], new LocalFile(path, text), item);
   }
   const folder = variables.get("airgap_dir").explain("It needs an exact k3s_version.");

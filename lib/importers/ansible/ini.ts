@@ -35,14 +35,21 @@ function variableIn(text: string): [string, unknown] | undefined {
 export function readIni(text: string, inventory: Inventory): Field[] {
   const fields: Field[] = [];
   let [group, kind] = [inventory.group("ungrouped"), "hosts"];
-  for (const [index, line] of text.split("\n").map((one) => one.trim()).entries()) {
+  for (const [index, line] of text
+    .split("\n")
+    .map((one) => one.trim())
+    .entries()) {
     if (/^([#;]|$)/.test(line)) continue;
     const place = `line ${index + 1}`;
     const [, name, suffix = "hosts"] = SECTION.exec(line) ?? [];
     if (name !== undefined) {
       [group, kind] = [inventory.group(name), suffix.toLowerCase()];
       if (!["hosts", "vars", "children"].includes(kind))
-        throw inventory.invalid("has an unknown kind of section", place, "Write [group], [group:vars] or [group:children].");
+        throw inventory.invalid(
+          "has an unknown kind of section",
+          place,
+          "Write [group], [group:vars] or [group:children].",
+        );
     } else if (kind === "vars") {
       const variable = variableIn(line);
       if (variable === undefined) throw inventory.invalid("has no name=value", place);
@@ -60,7 +67,11 @@ export function readIni(text: string, inventory: Inventory): Field[] {
       const variables = rest.flatMap((word) => [variableIn(word)].filter((one) => one !== undefined));
       if (pattern === undefined) throw inventory.invalid("has a quote that is not closed", place);
       if (variables.length < rest.length)
-        throw inventory.invalid("has something other than name=value after the host", place, "Quote a value that has spaces.");
+        throw inventory.invalid(
+          "has something other than name=value after the host",
+          place,
+          "Quote a value that has spaces.",
+        );
       const field = new Field(`host ${pattern}: `, Object.fromEntries(variables));
       fields.push(field);
       inventory.addHosts(group, pattern, field, place);

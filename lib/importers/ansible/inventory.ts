@@ -64,7 +64,13 @@ export class Inventory {
     const known = this.groups.get(name.toLowerCase());
     if (known) return known;
     if (this.groups.size >= MAX_GROUPS) throw this.tooLarge(`${MAX_GROUPS} groups`);
-    const group: Group = { name, children: new Set(), hosts: new Set(), variables: new Variables(), filed: new Variables() };
+    const group: Group = {
+      name,
+      children: new Set(),
+      hosts: new Set(),
+      variables: new Variables(),
+      filed: new Variables(),
+    };
     this.groups.set(name.toLowerCase(), group);
     return group;
   }
@@ -74,7 +80,10 @@ export class Inventory {
     if ("problem" in read) throw this.invalid(read.problem, place);
     const { names, port, user } = read;
     const mention = new Field(`host ${pattern}`, pattern);
-    const implied = new Field(`host ${pattern}: `, { ...(port && { ansible_port: port }), ...(user && { ansible_user: user }) });
+    const implied = new Field(`host ${pattern}: `, {
+      ...(port && { ansible_port: port }),
+      ...(user && { ansible_user: user }),
+    });
     const layers = [new Variables(implied), new Variables(variables)];
     this.fields.push(mention, implied);
     this.mentions += names.length;

@@ -3,7 +3,8 @@ import type { Field } from "../field";
 import { switchOrText } from "../kubernetes";
 import { SHADOWED } from "./inventory";
 
-const LISTS = /-arg$|^(disable|tls-san|node-(label|taint|ip|external-ip|(in|ex)ternal-dns)|(cluster|service)-cidr|cluster-dns|airgap-extra-registry)$/;
+const LISTS =
+  /-arg$|^(disable|tls-san|node-(label|taint|ip|external-ip|(in|ex)ternal-dns)|(cluster|service)-cidr|cluster-dns|airgap-extra-registry)$/;
 
 type How = "text" | "number" | "flag" | "secret" | "list";
 
@@ -61,7 +62,8 @@ function carryClusterKeys(controlPlane: Place, keys: Map<string, Field[]>): void
   if (hasBucket) {
     const [insecure, [endpoint]] = [pop("etcd-s3-insecure"), pop("etcd-s3-endpoint")];
     const scheme = insecure[0]?.flag() ? "http" : "https";
-    if (endpoint?.text()) controlPlane.set("backup.s3.endpoint", `${scheme}://${endpoint.text()}`, endpoint, ...insecure);
+    if (endpoint?.text())
+      controlPlane.set("backup.s3.endpoint", `${scheme}://${endpoint.text()}`, endpoint, ...insecure);
     pop("etcd-s3")[0]?.take();
   }
   for (const field of pop("disable")) {
@@ -94,7 +96,8 @@ export function carryK3sConfig(draft: Draft, machine: Machine, settings: readonl
     const [first, ...more] = fields.filter((field) => !carryNodeKey(draft, machine, key, field));
     if (first === undefined) continue;
     const texts = fields.flatMap((field) => field.text() ?? []);
-    if (key === "node-ip" && more.length === 0 && commaSeparated(first).length === 1) machine.text("privateAddress", first);
+    if (key === "node-ip" && more.length === 0 && commaSeparated(first).length === 1)
+      machine.text("privateAddress", first);
     else if (!LISTS.test(key)) machine.setting(["config", key], switchOrText(first), first);
     else if (texts.length > 0) machine.set(["config", key], texts, ...fields);
   }

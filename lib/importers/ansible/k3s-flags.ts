@@ -3,7 +3,15 @@ import { soundsSecret } from "../value";
 import { wordsIn } from "./words";
 
 const SHORT = new Map(
-  Object.entries({ t: "token", s: "server", d: "data-dir", o: "write-kubeconfig", i: "node-ip", c: "config", l: "log" }),
+  Object.entries({
+    t: "token",
+    s: "server",
+    d: "data-dir",
+    o: "write-kubeconfig",
+    i: "node-ip",
+    c: "config",
+    l: "log",
+  }),
 );
 
 /** By the flag's name. A word that is neither a flag nor its value is named by its place, since it may be a secret. */
@@ -15,7 +23,8 @@ function byName(words: readonly string[]): Record<string, unknown> {
     const next = words[at + 1];
     // The value of --kubelet-arg, or a token, may start with a dash itself.
     const needsOne = name !== undefined && (name.endsWith("-arg") || soundsSecret(name));
-    const hasNext = name !== undefined && attached === undefined && next !== undefined && (needsOne || !next.startsWith("-"));
+    const hasNext =
+      name !== undefined && attached === undefined && next !== undefined && (needsOne || !next.startsWith("-"));
     const key = name === undefined ? `word ${at + 1}` : `--${name}`;
     const list = values.get(key) ?? [];
     list.push(attached ?? (hasNext ? next : "true"));
@@ -29,7 +38,13 @@ function byName(words: readonly string[]): Record<string, unknown> {
 export function flagsIn(field: Field): [key: string, field: Field][] {
   // A template that could not be filled in spoils only its own flag.
   const text = field.scalar();
-  const line = typeof text === "string" ? text : field.items().map((item) => item.text() ?? "").join(" ");
+  const line =
+    typeof text === "string"
+      ? text
+      : field
+          .items()
+          .map((item) => item.text() ?? "")
+          .join(" ");
   if (line.trim() === "") return field.take().entries();
   const words = wordsIn(line) ?? field.refuse("It has a quote that is not closed.") ?? [];
   const flags = field.derive(line, () => byName(words)).entries();

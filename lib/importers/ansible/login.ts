@@ -6,9 +6,7 @@ import type { Args } from "../value";
 import type { HostVariables } from "./template";
 import { wordsIn } from "./words";
 
-const LETTERS = new Map(
-  Object.entries({ J: "ProxyJump", i: "IdentityFile", l: "User", p: "Port", F: "-F", W: "-W" }),
-);
+const LETTERS = new Map(Object.entries({ J: "ProxyJump", i: "IdentityFile", l: "User", p: "Port", F: "-F", W: "-W" }));
 
 /** ssh's options by their names in ssh_config, and the words that are none. */
 function optionsIn(words: readonly string[]): { options: [string, string][]; others: string[] } {
@@ -92,7 +90,11 @@ export function carryLogin(machine: Machine, variables: HostVariables): void {
   machine.secret("privateKeyPassword", passphrase);
   machine.secret("password", variables.get("ansible_ssh_password", "ansible_ssh_pass", "ansible_password"));
   machine.secret("sudoPassword", variables.get("ansible_sudo_pass", "ansible_become_pass", "ansible_become_password"));
-  for (const [name, usual] of Object.entries({ become: /^(true|yes)$/, become_method: /^sudo$/, become_user: /^root$/ })) {
+  for (const [name, usual] of Object.entries({
+    become: /^(true|yes)$/,
+    become_method: /^sudo$/,
+    become_user: /^root$/,
+  })) {
     const field = variables.get(`ansible_${name}`);
     if (usual.test(field.word() ?? "")) field.take();
   }

@@ -15,7 +15,8 @@ export class Lookup {
     const visit = (group: Group): Set<Host> => {
       const known = this.members.get(group);
       if (known) return known;
-      if (open.has(group)) throw inventory.invalid(`has the group ${JSON.stringify(group.name)} among its own children`);
+      if (open.has(group))
+        throw inventory.invalid(`has the group ${JSON.stringify(group.name)} among its own children`);
       open.add(group);
       const hosts = new Set(group.hosts);
       for (const child of group.children) for (const host of visit(child)) hosts.add(host);
@@ -52,7 +53,11 @@ export class Lookup {
     const known = this.layers.get(host);
     if (known) return known;
     const groups = this.ordered.filter((group) => this.members.get(group)?.has(host));
-    const layers = [...groups.map(({ variables }) => variables), ...groups.map(({ filed }) => filed), ...host.variables];
+    const layers = [
+      ...groups.map(({ variables }) => variables),
+      ...groups.map(({ filed }) => filed),
+      ...host.variables,
+    ];
     this.layers.set(host, layers.reverse());
     return layers;
   }

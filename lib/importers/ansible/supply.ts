@@ -15,7 +15,8 @@ function carryRegistries(pool: Place, registries: Field): void {
   for (const [name, mirror] of registries.at("mirrors").entries()) {
     const endpoints = mirror.at("endpoint");
     // An entry with no endpoint is how the embedded registry is told to share that registry's images.
-    if (endpoints.items().length === 0) pool.set(["registries", name, "mirrors"], [], mirror.entries().length === 0 ? mirror : endpoints);
+    if (endpoints.items().length === 0)
+      pool.set(["registries", name, "mirrors"], [], mirror.entries().length === 0 ? mirror : endpoints);
     carryMirrors(pool, name, endpoints);
     pool.record(["registries", name, "rewrites"], mirror.at("rewrite"));
   }
@@ -30,12 +31,15 @@ function carryRegistries(pool: Place, registries: Field): void {
 
 /** The installer writes the proxy's variables of its own environment into the service's. */
 function environmentOf(variables: HostVariables): [string, Field][] {
-  const service = variables.get("extra_service_envs").items().flatMap((written) => {
-    const item = variables.filled(written);
-    const [, name, value = ""] = /^(\w+)=(.*)$/s.exec(item.text() ?? "") ?? [];
-    if (name === undefined) return [];
-    return item.derive("", () => Object.fromEntries([[name, value.replace(/^(["'])(.*)\1$/s, "$2")]])).entries();
-  });
+  const service = variables
+    .get("extra_service_envs")
+    .items()
+    .flatMap((written) => {
+      const item = variables.filled(written);
+      const [, name, value = ""] = /^(\w+)=(.*)$/s.exec(item.text() ?? "") ?? [];
+      if (name === undefined) return [];
+      return item.derive("", () => Object.fromEntries([[name, value.replace(/^(["'])(.*)\1$/s, "$2")]])).entries();
+    });
   return [...service, ...variables.get("extra_install_envs").entries()];
 }
 

@@ -4,7 +4,7 @@ const PIECE = /\s+|'([^']*)'|"((?:[^"\\]|\\[^])*)"|\\([^])|[^\s'"\\#]+|#/y;
 export function wordsIn(text: string, comments = false): string[] | undefined {
   const words: string[] = [];
   let word: string | undefined;
-  for (let at = 0; at < text.length; ) {
+  for (let at = 0; at < text.length;) {
     PIECE.lastIndex = at;
     const [piece, single, double, escaped] = PIECE.exec(text) ?? [];
     if (piece === undefined) return undefined;

@@ -10,7 +10,10 @@ import type { Beside } from "./supply";
 /** As Helm merges its values files. */
 function merged(under: Value | undefined, over: Value): Value {
   if (!isArgs(under) || !isArgs(over)) return over;
-  const own = Object.entries(over).map(([key, one]): [string, Value] => [key, merged(Object.hasOwn(under, key) ? under[key] : undefined, one)]);
+  const own = Object.entries(over).map(([key, one]): [string, Value] => [
+    key,
+    merged(Object.hasOwn(under, key) ? under[key] : undefined, one),
+  ]);
   return { ...under, ...Object.fromEntries(own) };
 }
 

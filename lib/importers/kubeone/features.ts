@@ -77,7 +77,12 @@ export function carryComponents(draft: Draft, cluster: Field): void {
 
   const suites = cluster.at("tlsCipherSuites");
   const joined = (name: string): string | undefined =>
-    suites.at(name).items().flatMap((one) => one.text() ?? []).join() || undefined;
+    suites
+      .at(name)
+      .items()
+      .flatMap((one) => one.text() ?? [])
+      .join() || undefined;
   controlPlane.set("apiServer.extraArgs.tls-cipher-suites", joined("apiServer"), suites.at("apiServer"));
-  for (const pool of draft.pools) pool.set("kubelet.extraArgs.tls-cipher-suites", joined("kubelet"), suites.at("kubelet"));
+  for (const pool of draft.pools)
+    pool.set("kubelet.extraArgs.tls-cipher-suites", joined("kubelet"), suites.at("kubelet"));
 }

@@ -50,7 +50,10 @@ function carryKubeProxy(place: Place, proxy: Field): void {
   if (!ipvs.given) return;
   place.add("config.kube-proxy-arg", "proxy-mode=ipvs", ...(ipvs.entries().length === 0 ? [ipvs] : []));
   for (const [key, flag] of Object.entries(IPVS_FLAGS)) {
-    const values = ipvs.at(key).items().flatMap((one) => one.text() ?? []);
+    const values = ipvs
+      .at(key)
+      .items()
+      .flatMap((one) => one.text() ?? []);
     if (values.length > 0) place.add("config.kube-proxy-arg", `${flag}=${values.join()}`, ipvs.at(key));
   }
 }

@@ -28,5 +28,7 @@ export async function carrySupply(draft: Draft, cluster: Field, beside: Beside):
   }
   cluster
     .at("registryConfiguration")
-    .explain('The distribution has other images. Once the registry holds them, set "system-default-registry" in `config`.');
+    .explain(
+      'The distribution has other images. Once the registry holds them, set "system-default-registry" in `config`.',
+    );
 }

@@ -21,7 +21,8 @@ function carryLogin(machine: Machine, layers: readonly Field[]): void {
   machine.set("user", at("user").text() ?? "root", machine.reliesOn("user", at("user")));
   machine.number("port", machine.reliesOn("port", at("port")));
   const password = at("passwd");
-  if (at("encrypted").take().flag() && password.given) machine.set("password", new Secret(password.path, undefined), password);
+  if (at("encrypted").take().flag() && password.given)
+    machine.set("password", new Secret(password.path, undefined), password);
   else machine.secret("password", password);
   machine.text("privateKey", at("pk"));
   if (at("pk").given) machine.secret("privateKeyPassword", at("pkPasswd"));
@@ -38,7 +39,11 @@ function carryHosts(draft: Draft, spec: Field): void {
   for (const ip of spec.at("masters.ipList").items()) add("server", ip);
   for (const ip of spec.at("nodes.ipList").items()) add("agent", ip);
   for (const group of spec.at("hosts").items()) {
-    const named = (name: string): Field[] => group.at("roles").items().filter((role) => role.word() === name);
+    const named = (name: string): Field[] =>
+      group
+        .at("roles")
+        .items()
+        .filter((role) => role.word() === name);
     const [masters, nodes] = [named("master"), named("node")];
     for (const role of [...masters, ...nodes]) role.take();
     if (masters.length + nodes.length === 0) group.refuse('Its roles have neither "master" nor "node".');
@@ -76,7 +81,13 @@ function carrySettings(draft: Draft, spec: Field): void {
   const [domain, port] = [registry.at("domain"), registry.at("port")];
   if (domain.text() !== undefined && registry.at("username").given) {
     const name = [domain.text(), port.number()].filter(Boolean).join(":");
-    controlPlane.set(["registries", name, "username"], registry.at("username").text(), registry.at("username"), domain, port);
+    controlPlane.set(
+      ["registries", name, "username"],
+      registry.at("username").text(),
+      registry.at("username"),
+      domain,
+      port,
+    );
     controlPlane.secret(["registries", name, "password"], registry.at("password"));
   }
   spec.at("registry.localRegistry").explain("No registry is set up on the servers. See `airGap` and `registries`.");

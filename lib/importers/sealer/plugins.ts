@@ -4,7 +4,9 @@ import type { Field } from "../field";
 
 /** A minus at the end takes a taint away. A new node has none to take. */
 export const taintFrom = (field: Field, text: string | undefined): string | undefined =>
-  text?.endsWith("-") ? field.refuse("It takes a taint away, and the nodes start with none.") : text?.replace("=:", ":");
+  text?.endsWith("-")
+    ? field.refuse("It takes a taint away, and the nodes start with none.")
+    : text?.replace("=:", ":");
 
 const numberOf = (ip: string): number =>
   isIp(ip) && !ip.includes(":") ? ip.split(".").reduce((sum, part) => sum * 256 + Number(part), 0) : NaN;
@@ -46,7 +48,12 @@ export function carryPlugin(draft: Draft, plugin: Field): void {
     return { machine, host, number: numberOf(host) };
   });
   const data = plugin.at("spec.data");
-  const lines = data.derive("", () => data.text()?.split("\n").filter((line) => !/^\s*(#|$)/.test(line)));
+  const lines = data.derive("", () =>
+    data
+      .text()
+      ?.split("\n")
+      .filter((line) => !/^\s*(#|$)/.test(line)),
+  );
   for (const line of lines.items()) {
     const [list = "", text, ...more] = line.explain("It names no host of the cluster.").text()?.split(/\s+/) ?? [];
     if (text === undefined || more.length > 0) line.refuse("A line has addresses, a space, and one value.");

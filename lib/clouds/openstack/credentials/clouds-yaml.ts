@@ -58,7 +58,8 @@ const badConfig = (observed: string, fix: string): DiagnosticError =>
 
 function placesOf(stem: string, { env, asProvider }: Search): string[] {
   // openstacksdk also looks where macOS and Windows keep a user's settings, and the whole computer's.
-  const onMac = (root: string): string | false => process.platform === "darwin" && join(root, "Library/Application Support");
+  const onMac = (root: string): string | false =>
+    process.platform === "darwin" && join(root, "Library/Application Support");
   const onWindows = (root: string | undefined): string | undefined => root && join(root, "OpenStack");
   const own = [env.XDG_CONFIG_HOME, onMac(homedir()), onWindows(env.LOCALAPPDATA), onWindows(env.APPDATA)];
   const user = join(homedir(), ".config");
