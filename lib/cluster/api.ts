@@ -88,14 +88,15 @@ export class ClusterApi {
   /** Deletes a Node, and the password that would keep another machine from taking its name. */
   async forget(node: Node, name: string): Promise<void> {
     const secret = distributions[node.distribution].nodePasswordSecret(name);
+    const kubectl = await this.kubectl();
     const words = [
       "delete",
       "--namespace=kube-system",
       `node/${name}`,
       `secret/${secret}`,
       "--ignore-not-found",
-      "--timeout=100s",
+      kubectl.timeoutFlag,
     ];
-    await (await this.kubectl()).run(`delete node ${name}`, words);
+    await kubectl.run(`delete node ${name}`, words);
   }
 }

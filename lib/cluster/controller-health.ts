@@ -65,7 +65,7 @@ export async function examineController(
 
   // While a container waits to be restarted, the log is that of its last run.
   const script = kubectl.command("logs", `--namespace=${namespace}`, name, "--tail=400");
-  const outcome = await kubectl.remote.attempt({ name: "read the cloud controller's log", script, seconds: 30 });
+  const outcome = await kubectl.remote.attempt({ name: "read the cloud controller's log", script });
   const lines = `${outcome.stdout}\n${outcome.stderr}`.split("\n");
   const complaints = lines.filter((line) => /^[EF]\d{4} |^Error|level=(error|fatal)/i.test(line));
   const quoted = (some: readonly string[]): string =>

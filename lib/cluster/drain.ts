@@ -118,7 +118,7 @@ export async function drain(run: Run, api: ClusterApi, node: Node, object: NodeO
     // No kubelet will ever confirm that a dead node's pods have ended.
     ...(isReady(object) ? [] : ["--skip-wait-for-delete-timeout=1"]),
   );
-  const step = { name: `drain node ${name}`, script, seconds: seconds + 30 };
+  const step = { name: `drain node ${name}`, script, seconds: seconds + 30, timeout: "drain" } as const;
   const outcome = kubectl.asNode ? undefined : await kubectl.remote.attempt(step);
   if (outcome?.ok ?? (await evictOwnPods(kubectl, name, seconds))) return;
   // Somebody else's cordon stays.

@@ -3,7 +3,7 @@ import { Report } from "../host/report";
 import { revisionOf } from "../host/install";
 import { type Script, sh } from "../host/shell";
 import type { Node } from "../spec/node";
-import { kubectlCommand } from "./kubectl";
+import { askCommand } from "./kubectl";
 import { MACHINE } from "./node-object";
 import { reach, type Run } from "./run";
 import { layoutOf } from "./staging";
@@ -11,7 +11,7 @@ import { installationOf } from "./start";
 
 /** A kubelet registers only when it starts, and a Node that it has made anew has none of our labels. */
 export const registrationScript = (node: Node): Script =>
-  sh`case $(${kubectlCommand(node, ["get", "--raw", `/api/v1/nodes/${node.survey.nodeName}`, "--request-timeout=10s"])} 2>&1 || true) in
+  sh`case $(${askCommand(node, `/api/v1/nodes/${node.survey.nodeName}`)} 2>&1 || true) in
 *${MACHINE}*) ;;
 '{'*) echo 'registration bare' ;;
 *NotFound*) echo 'registration none' ;;

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { distributions } from "../distributions";
+import { paced } from "../host/pace";
 import { type Script, sh } from "../host/shell";
 import type { Node } from "../spec/node";
 import { parseJson } from "../spec/parse";
@@ -27,7 +28,7 @@ export function membersCommand({ distribution: name, config }: Pick<Node, "distr
     `--client-certificate=${tls}/peer-server-client.crt`,
     `--client-key=${tls}/peer-server-client.key`,
   ];
-  return sh`DISABLE_HTTP2=1 ${distribution.kubectl(config)} --kubeconfig /dev/null ${asPeer} --request-timeout=10s get --raw /members`;
+  return sh`DISABLE_HTTP2=1 ${distribution.kubectl(config)} --kubeconfig /dev/null ${asPeer} --request-timeout=${paced(10)}s get --raw /members`;
 }
 
 export const parseMembers = (output: string): Member[] | undefined =>

@@ -17,7 +17,7 @@ export interface NewVm {
   readonly lastingKey: KeyPair;
   readonly privateAddress?: string;
   readonly where: Where;
-  readonly timeouts: Pick<Timeouts, "connect" | "boot">;
+  readonly timeouts: Pick<Timeouts, "connect" | "boot" | "command">;
 }
 
 /** Waits for a new VM to finish booting, over a connection that is verified from the first byte. */
@@ -31,6 +31,7 @@ export async function makeContact(
     pins: {},
     timeoutMs: timeouts.connect * 1000,
     bootWaitMs: timeouts.boot * 1000,
+    commandSeconds: timeouts.command,
     progress: (detail) => run.progress("waiting for SSH", detail),
   });
   remote.redactor.add(lastingKey.privateKey);
@@ -59,7 +60,7 @@ export async function makeContact(
   ];
   for (const { what, script, status, failure } of waits) {
     run.progress(`waiting for ${what}`);
-    const step = { name: `wait for ${what}`, script, seconds: timeouts.boot + 10 };
+    const step = { name: `wait for ${what}`, script, seconds: timeouts.boot + 10, timeout: "boot" } as const;
     const outcome = await remote.attempt(step);
     if (outcome.ok) continue;
     if (outcome.status !== status) throw remote.failure(step, outcome);

@@ -132,6 +132,11 @@ export async function uninstallCharts(run: Run, kubectl: Kubectl, objects: reado
     const name = `uninstall the chart ${chart.metadata.name}`;
     run.progress(name);
     const command = kubectl.command("delete", "--ignore-not-found", `--timeout=${Math.ceil(seconds)}s`, "-f", "-");
-    await kubectl.remote.run({ name, script: piped(JSON.stringify(chart), command), seconds: seconds + 30 });
+    await kubectl.remote.run({
+      name,
+      script: piped(JSON.stringify(chart), command),
+      seconds: seconds + 30,
+      timeout: "ready",
+    });
   }
 }

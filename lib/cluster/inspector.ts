@@ -24,8 +24,11 @@ export interface CloudNotes {
  * `inspector` of the module that the cloud names. What it is given came from that cloud, with Outputs resolved.
  */
 export interface CloudInspector {
-  /** Logs in and tests what the VMs and the controller will need. It changes nothing, and dials only if it may. */
-  check(subject: unknown, mayDial: boolean, notes?: CloudNotes): Promise<Diagnostic[]>;
+  /**
+   * Logs in and tests what the VMs and the controller will need.
+   * It changes nothing, and dials only if it may. `seconds` is the limit of one request.
+   */
+  check(subject: unknown, mayDial: boolean, notes?: CloudNotes, seconds?: number): Promise<Diagnostic[]>;
   /** Looks for each node's server as the controller will, with the controller's credentials. */
-  find(subject: unknown, nodes: readonly NodeQuery[]): Promise<NodeMatch[]>;
+  find(subject: unknown, nodes: readonly NodeQuery[], seconds?: number): Promise<NodeMatch[]>;
 }

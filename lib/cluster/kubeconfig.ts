@@ -5,6 +5,7 @@ import { error, warning } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import { RECORD_DIR } from "../host/layout";
 import { expiryOf } from "../host/observe";
+import { paced } from "../host/pace";
 import type { Outcome } from "../host/remote";
 import { sh } from "../host/shell";
 import { httpsUrl } from "../spec/address";
@@ -62,7 +63,8 @@ export async function fetchKubeconfig(run: Run, api: ClusterApi, name: string, e
     { lineWidth: 0, version: "1.1", aliasDuplicateObjects: false },
   );
 
-  const patience = Date.now() + (endpoint.kind === "load-balancer" ? SECONDS_FOR_HEALTH_CHECKS * 1000 : 0);
+  const patience =
+    Date.now() + (endpoint.kind === "load-balancer" ? SECONDS_FOR_HEALTH_CHECKS * remote.pace * 1000 : 0);
   let direct = await logIn(kubectl, kubeconfig, []);
   while (!direct.ok && !UNTRUSTED.test(direct.stderr) && Date.now() < patience) {
     await sleep(1000);
@@ -113,8 +115,8 @@ function logIn({ remote, server }: Kubectl, kubeconfig: string, flags: string[])
   const script = sh`file=$(mktemp ${`${RECORD_DIR}/kubeconfig.XXXXXX`})
 trap 'rm -f "$file"' EXIT
 printf '%s' ${kubeconfig} >"$file"
-${distributions[server.distribution].kubectl(server.config)} --kubeconfig "$file" ${flags} --request-timeout=10s get --raw /api/v1/namespaces/kube-system`;
-  return remote.attempt({ name: "log in with the kubeconfig", script, seconds: 40 });
+${distributions[server.distribution].kubectl(server.config)} --kubeconfig "$file" ${flags} --request-timeout=${paced(10)}s get --raw /api/v1/namespaces/kube-system`;
+  return remote.attempt({ name: "log in with the kubeconfig", script });
 }
 
 function untrusted({ remote }: Kubectl, what: string, { stderr }: Outcome): Error {

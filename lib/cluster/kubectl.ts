@@ -3,6 +3,7 @@ import type { z } from "zod";
 import { DiagnosticError, error } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import { RECORD_DIR } from "../host/layout";
+import { paced } from "../host/pace";
 import type { Remote } from "../host/remote";
 import { piped, type Script, sh } from "../host/shell";
 import { componentOf, type Node, type Role } from "../spec/node";
@@ -27,7 +28,8 @@ export class Kubectl {
   static async find(run: Run, servers: readonly Node[]): Promise<Kubectl> {
     const attempts = servers.map(async (server) => {
       const kubectl = new Kubectl(server, await reach(run, server));
-      await kubectl.remote.run({ name: "ask the API whether it is ready", script: kubectl.ready(), seconds: 30 });
+      const limit = { seconds: 30 * kubectl.remote.pace, timeout: "connect" } as const;
+      await kubectl.remote.run({ name: "ask the API whether it is ready", script: kubectl.ready(), ...limit });
       return kubectl;
     });
     try {
@@ -47,6 +49,11 @@ export class Kubectl {
 
   get ownNode(): string {
     return `metadata.name=${this.server.survey.nodeName}`;
+  }
+
+  /** For a command that waits: kubectl gives up before its step does, and says what it was waiting for. */
+  get timeoutFlag(): string {
+    return `--timeout=${Math.ceil(0.8 * this.remote.seconds)}s`;
   }
 
   command(...words: string[]): Script {
@@ -103,6 +110,9 @@ export function kubectlCommand(node: Pick<Node, "distribution" | "role" | "confi
 // kubectl would keep its cache in root's home, where an uninstall has no business.
 const CACHE_DIR = `${RECORD_DIR}/cache`;
 
+/** One read that is over soon, whatever state the API is in. */
+export const askCommand = (node: Pick<Node, "distribution" | "role" | "config">, path: string, seconds = 10): Script =>
+  sh`${kubectlCommand(node, ["get", "--raw", path])} --request-timeout=${paced(seconds)}s`;
+
 /** /readyz covers etcd, so an answer shows that this server is part of a quorum. */
-export const readyCommand = (server: Node): Script =>
-  kubectlCommand(server, ["get", "--raw", "/readyz", "--request-timeout=10s"]);
+export const readyCommand = (server: Node): Script => askCommand(server, "/readyz");

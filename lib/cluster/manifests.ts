@@ -43,7 +43,7 @@ export async function applyObjects(run: Run, kubectl: Kubectl, objects: readonly
     await kubectl.run("wait for the custom resource definitions", [
       "wait",
       "--for=condition=Established",
-      "--timeout=90s",
+      kubectl.timeoutFlag,
       ...definitions,
     ]);
   }

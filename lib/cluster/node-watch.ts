@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
+import type { Step } from "../host/remote";
 import { parseJson } from "../spec/parse";
 import type { Kubectl } from "./kubectl";
 import { type NodeObject, nodeObject } from "./node-object";
@@ -76,10 +77,11 @@ export class NodeWatch {
         // Version 0 starts from the server's cache. Asking for the latest can time out on a quiet cluster.
         const only = kubectl.asNode ? `&fieldSelector=${encodeURIComponent(kubectl.ownNode)}` : "";
         const path = `/api/v1/nodes?watch=true&resourceVersion=0&timeoutSeconds=${WATCH_SECONDS}${only}`;
-        const step = {
+        const step: Step = {
           name: "watch the nodes",
           script: kubectl.command("get", "--raw", path),
-          seconds: WATCH_SECONDS + 15,
+          seconds: WATCH_SECONDS + 15 * kubectl.remote.pace,
+          timeout: "connect",
           onLine,
           signal,
         };

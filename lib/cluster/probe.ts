@@ -5,21 +5,17 @@ import { architectures } from "../distributions";
 import { inspectExisting } from "../host/existing";
 import { type Facts, gatherFacts } from "../host/facts";
 import type { Questions } from "../host/facts-script";
+import type { ReachOptions } from "../host/fleet";
 import { passwordsIn } from "../platform/proxy";
 import type { Access } from "../spec/access";
 import { isIp, rangeOf, sameIp, subnetOf } from "../spec/address";
 import type { Survey } from "../spec/node";
 import type { DistributionName } from "../spec/pool";
-import type { ConnectOptions, Route } from "../ssh/types";
-import { kubectlCommand } from "./kubectl";
+import type { Route } from "../ssh/types";
+import { askCommand } from "./kubectl";
 import { diagnosticsOf, type Run } from "./run";
 
-const LIST_SERVERS = [
-  "get",
-  "--raw",
-  "/api/v1/nodes?labelSelector=node-role.kubernetes.io/etcd",
-  "--request-timeout=10s",
-];
+const LIST_SERVERS = "/api/v1/nodes?labelSelector=node-role.kubernetes.io/etcd";
 
 export interface Probe {
   readonly access: Access;
@@ -29,7 +25,7 @@ export interface Probe {
   readonly distribution: DistributionName;
   readonly mirror: string | undefined;
   readonly peers: Questions["peers"];
-  readonly connect: ConnectOptions;
+  readonly connect: ReachOptions;
 }
 
 export interface Probed {
@@ -70,7 +66,7 @@ export async function probe(
     const ours =
       plain.claim !== undefined && (plain.claim.clusterId !== wanted.clusterId || plain.claim.nodeName !== undefined);
     const listServers =
-      wanted.role === "server" ? kubectlCommand({ ...wanted, distribution: name }, LIST_SERVERS) : undefined;
+      wanted.role === "server" ? askCommand({ ...wanted, distribution: name }, LIST_SERVERS) : undefined;
     const facts =
       wanted.adopt && running && !ours
         ? { ...plain, existing: await inspectExisting(remote, layout, listServers) }

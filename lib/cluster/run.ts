@@ -23,6 +23,7 @@ export function reach(run: Run, node: Node): Promise<Remote> {
   return run.fleet.reach(node.access, whereOf(node), {
     pins: node.survey.pins,
     timeoutMs: node.timeouts.connect * 1000,
+    commandSeconds: node.timeouts.command,
   });
 }
 

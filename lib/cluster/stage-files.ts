@@ -32,13 +32,18 @@ export async function stageFiles(run: Run, node: Node): Promise<void> {
     run.progress("uploading the node's files");
     const name = "stage a file";
     if (typeof content === "string") {
-      await remote.run({ name, script: stageFileScript(digest, sh`printf '%s' ${content}`), seconds });
+      await remote.run({
+        name,
+        script: stageFileScript(digest, sh`printf '%s' ${content}`),
+        seconds,
+        timeout: "download",
+      });
       continue;
     }
     const upload = await remote.upload(content.bytes, seconds);
     const script = sh`trap ${sh`rm -f ${upload}`.source} EXIT
 [ -n "$(${unstagedScript([digest])})" ] || exit 0
 ${stageFileScript(digest, sh`cat ${upload}`)}`;
-    await remote.run({ name, script, seconds });
+    await remote.run({ name, script, seconds, timeout: "download" });
   }
 }

@@ -42,6 +42,11 @@ export function fetchArtifact({ releases }: Run, node: Node, artifact: Artifact)
     : releases.local.release(folder, node.version, checksumsUrl, artifact);
 }
 
+const transferLimit = ({ timeouts }: Node, times = 1): Pick<Step, "seconds" | "timeout"> => ({
+  seconds: times * timeouts.download,
+  timeout: "download",
+});
+
 export const claimantOf = (node: Node): Claimant => ({ clusterId: node.clusterId, owner: ownerOf(node) });
 
 /** Claims a machine for the cluster and puts the verified release on it. Of a node, only its SELinux policy is installed. */
@@ -54,7 +59,7 @@ export async function stage(run: Run, node: Node): Promise<void> {
   const step = {
     name: `install ${policy.package}`,
     script: sh`${[outboundOf(run, node), installPolicyScript(policy)]}`,
-    seconds: node.timeouts.download,
+    ...transferLimit(node),
   };
   await (await reach(run, node)).run(step);
 }
@@ -73,13 +78,13 @@ async function stageRelease(run: Run, node: Node): Promise<void> {
   if (!survey.offline) {
     run.progress(`downloading and verifying ${binary.name} ${version}`);
     const script = sh`${[claim, outboundOf(run, node), downloadScript(version, checksumsUrl, binary, timeouts.download)]}`;
-    await staging(remote, binary, { name: `download ${binary.url}`, script, seconds: 2 * timeouts.download });
+    await staging(remote, binary, { name: `download ${binary.url}`, script, ...transferLimit(node, 2) });
     return;
   }
   for (const artifact of [binary, ...images]) {
     const script = sh`${[claim, isStagedScript(version, artifact.name)]}`;
     if (
-      (await staging(remote, artifact, { name: "claim the machine", script, seconds: timeouts.download })).includes(
+      (await staging(remote, artifact, { name: "claim the machine", script, ...transferLimit(node) })).includes(
         "staged",
       )
     )
@@ -89,7 +94,7 @@ async function stageRelease(run: Run, node: Node): Promise<void> {
     run.progress(`uploading ${artifact.name} ${version}`);
     const upload = await remote.upload(bytes, timeouts.download);
     const receive = receiveScript(version, artifact.name, upload, checksum);
-    await staging(remote, artifact, { name: `verify ${artifact.name}`, script: receive, seconds: timeouts.download });
+    await staging(remote, artifact, { name: `verify ${artifact.name}`, script: receive, ...transferLimit(node) });
   }
 }
 
@@ -118,9 +123,8 @@ export async function isStaged(run: Run, node: Node): Promise<boolean> {
 /** Takes the node off a machine, which stays claimed and keeps its staged release. */
 export async function uninstall(run: Run, node: Node): Promise<void> {
   run.progress(`uninstalling ${node.survey.nodeName}`);
-  const seconds = node.timeouts.download;
-  const script = uninstallScript(layoutOf(node), claimantOf(node), seconds);
-  await (await reach(run, node)).run({ name: "uninstall", script, seconds });
+  const script = uninstallScript(layoutOf(node), claimantOf(node), node.timeouts.download);
+  await (await reach(run, node)).run({ name: "uninstall", script, ...transferLimit(node) });
 }
 
 /** Leaves the machine as it was found. One that is gone is reported, and does not hold up a removal. */
@@ -128,7 +132,7 @@ export async function release(run: Run, node: Node): Promise<void> {
   run.progress(`cleaning ${node.host}`);
   try {
     const script = releaseScript(layoutOf(node), claimantOf(node), node.timeouts.download);
-    await (await reach(run, node)).run({ name: "uninstall", script, seconds: node.timeouts.download });
+    await (await reach(run, node)).run({ name: "uninstall", script, ...transferLimit(node) });
   } catch (thrown) {
     if (!isGone(thrown)) throw thrown;
     const why = diagnosticsOf(thrown).map(({ observed }) => observed);

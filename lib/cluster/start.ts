@@ -3,7 +3,7 @@ import { distributions } from "../distributions";
 import { toYaml } from "../distributions/config";
 import type { Entry } from "../distributions/distribution";
 import { agentToken } from "../distributions/lineage";
-import type { Remote } from "../host/remote";
+import type { Remote, Step } from "../host/remote";
 import type { Installation } from "../host/install";
 import { observeScript, parseState, type ServiceState } from "../host/observe";
 import { Report } from "../host/report";
@@ -67,7 +67,7 @@ export async function start(
   let sign: "hopeless" | "registered" | undefined;
   const waiting = `${node.survey.nodeName}: waiting for ${unit} to start`;
   run.progress(waiting);
-  const step = {
+  const step: Step = {
     name: `install and start ${unit}`,
     script: startScript({
       installation,
@@ -80,6 +80,7 @@ export async function start(
     }),
     // It may first wait as long again for the step of a run that was killed.
     seconds: 2 * seconds + 60,
+    timeout: "ready",
     signal: following.signal,
     onLine: (line: string): void => {
       if (!line.startsWith("log ")) return;

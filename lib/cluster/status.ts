@@ -13,7 +13,7 @@ import { type Node, role } from "../spec/node";
 import { parseJson } from "../spec/parse";
 import { distributionName } from "../spec/pool";
 import { type Member, membersCommand, nodeNameOfMember, parseMembers } from "./etcd";
-import { kubectlCommand } from "./kubectl";
+import { askCommand } from "./kubectl";
 import { isReady, type NodeObject, nodeObject } from "./node-object";
 import { diagnosticsOf } from "./run";
 
@@ -62,7 +62,7 @@ fi`;
 async function lookAt(remote: Remote): Promise<Report> {
   const node = await identify(remote);
   const layout = distributions[node.distribution].layout(node.role, node.config);
-  const cluster = sh`${kubectlCommand(node, ["get", "--raw", "/api/v1/nodes", "--request-timeout=20s"])} 2>&1 | say nodes
+  const cluster = sh`${askCommand(node, "/api/v1/nodes", 20)} 2>&1 | say nodes
 if [ -d ${record.datastore} ]; then echo 'external yes'; else ${membersCommand(node)} 2>&1 | say members; fi`;
   const script = sh`${observeScript(layout)}
 uname -n | say hostname

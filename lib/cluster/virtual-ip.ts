@@ -10,7 +10,13 @@ import type { Run } from "./run";
 export async function awaitVirtualIp(run: Run, kubectl: Kubectl, address: string): Promise<void> {
   const { remote, server } = kubectl;
   const url = httpsUrl(address, distributions[server.distribution].traits(server.config).apiPort);
-  const script = kubectl.command(`--server=${url}`, "get", "--raw", "/readyz", "--request-timeout=5s");
+  const script = kubectl.command(
+    `--server=${url}`,
+    "get",
+    "--raw",
+    "/readyz",
+    `--request-timeout=${5 * kubectl.remote.pace}s`,
+  );
   const deadline = Date.now() + server.timeouts.ready * 1000;
   run.progress(`waiting for the API at ${url}`);
   for (; ; await sleep(1000)) {

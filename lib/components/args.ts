@@ -144,7 +144,7 @@ export interface PreflightArgs {
 /** In seconds. A pool inherits its control plane's. */
 export interface TimeoutArgs {
   /**
-   * For one SSH login.
+   * For one SSH login, or one answer of a mirror or bucket. A cloud's API gets twice this. Short probes grow with it.
    * @default 15
    */
   connect?: Input<number>;
@@ -168,6 +168,11 @@ export interface TimeoutArgs {
    * @default 300
    */
   drain?: Input<number>;
+  /**
+   * For any other command on a machine, such as one call of kubectl.
+   * @default 120, and more where `connect` is raised
+   */
+  command?: Input<number>;
 }
 
 /**

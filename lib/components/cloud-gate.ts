@@ -8,6 +8,7 @@ import type { Cloud } from "./cloud";
 /** What one cluster asks of a cloud's gate. */
 export interface Applicant {
   readonly preflight: unknown;
+  readonly timeouts: unknown;
   readonly controller: { readonly csi: pulumi.Input<boolean> } | undefined;
   readonly findings: () => Promise<Diagnostic[]>;
 }
@@ -40,6 +41,7 @@ export class CloudGate {
         },
         subject: applicants.then((all) => cloud.checkSubject(all.find(({ controller }) => controller)?.controller)),
         preflight: applicants.then((all) => all[0]?.preflight),
+        timeouts: applicants.then((all) => all[0]?.timeouts),
         // At preview each pool's own gate runs, and reports these.
         findings: applicants.then(async (all) =>
           preview ? [] : (await Promise.all(all.map(({ findings }) => findings()))).flat(),

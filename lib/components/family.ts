@@ -35,6 +35,7 @@ export class Family {
     requireProvider(controlPlane);
     this.applicant = {
       preflight,
+      timeouts,
       controller: typeof controller === "object" ? { csi: controller.settings.csi ?? false } : undefined,
       findings: async () => (await import("../cluster/gate/foresee.js")).foresee(this.sketches),
     };

@@ -2,6 +2,7 @@ import { fetching } from "./download";
 import { type Layout, record } from "./layout";
 import { tokenScript } from "./observe";
 import { type Outbound, outboundScript } from "./outbound";
+import { paced } from "./pace";
 import { findRepository, type SelinuxPolicy } from "./prerequisites";
 import { reporting } from "./report";
 import { type Script, sh } from "./shell";
@@ -57,7 +58,7 @@ grep -h '^### tuple ### allow' /etc/ufw/user.rules /etc/ufw/user6.rules | say al
 grep -q '^DEFAULT_INPUT_POLICY="ACCEPT"' /etc/default/ufw && echo 'open yes'
 elif systemctl is-active --quiet firewalld; then
 echo 'firewall firewalld'
-timeout 5 firewall-cmd --zone=trusted --list-sources | say allowed
+timeout ${paced(5)} firewall-cmd --zone=trusted --list-sources | say allowed
 grep -q '^DefaultZone=trusted' /etc/firewalld/firewalld.conf && echo 'open yes'
 fi`;
 
@@ -109,15 +110,15 @@ ${Object.entries(releaseUrls).map(([machine, url]) => sh`${machine}) url=${url} 
 *) url= ;;
 esac
 if [ -n "$url" ]; then
-{ why=$(fetch "$url" - ${SECONDS_FOR_MIRROR} 2>&1 >/dev/null); echo "release $? $(echo "$why" | tr '\n' ' ' | cut -c1-300)"; } &
+{ why=$(fetch "$url" - ${paced(SECONDS_FOR_MIRROR)} 2>&1 >/dev/null); echo "release $? $(echo "$why" | tr '\n' ' ' | cut -c1-300)"; } &
 fi
 ${findRepository(policy)}
 if [ -n "$repository" ] && [ "$(cat /sys/fs/selinux/enforce)" = 1 ] && [ ! -e ${`/usr/share/selinux/packages/${policy.file}`} ]; then
-{ fetch "$repository/repodata/repomd.xml" - ${SECONDS_FOR_MIRROR} >/dev/null && echo 'policy-source yes'; } &
+{ fetch "$repository/repodata/repomd.xml" - ${paced(SECONDS_FOR_MIRROR)} >/dev/null && echo 'policy-source yes'; } &
 fi
 peer() {
 command -v bash >/dev/null || return
-why=$(timeout ${SECONDS_FOR_PEER} bash -c 'exec 3<>"/dev/tcp/$0/$1"' "$1" "$2" 2>&1)
+why=$(timeout ${paced(SECONDS_FOR_PEER)} bash -c 'exec 3<>"/dev/tcp/$0/$1"' "$1" "$2" 2>&1)
 echo "peer $1 $? $(echo "$why" | sed -n '1s/.*: //p')"
 }
 ${peers.map(({ address, port }) => sh`peer ${address} ${port} &`)}

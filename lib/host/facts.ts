@@ -76,7 +76,7 @@ export interface Facts {
 }
 
 export async function gatherFacts(remote: Remote, questions: Questions): Promise<Facts> {
-  const step = { name: "read the machine's facts", script: factsScript(questions), seconds: 60, orUnprivileged: true };
+  const step = { name: "read the machine's facts", script: factsScript(questions), orUnprivileged: true };
   const asked = Date.now() / 1000;
   const outcome = await remote.attempt(step);
   if (!outcome.ok) throw remote.failure(step, outcome);

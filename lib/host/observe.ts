@@ -1,5 +1,6 @@
 import { X509Certificate } from "node:crypto";
 import { type Layout, record } from "./layout";
+import { paced } from "./pace";
 import { type Report, reporting } from "./report";
 import { type Script, sh } from "./shell";
 
@@ -57,7 +58,7 @@ show restore ${record.restore}
 if [ -e ${record.rotatingToken} ]; then echo 'rotating yes'; fi
 if [ -s ${record.rotatingToken} ]; then echo 'rotated yes'; fi
 if sha256sum --check --status ${record.checksums} 2>/dev/null; then show revision ${record.revision}
-elif [ -e ${record.node} ]; then timeout 10 ${layout.binary} --version 2>/dev/null | say binary; fi
+elif [ -e ${record.node} ]; then timeout ${paced(10)} ${layout.binary} --version 2>/dev/null | say binary; fi
 if systemctl is-active --quiet ${layout.unit}; then echo 'active yes'; fi
 if [ -d ${layout.datastore} ]; then echo 'datastore yes'; fi
 ${tokenScript(layout)}

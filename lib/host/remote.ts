@@ -1,19 +1,24 @@
 import { randomBytes } from "node:crypto";
 import { type Diagnostic, DiagnosticError, error, type Where, within } from "../diagnostics/diagnostic";
 import type { Redactor } from "../diagnostics/redact";
+import { paceOf, type Timeouts } from "../spec/pool";
 import type { ExecRequest, ExecResult, SshSession } from "../ssh/types";
 import { lineReader, open, plainCommand, seal, TERMINAL_READY, terminalCommand } from "./envelope";
+import { setPace } from "./pace";
 import { quote, type Script, sh } from "./shell";
 import { sudoRefused, wantsTerminal } from "./sudo";
 
-const DEFAULT_STEP_SECONDS = 120;
+const DEFAULT_COMMAND_SECONDS = 120;
 
 export interface Step {
   /** Completes "Could not …". */
   readonly name: string;
   /** Runs as root under `set -eu`. It runs again if the link drops, so it must be repeatable. */
   readonly script: Script;
+  /** The default is `timeouts.command`. */
   readonly seconds?: number;
+  /** The timeout that `seconds` comes from. */
+  readonly timeout?: keyof Timeouts;
   readonly onLine?: (line: string) => void;
   readonly signal?: AbortSignal;
   /** Its standard output holds secrets, and is never quoted. */
@@ -39,13 +44,22 @@ export interface SudoMemory {
 
 /** Runs scripts as root on one machine, and explains their failures. */
 export class Remote {
+  /** The factor by which short probes are stretched. */
+  readonly pace: number;
+  /** The limit of a step that has none of its own. */
+  readonly seconds: number;
+
   constructor(
     readonly session: SshSession,
     readonly where: Where,
     readonly redactor: Redactor,
     private readonly sudoPassword: string | undefined,
     private readonly sudo: SudoMemory,
-  ) {}
+    { connect, command }: Pick<Timeouts, "connect" | "command">,
+  ) {
+    this.pace = paceOf(connect);
+    this.seconds = command ?? DEFAULT_COMMAND_SECONDS * this.pace;
+  }
 
   /** Runs a step that has to succeed, and gives its output. */
   async run(step: Step): Promise<string> {
@@ -58,7 +72,8 @@ export class Remote {
     if (this.sudo.refusal && !step.orUnprivileged) throw this.fail(this.sudo.refusal);
     const mark = randomBytes(12).toString("hex");
     const sudoPassword = this.sudo.refusal ? undefined : this.sudoPassword;
-    const stdin = seal({ script: step.script, mark, sudoPassword, orUnprivileged: step.orUnprivileged ?? false });
+    const script = sh`${[setPace(this.pace), step.script]}`;
+    const stdin = seal({ script, mark, sudoPassword, orUnprivileged: step.orUnprivileged ?? false });
     const { terminal } = this.sudo;
     const reader = (): ((text: string) => void) | undefined => step.onLine && lineReader(mark, step.onLine);
     let read = reader();
@@ -67,7 +82,7 @@ export class Remote {
         ? { command: terminalCommand(stdin), pty: true, stdinAfter: TERMINAL_READY }
         : { command: plainCommand }),
       stdin,
-      timeoutMs: (step.seconds ?? DEFAULT_STEP_SECONDS) * 1000,
+      timeoutMs: (step.seconds ?? this.seconds) * 1000,
       signal: step.signal,
       onOutput: (text) => read?.(text),
       onRetry: () => (read = reader()),
@@ -109,22 +124,23 @@ export class Remote {
     });
     if (result.status === 0) return path;
     await this.attempt({ name: "remove a broken upload", script: sh`rm -f ${path}` });
-    throw this.failure({ name: "upload a release file", seconds }, { ...result, ok: false });
+    throw this.failure({ name: "upload a release file", seconds, timeout: "download" }, { ...result, ok: false });
   }
 
   failure(step: Omit<Step, "script">, outcome: Outcome): DiagnosticError {
     const how = {
       exited: `it exited with status ${outcome.status}`,
-      "timed-out": `it did not end within ${step.seconds ?? DEFAULT_STEP_SECONDS} s`,
+      "timed-out": `it did not end within ${step.seconds ?? this.seconds} s`,
       aborted: "it was stopped",
       "too-much-output": "it printed more than the limit",
     }[outcome.ending];
     const output = this.redactor.tail(`${step.confidential ? "" : outcome.stdout}\n${outcome.stderr}`);
+    const orWait = outcome.ending === "timed-out" ? `, or raise timeouts.${step.timeout ?? "command"},` : "";
     return this.fail(
       error(
         "host/step-failed",
         `Could not ${step.name}: ${how}.${output ? `\n${output}` : " It printed nothing."}`,
-        "Remove the cause on the host and run the same command again. It goes on from here.",
+        `Remove the cause on the host${orWait} and run the same command again. It goes on from here.`,
       ),
     );
   }

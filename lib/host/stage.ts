@@ -1,6 +1,7 @@
 import { fetching } from "./download";
 import { type Layout, record, RECORD_DIR } from "./layout";
 import { lock } from "./lock";
+import { paced } from "./pace";
 import { type Script, sh, writeFile } from "./shell";
 import { type Claimant, uninstallFile } from "./uninstall";
 
@@ -52,7 +53,7 @@ export function downloadScript(version: string, checksumsUrl: string, artifact: 
   return sh`[ ! -f ${path} ] || exit 0
 ${fetching}
 mkdir -p ${stagedPath(version, "")}
-sums=$(fetch ${checksumsUrl} - 60)
+sums=$(fetch ${checksumsUrl} - ${paced(60)})
 expected=$(printf '%s\n' "$sums" | tr -d '\r*' | while read -r sum name; do [ "$name" != ${artifact.name} ] || echo "$sum"; done | head -n 1 | tr A-F a-f)
 if [ -z "$expected" ]; then echo 'the checksum file does not list it' >&2; exit ${MISMATCH_STATUS}; fi
 fetch ${artifact.url} ${`${path}.part`} ${Math.ceil(seconds)} || { status=$?; rm -f ${`${path}.part`}; exit "$status"; }

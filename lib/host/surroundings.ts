@@ -1,4 +1,5 @@
 import { record } from "./layout";
+import { paced } from "./pace";
 import type { Remote } from "./remote";
 import { Report, reporting } from "./report";
 import { type Script, sh } from "./shell";
@@ -28,7 +29,7 @@ elif [ -e ${path} ] || [ -L ${path} ]; then echo file${index} other
 fi`;
 
 const knock = ({ address, port }: Listener, index: number): Script => sh`if command -v bash >/dev/null; then
-if why=$(timeout ${SECONDS_FOR_LISTENER} bash -c 'exec 3<>"/dev/tcp/$0/$1"' ${address} ${port} 2>&1); then echo answer${index} open
+if why=$(timeout ${paced(SECONDS_FOR_LISTENER)} bash -c 'exec 3<>"/dev/tcp/$0/$1"' ${address} ${port} 2>&1); then echo answer${index} open
 else case $why in *refused*) echo answer${index} refused ;; *) echo answer${index} silent ;; esac
 fi &
 fi`;

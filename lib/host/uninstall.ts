@@ -1,6 +1,7 @@
 import { trustScript, withdrawScript } from "./files";
 import { type Layout, record, RECORD_DIR } from "./layout";
 import { lock, LOCK_FILE } from "./lock";
+import { paced } from "./pace";
 import { SYSCTL_FILE } from "./prerequisites";
 import { type Script, sh } from "./shell";
 
@@ -27,7 +28,7 @@ done </proc/self/mounts
 done
 grep -o ' /run/netns/cni-[^ ]*' /proc/self/mounts | cut -c2-
 }
-mounted | sort -r | while IFS= read -r point; do timeout 20 umount "$point" 2>/dev/null || umount -l "$point" 2>/dev/null || true; done
+mounted | sort -r | while IFS= read -r point; do timeout ${paced(20)} umount "$point" 2>/dev/null || umount -l "$point" 2>/dev/null || true; done
 left=$(mounted || true)
 if [ -n "$left" ]; then printf 'Still mounted, so nothing was removed:\n%s\n' "$left" >&2; exit 1; fi
 rm -f /run/netns/cni-*`;

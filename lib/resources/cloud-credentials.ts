@@ -2,7 +2,7 @@ import { z } from "zod";
 import { deferred, isError, within } from "../diagnostics/diagnostic";
 import { diagnostic } from "../spec/diagnostic";
 import { holdsUnknown, isRecord } from "../spec/parse";
-import { preflight } from "../spec/pool";
+import { preflight, secondsForCloud, timeouts } from "../spec/pool";
 import { gateLifecycle, refused } from "./gate";
 import { loadInspector } from "./inspectors";
 import type { Provider } from "./lifecycle";
@@ -13,6 +13,8 @@ const request = z.object({
   spec: z.object({ resource: z.string(), inspector: z.string(), preview: z.boolean(), watched: z.boolean() }),
   subject: z.unknown(),
   preflight: z.unknown().optional(),
+  /** A pool's gate says what is wrong with them. */
+  timeouts: timeouts.catch({}),
   /** What is wrong with the pools, as far as that is known before their VMs exist. */
   findings: z.array(diagnostic),
 });
@@ -22,7 +24,7 @@ export const cloudCredentials: Provider = {
   ...gateLifecycle,
   check: (olds, news) =>
     operate([olds, news], async (run) => {
-      const { spec, subject, findings, preflight: given } = readState(request, news);
+      const { spec, subject, findings, preflight: given, timeouts: limits } = readState(request, news);
       const { mode, waive = [] } = preflight.safeParse(given).data ?? {};
       const mayDial = !spec.preview || (mode !== "static" && !holdsUnknown(given));
       run.progress("checking the credentials");
@@ -30,7 +32,7 @@ export const cloudCredentials: Provider = {
       let facts = before;
       const notes = { before, keep: (learnt: object) => void (facts = learnt) };
       const own = [
-        ...(await loadInspector(spec.inspector).check(subject, mayDial, notes)),
+        ...(await loadInspector(spec.inspector).check(subject, mayDial, notes, secondsForCloud(limits.connect))),
         ...(mayDial ? [] : [deferred("a static preview does not log in to the cloud.")]),
       ];
       const found = [

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { access } from "./access";
-import { config, distributionName, timeouts } from "./pool";
+import { config, distributionName, settledTimeouts } from "./pool";
 import { nodeSetup } from "./setup";
 import { rounds } from "./upkeep";
 
@@ -62,7 +62,7 @@ export const nodeSpec = z.object({
   /** `cluster/foreign` or `host/leftovers` is waived, so what is found on the machine is installed over. */
   takeOver: z.boolean(),
   rounds: rounds.optional(),
-  timeouts: timeouts.required(),
+  timeouts: settledTimeouts,
   survey,
 });
 export type NodeSpec = z.infer<typeof nodeSpec>;

@@ -26,10 +26,19 @@ export const timeouts = z.strictObject({
   download: seconds.optional(),
   ready: seconds.optional(),
   drain: seconds.optional(),
+  command: seconds.optional(),
 });
-export type Timeouts = Required<z.infer<typeof timeouts>>;
+
+/** State holds `command` only where it was given, since its default follows `connect`. */
+export const settledTimeouts = timeouts.required().partial({ command: true });
+export type Timeouts = z.infer<typeof settledTimeouts>;
 
 export const DEFAULT_TIMEOUTS: Timeouts = { connect: 15, boot: 300, download: 900, ready: 600, drain: 300 };
+
+/** How many times longer than usual a short probe may take. Who allows more for a login has a slower network. */
+export const paceOf = (connect: number): number => Math.ceil(connect / DEFAULT_TIMEOUTS.connect);
+
+export const secondsForCloud = (connect: number = DEFAULT_TIMEOUTS.connect): number => 2 * connect;
 
 const mode = z.enum(["full", "static"], 'The mode is "full" or "static".');
 

@@ -2,13 +2,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { causeOf, textOf } from "../../cluster/http";
 import { parseJson } from "../../spec/parse";
+import { secondsForCloud } from "../../spec/pool";
+import { noAnswerIn } from "../findings";
 import { DiagnosticError, error } from "../../diagnostics/diagnostic";
 
 const TOKEN_LENGTH = 64;
 const PER_PAGE = 50;
 const MAX_PAGES = 200;
 const MAX_REPLY_BYTES = 16 << 20;
-const SECONDS_FOR_A_REQUEST = 20;
 /** The API gives one request back each second, so a short wait is enough where others have used up the hour's share. */
 const PAUSES_MS = { limited: [1000, 2000, 4000, 8000], failing: [300, 1000] };
 
@@ -31,7 +32,10 @@ export interface Login {
 
 /** The Hetzner Cloud API under one token. A refusal of the token is told from an API that does not answer. */
 export class HetznerApi {
-  constructor(readonly login: Login) {}
+  constructor(
+    readonly login: Login,
+    private readonly seconds: number = secondsForCloud(),
+  ) {}
 
   async list<T>(collection: string, item: z.ZodType<T>, filter: Record<string, string> = {}): Promise<T[]> {
     const items: T[] = [];
@@ -85,6 +89,7 @@ export class HetznerApi {
 
   private async once(method: string, path: string, body: string | undefined): Promise<Reply> {
     const { endpoint, token } = this.login;
+    const signal = AbortSignal.timeout(Math.ceil(this.seconds * 1000));
     try {
       const response = await fetch(`${endpoint.replace(/\/+$/, "")}/${path}`, {
         method,
@@ -95,13 +100,13 @@ export class HetznerApi {
           "user-agent": "pulumi-kubewright",
         },
         redirect: "manual",
-        signal: AbortSignal.timeout(SECONDS_FOR_A_REQUEST * 1000),
+        signal,
       });
       // A proxy's error page may repeat the request's headers.
       const parsed = parseJson((await textOf(response, MAX_REPLY_BYTES)).replaceAll(token, "[secret]"));
       return { status: response.status, body: parsed, error: failure.safeParse(parsed).data?.error };
     } catch (thrown) {
-      throw this.unreachable(`${causeOf(thrown)}.`);
+      throw this.unreachable(signal.aborted ? noAnswerIn(this.seconds) : `${causeOf(thrown)}.`);
     }
   }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { CloudInspector } from "../../cluster/inspector";
+import type { CloudInspector, CloudNotes } from "../../cluster/inspector";
 import { type Diagnostic, error, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import { holdsUnknown, salvage } from "../../spec/parse";
@@ -64,7 +64,7 @@ function readOrders({ orders }: Subject, cloud: CloudSettings): { wanted: Wanted
   return { wanted, found };
 }
 
-async function check(given: unknown, mayDial: boolean): Promise<Diagnostic[]> {
+async function check(given: unknown, mayDial: boolean, _notes?: CloudNotes, seconds?: number): Promise<Diagnostic[]> {
   const subject = checkSubject.parse(given);
   const { own, controller, owner, orders } = subject;
   const { value: cloud, unknown, unusable, problems } = salvage(cloudArgs, subject.args);
@@ -72,7 +72,7 @@ async function check(given: unknown, mayDial: boolean): Promise<Diagnostic[]> {
   const found = [...problems, ...ordered, ...(unknown.length > 0 ? [later(listed(unknown))] : [])];
   if (!mayDial || cloud.endpoint === undefined) return found;
 
-  const api = holdsUnknown(own.token) ? undefined : new HetznerApi({ ...own, endpoint: cloud.endpoint });
+  const api = holdsUnknown(own.token) ? undefined : new HetznerApi({ ...own, endpoint: cloud.endpoint }, seconds);
   if (api === undefined) found.push(within({ property: "token" }, later("the token")));
   const loggedIn =
     api !== undefined &&
@@ -100,7 +100,7 @@ async function check(given: unknown, mayDial: boolean): Promise<Diagnostic[]> {
   if (!judged)
     await collect(found, () =>
       checkControllerToken(
-        new HetznerApi(loginIn(controller.secret, controller)),
+        new HetznerApi(loginIn(controller.secret, controller), seconds),
         loggedIn && separate ? api : undefined,
         needs,
       ),
@@ -111,9 +111,9 @@ async function check(given: unknown, mayDial: boolean): Promise<Diagnostic[]> {
 /** Runs in Pulumi's provider process, and does not load Hetzner's SDK. */
 export const inspector: CloudInspector = {
   check,
-  async find(given, nodes) {
+  async find(given, nodes, seconds) {
     const subject = findSubject.parse(given);
-    const servers = await new HetznerApi(loginIn(subject.secret, subject)).list("servers", server);
+    const servers = await new HetznerApi(loginIn(subject.secret, subject), seconds).list("servers", server);
     return nodes.map((node) => matchServer(node, servers, subject.networkId, subject.origin));
   },
 };

@@ -69,7 +69,7 @@ function readOrders(orders: readonly Order[], found: Diagnostic[]): Wanted[] {
   });
 }
 
-async function check(given: unknown, mayDial: boolean, notes?: CloudNotes): Promise<Diagnostic[]> {
+async function check(given: unknown, mayDial: boolean, notes?: CloudNotes, seconds?: number): Promise<Diagnostic[]> {
   const subject = checkSubject.parse(given);
   const { value: cloud, unknown, unusable, problems } = salvage(cloudArgs, subject.args);
   const found = [...problems, ...(unusable.length > 0 ? [] : checkNetworkArgs(cloud))];
@@ -88,7 +88,7 @@ async function check(given: unknown, mayDial: boolean, notes?: CloudNotes): Prom
   const learnt = facts.safeParse(notes?.before).data ?? {};
   const open: { own?: Session } = {};
   await collect(found, async () => {
-    const session = (open.own = await Session.open(credential));
+    const session = (open.own = await Session.open({ ...credential, seconds }));
     await collect(found, () => checkAccount(session));
     return checkProject(session, { ...subject, cloud, unusable, pools }, learnt);
   });
@@ -99,7 +99,7 @@ async function check(given: unknown, mayDial: boolean, notes?: CloudNotes): Prom
   const { own: session } = open;
   if (its && session)
     await collect(found, async () => {
-      const read = await Session.open(credentialIn(its), its.reachedBy);
+      const read = await Session.open({ ...credentialIn(its), seconds }, its.reachedBy);
       const separate = its.property !== undefined;
       const needs = { csi: subject.controller?.csi === true, loadBalancers: cloud.serviceLoadBalancers === true };
       if (separate) found.push(...(await checkAccount(read)));
@@ -110,15 +110,15 @@ async function check(given: unknown, mayDial: boolean, notes?: CloudNotes): Prom
 
 /** Runs in Pulumi's provider process, and does not load OpenStack's SDK. */
 export const inspector: CloudInspector = {
-  async check(given, mayDial, notes) {
+  async check(given, mayDial, notes, seconds) {
     // One cause, such as a service that is down, can end several lines of checks.
-    const found = await check(given, mayDial, notes);
+    const found = await check(given, mayDial, notes, seconds);
     return [...new Map(found.map((one) => [JSON.stringify(one), one])).values()];
   },
-  async find(given, nodes) {
+  async find(given, nodes, seconds) {
     const { credential, found } = controllerSide.parse(given);
     if (credential === undefined) throw new DiagnosticError(...found);
-    const session = await Session.open(credentialIn(credential), credential.reachedBy);
+    const session = await Session.open({ ...credentialIn(credential), seconds }, credential.reachedBy);
     const servers = await session.list("Nova", "servers/detail", "servers", server);
     return nodes.map((node) =>
       matchServer(node, servers, { project: session.token.project.name, region: session.region }),

@@ -5,6 +5,7 @@ import { distributions } from "../../distributions";
 import { overlap } from "../../spec/address";
 import { controllerArgs, type Scheduling } from "../../spec/controller";
 import { holdsUnknown, salvage } from "../../spec/parse";
+import { secondsForCloud } from "../../spec/pool";
 import { minorOf } from "../../spec/version";
 import { diagnosticsOf } from "../run";
 import type { Entry } from "./entries";
@@ -76,7 +77,11 @@ export function checkCloud(
 }
 
 /** Asks the cloud about each machine that was probed, and notes the provider id under which it was found. */
-export async function matchNodes({ controller }: GateRequest, examined: readonly Examined[]): Promise<Examined[]> {
+export async function matchNodes(
+  { controller }: GateRequest,
+  examined: readonly Examined[],
+  connect: number,
+): Promise<Examined[]> {
   const probed = examined.flatMap((one) =>
     one.facts && one.survey ? [{ one, facts: one.facts, survey: one.survey }] : [],
   );
@@ -100,7 +105,7 @@ export async function matchNodes({ controller }: GateRequest, examined: readonly
     providerId: one.entry.providerId,
   }));
   try {
-    const matches = await inspector.find(subject, queries);
+    const matches = await inspector.find(subject, queries, secondsForCloud(connect));
     probed.forEach(({ one, survey }, index) => {
       const match = matches[index];
       if (match)

@@ -114,6 +114,7 @@ export async function examine(
         connect: {
           pins,
           timeoutMs: timeouts.connect * 1000,
+          commandSeconds: timeouts.command,
           bootWaitMs: booting(entry) ? timeouts.boot * 1000 : undefined,
           progress: run.progress,
         },

@@ -28,6 +28,7 @@ export async function runGate(run: Run, request: GateRequest): Promise<Verdict> 
   const examined = await matchNodes(
     request,
     await examine(run, request, settled, entries, doubtsToken(request, settled)),
+    settled.timeouts.connect,
   );
   // An adopted cluster brings its own token and version, and all that was settled without them is settled again.
   const adoptee = examined.find(({ facts }) => facts?.existing)?.facts?.existing;

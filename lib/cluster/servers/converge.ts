@@ -71,7 +71,7 @@ class Change {
     const { ready: seconds } = node.timeouts;
     const step = async (what: string, script: Script): Promise<void> => {
       run.progress(`${name}: ${what}`);
-      await (await reach(run, node)).run({ name: what, script, seconds: 2 * seconds + 60 });
+      await (await reach(run, node)).run({ name: what, script, seconds: 2 * seconds + 60, timeout: "ready" });
     };
     switch (kind) {
       case "found":

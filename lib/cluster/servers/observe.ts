@@ -79,7 +79,9 @@ break
 done
 ${snapshot === undefined ? sh`` : sh`if [ -s ${snapshotPath(layout, snapshot)} ]; then echo 'snapshot yes'; fi`}`;
     const report = new Report(
-      await (await reach(run, node)).run({ name: "look at the server", script, seconds: seconds + 60 }),
+      await (
+        await reach(run, node)
+      ).run({ name: "look at the server", script, seconds: seconds + 60, timeout: "ready" }),
     );
     const state = parseState(report);
     // A rebuilt machine may answer at a recorded server's address, with the same host key.

@@ -6,12 +6,19 @@ import { rootCertificates } from "node:tls";
 import { causeOf } from "../../../cluster/http";
 import { parseJson } from "../../../spec/parse";
 import { DiagnosticError, error } from "../../../diagnostics/diagnostic";
+import { secondsForCloud } from "../../../spec/pool";
+import { noAnswerIn } from "../../findings";
 import { isApiUrl } from "../../spec";
 import type { Login } from "../credentials/login";
 
 const MAX_REPLY_BYTES = 32 << 20;
-const SECONDS_FOR_A_REQUEST = 30;
 const PAUSES_MS = [300, 1000];
+
+/** Whom a request is for, and how long its answer may take. */
+export interface Caller {
+  readonly login: Login;
+  readonly seconds?: number;
+}
 
 export interface Reply {
   readonly status: number;
@@ -27,9 +34,14 @@ export function unreachable(url: string, why: string): DiagnosticError {
 }
 
 /** `fetch` cannot be given a CA. No redirect is followed, so a secret goes nowhere else. */
-export async function send(login: Login, url: string, token?: string, body?: object): Promise<Reply> {
+export async function send(
+  { login, seconds = secondsForCloud() }: Caller,
+  url: string,
+  token?: string,
+  body?: object,
+): Promise<Reply> {
   if (!isApiUrl(url.split("?")[0] ?? "")) throw unreachable(url, "It is not an http or https URL.");
-  const signal = AbortSignal.timeout(SECONDS_FOR_A_REQUEST * 1000);
+  const signal = AbortSignal.timeout(Math.ceil(seconds * 1000));
   try {
     const request = (new URL(url).protocol === "https:" ? secureRequest : plainRequest)(url, {
       method: body ? "POST" : "GET",
@@ -65,14 +77,14 @@ export async function send(login: Login, url: string, token?: string, body?: obj
       subjectToken: response.headers["x-subject-token"]?.toString(),
     };
   } catch (thrown) {
-    throw unreachable(url, signal.aborted ? `No answer came in ${SECONDS_FOR_A_REQUEST} s.` : `${causeOf(thrown)}.`);
+    throw unreachable(url, signal.aborted ? noAnswerIn(seconds) : `${causeOf(thrown)}.`);
   }
 }
 
 /** Reading can be repeated, unlike a login. */
-export async function read(login: Login, url: string, token: string): Promise<Reply> {
+export async function read(caller: Caller, url: string, token: string): Promise<Reply> {
   for (let attempt = 0; ; attempt += 1) {
-    const reply = await send(login, url, token);
+    const reply = await send(caller, url, token);
     const pause = PAUSES_MS[attempt];
     if ((reply.status !== 429 && reply.status < 500) || pause === undefined) return reply;
     await sleep(pause);

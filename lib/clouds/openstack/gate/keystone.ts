@@ -2,7 +2,7 @@ import { z } from "zod";
 import { DiagnosticError, error } from "../../../diagnostics/diagnostic";
 import { listed } from "../../../diagnostics/format";
 import { type Credential, describeUser, type Login, secretOf } from "../credentials/login";
-import { read, type Reply, send, unreachable } from "./http";
+import { type Caller, read, type Reply, send, unreachable } from "./http";
 import { named, token, type Token } from "./models";
 
 const MINUTES_OF_USE = 5;
@@ -27,12 +27,13 @@ function identityOf(login: Login): object {
 const replies = new Map<string, { reply: Promise<Reply>; at: number }>();
 
 /** Accounts lock, so this process sends each request once: a refusal holds for the run, and a token for a while. */
-async function post(login: Login, auth: object): Promise<Reply> {
+async function post(caller: Caller, auth: object): Promise<Reply> {
+  const { login } = caller;
   const key = JSON.stringify([login.authUrl, login.caCert, login.insecure, auth]);
   const known = replies.get(key);
   if (known && (Date.now() - known.at < MINUTES_OF_USE * 60_000 || (await known.reply).status !== 201))
     return known.reply;
-  const reply = send(login, `${login.authUrl}/auth/tokens`, undefined, { auth });
+  const reply = send(caller, `${login.authUrl}/auth/tokens`, undefined, { auth });
   replies.set(key, { reply, at: Date.now() });
   return reply;
 }
@@ -44,17 +45,20 @@ const isRefusal = ({ status, body }: Reply): boolean =>
  * Keystone answers a wrong password and a wrong project alike. So a password is first tried with no project, which
  * tells the two apart and is the only login that a wrong one ever gets.
  */
-export async function logIn(credential: Credential): Promise<LoggedIn> {
+export async function logIn(credential: Credential & Caller): Promise<LoggedIn> {
   const { login } = credential;
   const identity = identityOf(login);
   const isPassword = login.password !== undefined;
-  let reply = await post(login, { identity, ...(isPassword ? { scope: "unscoped" } : {}) });
+  let reply = await post(credential, { identity, ...(isPassword ? { scope: "unscoped" } : {}) });
   if (isRefusal(reply) && reply.status !== 404) throw refused(credential);
   if (isRefusal(reply) && !isPassword) throw refused(credential);
   if (isPassword && reply.status === 201) {
     const unscoped = reply.subjectToken ?? "";
     const domain = byIdOrName(login.projectDomainId, login.projectDomainName);
-    reply = await post(login, { identity, scope: { project: byIdOrName(login.projectId, login.projectName, domain) } });
+    reply = await post(credential, {
+      identity,
+      scope: { project: byIdOrName(login.projectId, login.projectName, domain) },
+    });
     if (isRefusal(reply)) throw await noProject(credential, unscoped);
   }
   const given = z.object({ token }).safeParse(reply.body).data?.token;
@@ -82,8 +86,9 @@ function refused({ login, origin, property }: Credential): DiagnosticError {
   return new DiagnosticError(error("cloud/auth-failed", observed, fix, { property }));
 }
 
-async function noProject({ login, origin, property }: Credential, unscoped: string): Promise<DiagnosticError> {
-  const { body } = await read(login, `${login.authUrl}/auth/projects`, unscoped);
+async function noProject(credential: Credential & Caller, unscoped: string): Promise<DiagnosticError> {
+  const { login, origin, property } = credential;
+  const { body } = await read(credential, `${login.authUrl}/auth/projects`, unscoped);
   const projects = z.object({ projects: z.array(named) }).safeParse(body).data?.projects;
   const accepted = `Keystone accepts the password from ${origin} for ${describeUser(login)}`;
   if (projects?.length === 0) {

@@ -4,7 +4,7 @@ import { listed } from "../../../diagnostics/format";
 import { isRecord } from "../../../spec/parse";
 import { unavailable } from "../../findings";
 import { type Credential, describeUser } from "../credentials/login";
-import { read, unreachable } from "./http";
+import { type Caller, read, unreachable } from "./http";
 import { type LoggedIn, logIn } from "./keystone";
 import type { Token } from "./models";
 
@@ -28,12 +28,12 @@ export class Session {
   readonly region: string;
 
   /** `reachedBy` is the interface to dial, where this computer's is not the credential's. */
-  static async open(credential: Credential, reachedBy?: string): Promise<Session> {
+  static async open(credential: Credential & Caller, reachedBy?: string): Promise<Session> {
     return new Session(credential, await logIn(credential), reachedBy ?? credential.login.interface);
   }
 
   private constructor(
-    readonly credential: Credential,
+    readonly credential: Credential & Caller,
     private readonly loggedIn: LoggedIn,
     private readonly reachedBy: string | undefined,
   ) {
@@ -76,7 +76,7 @@ export class Session {
     const { login, property } = this.credential;
     const base = service === "Keystone" ? login.authUrl : this.urlOf(service, this.reachedBy);
     const url = `${base ?? service}/${path}`;
-    const { status, body } = await read(login, url, this.loggedIn.id);
+    const { status, body } = await read(this.credential, url, this.loggedIn.id);
     if (status === 404 || tolerated.includes(status)) return undefined;
     // An application credential's access rules are enforced with 401.
     if (status === 401 || status === 403) {
