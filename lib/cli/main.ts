@@ -1,6 +1,8 @@
 #!/usr/bin/env node
+import { constants } from "node:os";
+import { inspect } from "node:util";
 import { DiagnosticError, isError } from "../diagnostics/diagnostic";
-import { format, printable } from "../diagnostics/format";
+import { format, printable, printableJson } from "../diagnostics/format";
 import { doctor } from "./doctor";
 import { type Options, parseOptions, USAGE, UsageError } from "./options";
 import { status } from "./status";
@@ -24,20 +26,27 @@ async function main(): Promise<number> {
   if (options.command === "import" && options.file !== undefined) return printProgram(options.file, options);
   if (options.command === "status") {
     const found = await status(options);
-    console.log(options.json ? JSON.stringify(found, undefined, 2) : statusTable(found));
+    console.log(options.json ? printableJson(found, 2) : statusTable(found));
     return found.diagnostics.some(isError) || found.nodes.some(({ ready }) => !ready) ? 1 : 0;
   }
   const { hosts, diagnostics } = await doctor(options);
-  console.log(options.json ? JSON.stringify({ diagnostics }, undefined, 2) : table(hosts, diagnostics));
+  console.log(options.json ? printableJson({ diagnostics }, 2) : table(hosts, diagnostics));
   return diagnostics.some(isError) ? 1 : 0;
 }
+
+// An exit ends the commands that ssh_config has started. Death by a signal would leave them.
+for (const signal of ["SIGHUP", "SIGINT", "SIGTERM"] as const)
+  process.on(signal, () => process.exit(128 + constants.signals[signal]));
 
 main().then(
   (code) => (process.exitCode = code),
   (thrown: unknown) => {
     if (thrown instanceof DiagnosticError)
       for (const found of thrown.diagnostics) console.error(`error: ${format(found)}`);
-    else console.error(thrown instanceof UsageError ? `${printable(thrown.message)}\n\n${USAGE}` : thrown);
+    else
+      console.error(
+        thrown instanceof UsageError ? `${printable(thrown.message)}\n\n${USAGE}` : printable(inspect(thrown)),
+      );
     process.exitCode = thrown instanceof UsageError ? 2 : 1;
   },
 );

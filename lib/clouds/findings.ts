@@ -37,6 +37,3 @@ export async function collect(found: Diagnostic[], work: () => Promise<readonly 
     return false;
   }
 }
-
-export const noAnswerIn = (seconds: number): string =>
-  `No answer came in ${seconds} s, which is twice timeouts.connect.`;

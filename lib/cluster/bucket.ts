@@ -4,6 +4,7 @@ import { request as tlsRequest } from "node:https";
 import { isIP } from "node:net";
 import { rootCertificates } from "node:tls";
 import type { Bucket } from "../spec/upkeep";
+import { causeOf, deadline } from "./http";
 
 const MAX_BODY_BYTES = 1 << 16;
 
@@ -49,9 +50,11 @@ async function ask(bucket: Bucket, { method, name, query, headers, body }: Call,
     headers: signed.headers,
     ca: bucket.caCert === undefined ? undefined : [...rootCertificates, bucket.caCert],
     agent: false,
-    signal: AbortSignal.timeout(seconds * 1000),
+    signal: deadline(seconds, "timeouts.connect"),
   };
   return new Promise((resolve, reject) => {
+    // Once an answer has begun, Node.js reports the deadline as a reset.
+    options.signal.addEventListener("abort", () => reject(new Error(causeOf(options.signal.reason))));
     const sent = (url.protocol === "http:" ? plainRequest : tlsRequest)(options, (response) => {
       let text = "";
       const done = (): void =>

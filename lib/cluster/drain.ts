@@ -2,11 +2,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { error } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
+import { interruptible } from "../host/hang-up";
 import { piped } from "../host/shell";
 import type { Node } from "../spec/node";
 import type { ClusterApi } from "./api";
 import type { Kubectl } from "./kubectl";
-import { isReady, type NodeObject } from "./node-object";
+import { cordoning, isCordonedByUs, isReady, type NodeObject } from "./node-object";
 import { type Run, whereOf } from "./run";
 
 const MOST_NAMED = 10;
@@ -89,7 +90,6 @@ async function obstacles(kubectl: Kubectl, name: string): Promise<string> {
 
 /** `kubectl drain` reads DaemonSets, which a node's own credentials may not. They may evict that node's pods. */
 async function evictOwnPods(kubectl: Kubectl, name: string, seconds: number): Promise<boolean> {
-  await kubectl.run(`cordon node ${name}`, ["cordon", name]);
   for (const end = Date.now() + seconds * 1000; ; await sleep(1000)) {
     const pods = await podsOn(kubectl, name);
     if (pods.length === 0 || Date.now() > end) return pods.length === 0;
@@ -113,17 +113,25 @@ export async function drain(run: Run, api: ClusterApi, node: Node, object: NodeO
   const { name } = object.metadata;
   const seconds = Math.ceil(node.timeouts.drain);
   run.progress(`draining ${name}`);
-  const script = kubectl.command(
+  const patch = ["patch", "node", name, "--type=merge", "--patch-file=/dev/stdin"];
+  // Somebody else's cordon stays.
+  const ours = !object.spec.unschedulable || isCordonedByUs(object);
+  if (ours) await kubectl.run(`cordon node ${name}`, patch, cordoning(true));
+  const command = kubectl.command(
     ...["drain", name, "--ignore-daemonsets", "--delete-emptydir-data", "--force", `--timeout=${seconds}s`],
     // No kubelet will ever confirm that a dead node's pods have ended.
     ...(isReady(object) ? [] : ["--skip-wait-for-delete-timeout=1"]),
   );
-  const step = { name: `drain node ${name}`, script, seconds: seconds + 30, timeout: "drain" } as const;
+  const step = {
+    name: `drain node ${name}`,
+    script: interruptible(command),
+    seconds: seconds + 30,
+    timeout: "drain",
+  } as const;
   const outcome = kubectl.asNode ? undefined : await kubectl.remote.attempt(step);
   if (outcome?.ok ?? (await evictOwnPods(kubectl, name, seconds))) return;
-  // Somebody else's cordon stays.
-  if (!object.spec.unschedulable)
-    await kubectl.remote.attempt({ name: `uncordon node ${name}`, script: kubectl.command("uncordon", name) });
+  const uncordon = piped(JSON.stringify(cordoning(false)), kubectl.command(...patch));
+  if (ours) await kubectl.remote.attempt({ name: `uncordon node ${name}`, script: uncordon });
   if (outcome && !/evict|pending pods/.test(outcome.stderr)) throw kubectl.remote.failure(step, outcome);
   throw kubectl.remote.fail(
     error(

@@ -4,7 +4,7 @@ import { revisionOf } from "../host/install";
 import { type Script, sh } from "../host/shell";
 import type { Node } from "../spec/node";
 import { askCommand } from "./kubectl";
-import { MACHINE } from "./node-object";
+import { CORDONED, MACHINE } from "./node-object";
 import { reach, type Run } from "./run";
 import { layoutOf } from "./staging";
 import { installationOf } from "./start";
@@ -12,6 +12,7 @@ import { installationOf } from "./start";
 /** A kubelet registers only when it starts, and a Node that it has made anew has none of our labels. */
 export const registrationScript = (node: Node): Script =>
   sh`case $(${askCommand(node, `/api/v1/nodes/${node.survey.nodeName}`)} 2>&1 || true) in
+*${JSON.stringify(CORDONED)}*) echo 'registration cordoned' ;;
 *${MACHINE}*) ;;
 '{'*) echo 'registration bare' ;;
 *NotFound*) echo 'registration none' ;;
@@ -31,6 +32,7 @@ export function driftOf(node: Node, report: Report): string | undefined {
   }
   if (isUnregistered(report)) return "its Node was deleted";
   if (isExpiring(state.expires)) return `its certificates end on ${state.expires?.slice(0, 10)}`;
+  if (report.one("registration") === "cordoned") return "a drain that did not end has left it cordoned";
   return report.has("registration") ? "its Node was made anew, without its labels" : undefined;
 }
 

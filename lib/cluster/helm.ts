@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { DiagnosticError, error } from "../diagnostics/diagnostic";
+import { interruptible } from "../host/hang-up";
 import { piped } from "../host/shell";
 import { isChart } from "../platform/charts";
 import { componentOf } from "../spec/node";
@@ -134,7 +135,7 @@ export async function uninstallCharts(run: Run, kubectl: Kubectl, objects: reado
     const command = kubectl.command("delete", "--ignore-not-found", `--timeout=${Math.ceil(seconds)}s`, "-f", "-");
     await kubectl.remote.run({
       name,
-      script: piped(JSON.stringify(chart), command),
+      script: interruptible(piped(JSON.stringify(chart), command)),
       seconds: seconds + 30,
       timeout: "ready",
     });

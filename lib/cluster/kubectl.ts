@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { z } from "zod";
 import { DiagnosticError, error } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
+import { interruptible } from "../host/hang-up";
 import { RECORD_DIR } from "../host/layout";
 import { paced } from "../host/pace";
 import type { Remote } from "../host/remote";
@@ -67,7 +68,7 @@ export class Kubectl {
   /** Runs a repeatable command. etcd elects a leader whenever a server comes or goes, and requests fail meanwhile. */
   async run(name: string, words: string[], input?: unknown, passing = isPassing): Promise<string> {
     const command = this.command(...words);
-    const step = { name, script: input === undefined ? command : piped(JSON.stringify(input), command) };
+    const step = { name, script: interruptible(input === undefined ? command : piped(JSON.stringify(input), command)) };
     for (let attempt = 1; ; attempt += 1) {
       const outcome = await this.remote.attempt(step);
       if (outcome.ok) return outcome.stdout;
@@ -88,7 +89,7 @@ export class Kubectl {
 
   /** The token that a node of this role joins with. It holds the CA's hash, so the node verifies the server. */
   async joinToken(role: Role): Promise<string> {
-    const file = distributions[this.server.distribution].tokenFile(role, this.server.config);
+    const file = distributions[this.server.distribution].layout("server", this.server.config).tokenFiles[role];
     const token = (
       await this.remote.run({ name: "read the join token", script: sh`cat ${file}`, confidential: true })
     ).trim();

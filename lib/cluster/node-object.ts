@@ -9,6 +9,9 @@ export const MACHINE = "kubewright/machine";
 /** The labels and taints that we set, so that we can remove ours and leave those of others. */
 const MANAGED = "kubewright/managed";
 
+/** We cordoned it. A node that stays after all is uncordoned, and one that somebody else cordoned is not. */
+export const CORDONED = "kubewright/cordoned";
+
 const strings = z.record(z.string(), z.string()).default({});
 
 export const nodeObject = z.object({
@@ -47,28 +50,41 @@ export const hasTaint = ({ spec }: NodeObject, key: string): boolean => spec.tai
 export const ownerOfObject = ({ metadata }: NodeObject): string | undefined => metadata.annotations[OWNER];
 export const machineOfObject = ({ metadata }: NodeObject): string | undefined => metadata.annotations[MACHINE];
 
+export const isCordonedByUs = ({ metadata }: NodeObject): boolean => CORDONED in metadata.annotations;
+
+/** The merge patch that sets or lifts our cordon. */
+export const cordoning = (on: boolean): { metadata: { annotations: object }; spec: object } => ({
+  metadata: { annotations: { [CORDONED]: on ? "true" : null } },
+  spec: { unschedulable: on || null },
+});
+
 const managed = z
   .object({ labels: z.array(z.string()), taints: z.array(z.string()) })
   .catch({ labels: [], taints: [] });
 
-/** The merge patch that gives a Node the wanted labels and taints. It fails if somebody changed the Node meanwhile. */
+/** The merge patch that gives a Node the wanted labels and taints, and lifts our cordon. It fails if somebody changed the Node meanwhile. */
 export function decoration(object: NodeObject, node: Node): object {
   const before = managed.parse(parseJson(object.metadata.annotations[MANAGED] ?? ""));
   const taints = node.taints.flatMap((text): Taint[] => [parseTaint(text) ?? []].flat());
   const ours = new Set([...before.taints, ...taints.map(taintId)]);
   const mine = { labels: Object.keys(node.labels).sort(), taints: taints.map(taintId) };
+  const lifting = isCordonedByUs(object) ? cordoning(false) : undefined;
   return {
     metadata: {
       resourceVersion: object.metadata.resourceVersion,
       labels: { ...Object.fromEntries(before.labels.map((key) => [key, null])), ...node.labels },
       annotations: {
         ...distributions[node.distribution].annotations(node),
+        ...lifting?.metadata.annotations,
         [OWNER]: ownerOf(node),
         [MACHINE]: node.survey.machineId,
         [MANAGED]: JSON.stringify(mine),
       },
     },
-    // A guest may not change its taints. It gets them when it registers.
-    spec: node.join ? {} : { taints: [...object.spec.taints.filter((taint) => !ours.has(taintId(taint))), ...taints] },
+    spec: {
+      ...lifting?.spec,
+      // A guest may not change its taints. It gets them when it registers.
+      ...(node.join ? {} : { taints: [...object.spec.taints.filter((taint) => !ours.has(taintId(taint))), ...taints] }),
+    },
   };
 }

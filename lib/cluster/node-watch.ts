@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
+import { interruptible } from "../host/hang-up";
 import type { Step } from "../host/remote";
 import { parseJson } from "../spec/parse";
 import type { Kubectl } from "./kubectl";
@@ -79,7 +80,7 @@ export class NodeWatch {
         const path = `/api/v1/nodes?watch=true&resourceVersion=0&timeoutSeconds=${WATCH_SECONDS}${only}`;
         const step: Step = {
           name: "watch the nodes",
-          script: kubectl.command("get", "--raw", path),
+          script: interruptible(kubectl.command("get", "--raw", path)),
           seconds: WATCH_SECONDS + 15 * kubectl.remote.pace,
           timeout: "connect",
           onLine,

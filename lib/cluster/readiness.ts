@@ -4,7 +4,7 @@ import { type Controller, UNINITIALIZED } from "../spec/controller";
 import { componentOf, type Node } from "../spec/node";
 import type { ClusterApi } from "./api";
 import { Initialization } from "./initialization";
-import { hasTaint, isReady, type NodeObject, readyCondition } from "./node-object";
+import { hasTaint, isCordonedByUs, isReady, type NodeObject, readyCondition } from "./node-object";
 import { allOf, diagnosticsOf, reach, type Run, whereOf } from "./run";
 import { notReady } from "./start";
 
@@ -104,6 +104,7 @@ export async function awaitUsable(
     nodes.map(async (node) => {
       // The taint is there from the registration on, and may be why the node is not Ready.
       const registered = await awaitNode(run, api, node, (object) => runsWanted(object, node));
+      if (isCordonedByUs(registered)) await api.decorate(node, registered);
       if (hasTaint(registered, UNINITIALIZED)) await initialization?.of(node);
       if (hasNetwork && initialization && !isReady(registered)) await awaitNode(run, api, node, isReady);
       waiting.delete(node.survey.nodeName);

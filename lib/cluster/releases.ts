@@ -5,13 +5,12 @@ import { join } from "node:path";
 import { Readable } from "node:stream";
 import { type Diagnostic, DiagnosticError, error } from "../diagnostics/diagnostic";
 import type { Distribution } from "../distributions/distribution";
+import { MAX_ARTIFACT_BYTES, MAX_TEXT_BYTES } from "../host/download";
 import type { Artifact } from "../host/stage";
 import { VERSION } from "../spec/version";
-import { bodyOf, causeOf, textOf } from "./http";
+import { bodyOf, causeOf, deadline, textOf } from "./http";
 import { checksumIn, type Download, LocalFiles } from "./local-files";
 
-const MAX_TEXT_BYTES = 1 << 20;
-const MAX_ARTIFACT_BYTES = 4 * 2 ** 30;
 const CHUNK_BYTES = 1 << 18;
 
 export const checksumMismatch = (url: string, detail: string): Diagnostic =>
@@ -38,8 +37,7 @@ function accepted(response: Response): Response {
   return response;
 }
 
-const get = async (url: string, seconds: number): Promise<Response> =>
-  accepted(await fetch(url, { signal: AbortSignal.timeout(seconds * 1000) }));
+const get = async (url: string, signal: AbortSignal): Promise<Response> => accepted(await fetch(url, { signal }));
 
 async function* chunksOf(file: FileHandle): AsyncGenerator<Buffer> {
   for (let position = 0; ;) {
@@ -67,7 +65,7 @@ export class Releases {
   ): Promise<string> {
     const url = distribution.channelUrl(channel, mirror);
     return asking(url, "Set an exact `version`, or check `channel` and `mirror`.", async () => {
-      const response = await fetch(url, { redirect: "manual", signal: AbortSignal.timeout(seconds * 1000) });
+      const response = await fetch(url, { redirect: "manual", signal: deadline(seconds, "timeouts.connect") });
       const answer = response.headers.get("location") ?? (await textOf(accepted(response), MAX_TEXT_BYTES));
       const version = decodeURIComponent(answer.trim().split("/").at(-1) ?? "");
       if (!VERSION.test(version)) throw new Error("the answer names no version");
@@ -75,9 +73,10 @@ export class Releases {
     });
   }
 
-  checksums(url: string, seconds: number): Promise<string> {
+  checksums(url: string, seconds: number, setting = "timeouts.connect"): Promise<string> {
     const text =
-      this.texts.get(url) ?? asking(url, MIRROR_FIX, async () => textOf(await get(url, seconds), MAX_TEXT_BYTES));
+      this.texts.get(url) ??
+      asking(url, MIRROR_FIX, async () => textOf(await get(url, deadline(seconds, setting)), MAX_TEXT_BYTES));
     this.texts.set(url, text);
     return text;
   }
@@ -89,7 +88,7 @@ export class Releases {
   }
 
   private async fetchVerified(checksumsUrl: string, { name, url }: Artifact, seconds: number): Promise<Download> {
-    const checksum = checksumIn(await this.checksums(checksumsUrl, seconds), name);
+    const checksum = checksumIn(await this.checksums(checksumsUrl, seconds, "timeouts.download"), name);
     if (checksum === undefined) throw new DiagnosticError(checksumMismatch(url, "the checksum file does not list it"));
     return asking(url, MIRROR_FIX, async () => {
       // The engine kills its providers, so the file loses its name at once and goes with the process.
@@ -98,7 +97,8 @@ export class Releases {
       await unlink(path);
       try {
         const hash = createHash("sha256");
-        for await (const chunk of bodyOf(await get(url, seconds), MAX_ARTIFACT_BYTES)) {
+        const response = await get(url, deadline(seconds, "timeouts.download"));
+        for await (const chunk of bodyOf(response, MAX_ARTIFACT_BYTES)) {
           hash.update(chunk);
           await file.appendFile(chunk);
         }

@@ -24,6 +24,7 @@ export function reach(run: Run, node: Node): Promise<Remote> {
     pins: node.survey.pins,
     timeoutMs: node.timeouts.connect * 1000,
     commandSeconds: node.timeouts.command,
+    progress: run.progress,
   });
 }
 

@@ -1,5 +1,6 @@
 import { error } from "../diagnostics/diagnostic";
 import { digestsOf, stageFileScript, unstagedScript } from "../host/files";
+import { lock } from "../host/lock";
 import { outboundScript } from "../host/outbound";
 import { type Script, sh } from "../host/shell";
 import type { Node } from "../spec/node";
@@ -34,7 +35,7 @@ export async function stageFiles(run: Run, node: Node): Promise<void> {
     if (typeof content === "string") {
       await remote.run({
         name,
-        script: stageFileScript(digest, sh`printf '%s' ${content}`),
+        script: sh`${[lock, stageFileScript(digest, sh`printf '%s' ${content}`)]}`,
         seconds,
         timeout: "download",
       });
@@ -42,6 +43,7 @@ export async function stageFiles(run: Run, node: Node): Promise<void> {
     }
     const upload = await remote.upload(content.bytes, seconds);
     const script = sh`trap ${sh`rm -f ${upload}`.source} EXIT
+${lock}
 [ -n "$(${unstagedScript([digest])})" ] || exit 0
 ${stageFileScript(digest, sh`cat ${upload}`)}`;
     await remote.run({ name, script, seconds, timeout: "download" });

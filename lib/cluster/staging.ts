@@ -69,11 +69,11 @@ async function stageRelease(run: Run, node: Node): Promise<void> {
   const { checksumsUrl, binary, images } = releaseOf(node);
   run.progress(`connecting to ${node.host}`);
   const remote = await reach(run, node);
-  const claim = claimScript(
-    layoutOf(node),
-    { ...claimantOf(node), machineId: survey.machineId, takeOver: node.takeOver || survey.adopted === true },
-    timeouts.download,
-  );
+  const claim = claimScript(layoutOf(node), {
+    ...claimantOf(node),
+    machineId: survey.machineId,
+    takeOver: node.takeOver || survey.adopted === true,
+  });
 
   if (!survey.offline) {
     run.progress(`downloading and verifying ${binary.name} ${version}`);
@@ -123,7 +123,7 @@ export async function isStaged(run: Run, node: Node): Promise<boolean> {
 /** Takes the node off a machine, which stays claimed and keeps its staged release. */
 export async function uninstall(run: Run, node: Node): Promise<void> {
   run.progress(`uninstalling ${node.survey.nodeName}`);
-  const script = uninstallScript(layoutOf(node), claimantOf(node), node.timeouts.download);
+  const script = uninstallScript(layoutOf(node), claimantOf(node));
   await (await reach(run, node)).run({ name: "uninstall", script, ...transferLimit(node) });
 }
 
@@ -131,7 +131,7 @@ export async function uninstall(run: Run, node: Node): Promise<void> {
 export async function release(run: Run, node: Node): Promise<void> {
   run.progress(`cleaning ${node.host}`);
   try {
-    const script = releaseScript(layoutOf(node), claimantOf(node), node.timeouts.download);
+    const script = releaseScript(layoutOf(node), claimantOf(node));
     await (await reach(run, node)).run({ name: "uninstall", script, ...transferLimit(node) });
   } catch (thrown) {
     if (!isGone(thrown)) throw thrown;

@@ -71,6 +71,7 @@ export async function start(
     name: `install and start ${unit}`,
     script: startScript({
       installation,
+      clusterId: node.clusterId,
       join: toYaml(distribution.joinConfig(node, entry)),
       // A founder that kept its order to found would start a second cluster if it ever lost its data.
       joinAfterwards: entry.kind === "found" ? toYaml(distribution.joinConfig(node, { kind: "stay" })) : undefined,

@@ -29,6 +29,7 @@ export const codes = [
   "host/no-route",
   "host/duplicate",
   "host/drifted",
+  "host/busy",
   "host/step-failed",
   "host/not-cleaned",
   "address/outlier",

@@ -1,4 +1,5 @@
 import type { Code } from "./codes";
+import { printable } from "./format";
 
 export type Severity = "error" | "warning" | "info";
 
@@ -51,7 +52,7 @@ export class DiagnosticError extends Error {
   readonly diagnostics: readonly Diagnostic[];
 
   constructor(...diagnostics: Diagnostic[]) {
-    super(diagnostics.map(({ code, observed }) => `${code}: ${observed}`).join("\n"));
+    super(printable(diagnostics.map(({ code, observed }) => `${code}: ${observed}`).join("\n")));
     this.name = "DiagnosticError";
     this.diagnostics = diagnostics;
   }

@@ -1,12 +1,19 @@
 import { stripVTControlCharacters } from "node:util";
 import type { Diagnostic } from "./diagnostic";
 
+/** C0 and C1 controls but for line feed and tab, what reorders text, and Unicode's own line breaks. */
+const CONTROLS = /[^\P{Cc}\n\t]|[\p{Bidi_Control}\u2028\u2029]/gu;
+
 /** Text from a host must not drive the operator's terminal, nor Pulumi's own `<{%colour%}>` markup. */
 export function printable(text: string): string {
-  return stripVTControlCharacters(text)
-    .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "")
-    .replaceAll("<{%", "<{ %");
+  return stripVTControlCharacters(text).replace(CONTROLS, "").replaceAll("<{%", "<{ %");
 }
+
+/** JSON that parses to the same value. JSON.stringify escapes only C0. */
+export const printableJson = (value: unknown, indentation?: number): string =>
+  JSON.stringify(value, undefined, indentation)
+    .replace(CONTROLS, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`)
+    .replaceAll("<{%", "\\u003c{%");
 
 const indent = (text: string, first: string): string => first + text.replaceAll("\n", "\n" + " ".repeat(first.length));
 

@@ -2,6 +2,8 @@ import { printable } from "./format";
 
 const SHORTEST_SECRET = 4;
 const LONGEST_LINE = 600;
+/** Of output that may have megabytes, only so much is searched. */
+const SEARCHED = { lines: 500, columns: 16_384 };
 
 /** Removes known secrets from text that came from a host. */
 export class Redactor {
@@ -27,8 +29,9 @@ export class Redactor {
 
   /** The end of some output, fit to be quoted in a diagnostic. */
   tail(text: string, lines = 12): string {
+    const end = (text.match(/[^\n]+/g) ?? []).slice(-SEARCHED.lines).map((line) => line.slice(0, SEARCHED.columns));
     // Taking out a colour code can join the halves of a secret.
-    return this.clean(printable(this.clean(text)))
+    return this.clean(printable(this.clean(end.join("\n"))))
       .split(/\r?\n/)
       .filter((line) => line.trim() !== "")
       .slice(-lines)

@@ -73,8 +73,6 @@ export interface Distribution {
   /** The words that run kubectl on a node that has started, without a kubeconfig. */
   kubectl(config: Config): readonly string[];
   kubeconfigFile(config: Config): string;
-  /** The file on a server with the token, CA hash included, that a node of this role joins with. */
-  tokenFile(role: Role, config: Config): string;
   nodePasswordSecret(nodeName: string): string;
   /** The annotations of a server's Node that name its member, ask for its removal, and confirm that. */
   readonly etcdMembership: Readonly<Record<"name" | "address" | "remove" | "removed", string>>;

@@ -60,7 +60,7 @@ export function commonLayout(
     dataDir: data,
     imagesDir: `${data}/agent/images`,
     snapshotDir: lastOf(config, "etcd-snapshot-dir") ?? `${data}/server/db/snapshots`,
-    tokenFile: `${data}/server/token`,
+    tokenFiles: { server: `${data}/server/token`, agent: `${data}/server/agent-token` },
     certificates: [
       ...(role === "server"
         ? ["server/tls/client-admin", "server/tls/serving-kube-apiserver", "server/tls/etcd/server-client"]
@@ -198,7 +198,6 @@ type Shared =
   | "fixedKeys"
   | "selinuxPolicy"
   | "kubeconfigFile"
-  | "tokenFile"
   | "backupConfig"
   | "nodePasswordSecret"
   | "etcdMembership"
@@ -245,7 +244,6 @@ export const common = (program: string, founding: Config): Pick<Distribution, Sh
     };
   },
   kubeconfigFile: (config) => kubeconfigOf(program, config),
-  tokenFile: (role, config) => `${dataDirOf(program, config)}/server/${role === "server" ? "token" : "agent-token"}`,
   nodePasswordSecret: (nodeName) => `${nodeName}.node-password.${program}`,
   etcdMembership: {
     name: `etcd.${program}.cattle.io/node-name`,

@@ -1,3 +1,4 @@
+import { hangUpFunctions } from "./hang-up";
 import { quote, type Script, sh } from "./shell";
 
 // The login shell, which may be fish or csh, only ever sees one of two fixed commands. The script itself travels
@@ -28,8 +29,10 @@ export interface Envelope {
  * that is called on its last line, so a script that was cut off on the way does nothing.
  */
 export function seal({ script, mark, sudoPassword, orUnprivileged }: Envelope): string {
-  const payload = sh`step() {
+  const payload = sh`${hangUpFunctions}
+step() {
 set -eu
+on_signal
 umask 022
 ${script}
 }
@@ -37,7 +40,7 @@ main() {
 ${environment}
 cd /
 printf '\n%s\n' ${`${mark}:begin`}
-{ errors=$( (step) 2>&1 >&3 3>&- </dev/null); status=$?; } 3>&1
+{ errors=$( (step) 2>&1 >&3 3>&- </dev/null); status=$?; } 3>&1 4>&2
 printf '\n%s %s\n%s\n%s\n' ${`${mark}:status`} "$status" "$errors" ${`${mark}:end`}
 }
 main
@@ -97,7 +100,8 @@ export function lineReader(mark: string, onLine: (line: string) => void): (text:
   let rest = "";
   let inside = false;
   return (text) => {
-    const lines = (rest + text).split("\n");
+    const [first = "", ...others] = text.split("\n");
+    const lines = [rest + first, ...others];
     rest = lines.pop() ?? "";
     for (const line of lines.map((raw) => raw.replace(/\r+$/, ""))) {
       if (line.startsWith(mark)) inside = line === `${mark}:begin`;

@@ -3,7 +3,7 @@ import { isRecord, parseJson } from "../spec/parse";
 import { expansionProblem, parseYaml } from "../spec/yaml";
 import { decode } from "../ssh/text-file";
 import type { Layout } from "./layout";
-import { passwordIn } from "./observe";
+import { authorityScript, passwordIn, versionIn } from "./observe";
 import type { Remote } from "./remote";
 import { Report, reporting } from "./report";
 import { type Script, sh } from "./shell";
@@ -30,16 +30,16 @@ ${reporting}
 encoded() { if [ -s "$2" ]; then base64 <"$2" | tr -d '\n' | say "$1"; fi; }
 ${program(layout)} --version | say version
 encoded kubelet ${`${layout.dataDir}/agent/client-kubelet.crt`}
-for path in ${layout.authorityFiles}; do [ -s "$path" ] && sha256sum <"$path" | say authority; done
+${authorityScript(layout)}
 for path in ${layout.configFile} ${layout.configFile}.d/*; do
 case $path in *.[yY][aA][mM][lL] | *.[yY][mM][lL]) encoded config "$path" ;; esac
 done
 unit=$(systemctl show -p FragmentPath ${layout.unit} | cut -d= -f2-)
 encoded unit "$unit"
 cat "$unit.env" "\${unit%.service}.env" 2>/dev/null | sed -n 's/^\([A-Za-z_][A-Za-z0-9_]*\)=.*/\1/p' | say variable
-if [ -s ${layout.tokenFile} ]; then
-${passwordIn(layout.tokenFile)} | say token
-${passwordIn(`${layout.dataDir}/server/agent-token`)} | say agentToken
+if [ -s ${layout.tokenFiles.server} ]; then
+${passwordIn(layout.tokenFiles.server)} | say token
+${passwordIn(layout.tokenFiles.agent)} | say agentToken
 fi
 ${listServers === undefined ? sh`` : sh`${listServers} | tr -d '\n' | say servers`}
 true`;
@@ -109,7 +109,7 @@ export function parseExisting(output: string): Existing {
   const items: unknown[] | undefined = isRecord(list) && Array.isArray(list.items) ? list.items : undefined;
   return {
     nodeName: nameIn(texts("kubelet").join("")),
-    version: /version (v\S+)/.exec(report.one("version") ?? "")?.[1],
+    version: versionIn(report.one("version")),
     authority: report.one("authority"),
     settings: files.includes(undefined) ? undefined : Object.fromEntries(settings),
     variables: report.all("variable"),

@@ -1,6 +1,6 @@
 import type { NodeSetup, PlacedFile } from "../spec/setup";
 import { record } from "./layout";
-import { type Script, sh } from "./shell";
+import { draftFrom, putInPlace, type Script, sh } from "./shell";
 
 // Files that a node's service reads. They are staged under their digests, so a start needs nothing from state.
 
@@ -17,22 +17,24 @@ export const unstagedScript = (digests: readonly string[]): Script =>
 /** Stages what `source` prints, if it has this digest. */
 export function stageFileScript(digest: string, source: Script): Script {
   const draft = `${stagedFile(digest)}.part`;
-  return sh`(umask 077 && mkdir -p ${record.staged} && ${source} >${draft})
+  return sh`(umask 077 && mkdir -p ${record.staged})
+${draftFrom(source, draft)}
 if [ "$(sha256sum <${draft} | cut -d' ' -f1)" != ${digest} ]; then
 rm -f ${draft}
 echo 'The file has changed since it was checked.' >&2
 exit 1
 fi
-mv -f ${draft} ${stagedFile(digest)}`;
+${putInPlace(draft, stagedFile(digest))}
+sync ${record.staged}`;
 }
 
 const keptCopy = sh`kept=${record.replaced}/$(printf '%s' "$path" | sha256sum | cut -d' ' -f1)`;
 
 const copy = ({ path, mode, digest }: PlacedFile): Script => sh`mkdir -p "$(dirname ${path})"
 draft=$(mktemp "$(dirname ${path})/.kubewright.XXXXXX")
-cat ${stagedFile(digest)} >"$draft" || { rm -f "$draft"; exit 1; }
+${draftFrom(sh`cat ${stagedFile(digest)}`, sh`"$draft"`)}
 chmod ${mode} "$draft"
-mv -fT "$draft" ${path}
+${putInPlace(sh`"$draft"`, path)}
 if command -v restorecon >/dev/null; then restorecon ${path} || true; fi`;
 
 export const copyScript = (files: readonly PlacedFile[]): Script => sh`${files.map(copy)}`;
@@ -41,10 +43,11 @@ export const copyScript = (files: readonly PlacedFile[]): Script => sh`${files.m
 const place = (file: PlacedFile): Script => sh`path=${file.path}
 if ! grep -qsxF -e "$path" ${record.files}; then
 ${keptCopy}
-if [ -e "$path" ] || [ -L "$path" ]; then (umask 077 && mkdir -p ${record.replaced} && cp -Ppf "$path" "$kept"); fi
+if [ -e "$path" ] || [ -L "$path" ]; then (umask 077 && mkdir -p ${record.replaced} && cp -Ppf "$path" "$kept" && { [ -L "$kept" ] || sync "$kept"; }); fi
 folder=$(dirname "$path")
 while [ ! -e "$folder" ]; do printf '%s\n' "$folder" >>${record.folders}; folder=$(dirname "$folder"); done
 printf '%s\n' "$path" >>${record.files}
+sync ${record.files}
 fi
 ${copy(file)}`;
 
@@ -60,7 +63,7 @@ elif [ -e "$kept" ] || [ -L "$kept" ]; then rm -f "$path" && mkdir -p "$(dirname
 else rm -f "$path"
 fi
 done <${record.files} >${record.files}.spent
-mv -f ${record.files}.new ${record.files}
+${putInPlace(`${record.files}.new`, record.files)}
 while IFS= read -r kept; do rm -f "$kept"; done <${record.files}.spent
 rm -f ${record.files}.spent
 sort -ru ${record.folders} 2>/dev/null | while IFS= read -r folder; do rmdir "$folder" 2>/dev/null || true; done
@@ -91,6 +94,7 @@ fi`
     : sh`mkdir -p "$anchors"
 : >${record.trusted}
 cat ${stagedFile(digest)} >"$anchors"/${ANCHOR}
+sync "$anchors"/${ANCHOR}
 "$update" >&2`
 }`;
 

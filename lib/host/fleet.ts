@@ -24,7 +24,7 @@ export class Fleet {
     const sudo = this.sudo.get(key) ?? { terminal: false };
     this.sudo.set(key, sudo);
     const timeouts = { connect: options.timeoutMs / 1000, command: commandSeconds };
-    return new Remote(session, where, this.redactor, sudoPassword, sudo, timeouts);
+    return new Remote(session, where, this.redactor, sudoPassword, sudo, timeouts, options.progress);
   }
 
   close(): Promise<void> {

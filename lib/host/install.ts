@@ -3,8 +3,9 @@ import type { Rounds } from "../spec/upkeep";
 import { digestOf } from "../spec/token";
 import { placeScript } from "./files";
 import { type Layout, record } from "./layout";
+import { lock, unlock } from "./lock";
 import { type Prerequisites, prerequisitesScript } from "./prerequisites";
-import { type Script, sh, writeFile } from "./shell";
+import { draftFrom, putInPlace, type Script, sh, writeFile } from "./shell";
 import { stagedPath } from "./stage";
 import { noRestartDir } from "./uninstall";
 
@@ -39,7 +40,8 @@ export function installScript(installation: Installation, join: string): Script 
   const staged = stagedPath(version, installation.binaryName);
   const draft = `${layout.binary}.new`;
   const load = (name: string): Script => sh`mkdir -p ${layout.imagesDir}
-cp -f ${stagedPath(version, name)} ${`${layout.imagesDir}/${name}`}`;
+${draftFrom(sh`cat ${stagedPath(version, name)}`, `${layout.imagesDir}/${name}.new`)}
+${putInPlace(`${layout.imagesDir}/${name}.new`, `${layout.imagesDir}/${name}`)}`;
   // The revision goes first and comes back last, so that a run killed in between is seen as unfinished.
   return sh`rm -f ${record.revision}
 if [ ! -e ${record.node} ]; then
@@ -49,9 +51,9 @@ done
 fi
 ${writeFile(record.node, `${installation.nodeName}\n`, "644")}
 mkdir -p "$(dirname ${layout.binary})"
-${member === undefined ? sh`cp -f ${staged} ${draft}` : sh`tar -xzOf ${staged} ${member} >${draft}`}
+${draftFrom(member === undefined ? sh`cat ${staged}` : sh`tar -xzOf ${staged} ${member}`, draft)}
 chmod 755 ${draft}
-mv -f ${draft} ${layout.binary}
+${putInPlace(draft, layout.binary)}
 for link in ${layout.links}; do
 command -v "$(basename "$link")" >/dev/null || ln -sf ${layout.binary} "$link"
 done
@@ -70,5 +72,7 @@ systemctl daemon-reload`;
 
 /** Replaces the join drop-in of an installed node, which reads it only when it starts. */
 export const repointScript = (layout: Layout, join: string): Script => sh`if [ -e ${record.node} ]; then
+${lock}
 ${writeFile(layout.joinFile, join, "600")}
+${unlock}
 fi`;

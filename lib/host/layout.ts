@@ -13,8 +13,8 @@ export interface Layout {
   readonly otherPort?: number;
   readonly imagesDir: string;
   readonly snapshotDir: string;
-  /** On a server, the token that its datastore is encrypted with. */
-  readonly tokenFile: string;
+  /** On a server, the token that each role joins with, CA hash included. The datastore is encrypted with the servers'. */
+  readonly tokenFiles: Readonly<Record<"server" | "agent", string>>;
   /** Some of the node's certificates, which stand for all since they are issued together. */
   readonly certificates: readonly string[];
   /** Logs that are not in the journal. */

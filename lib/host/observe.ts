@@ -42,9 +42,17 @@ export interface ServiceState {
 /** Prints a server's password without the CA's hash and the user. */
 export const passwordIn = (tokenFile: string): Script => sh`sed 's/^K10[0-9a-f]*::[^:]*://' ${tokenFile} | tr -d '\n'`;
 
-export const tokenScript = ({ tokenFile }: Layout): Script =>
-  sh`if [ -s ${record.tokenBefore} ]; then ${passwordIn(record.tokenBefore)} | sha256sum | cut -d' ' -f1 | say token
-elif [ -s ${tokenFile} ]; then ${passwordIn(tokenFile)} | sha256sum | cut -d' ' -f1 | say token; fi`;
+export const digestOfPassword = (tokenFile: string): Script => sh`${passwordIn(tokenFile)} | sha256sum | cut -d' ' -f1`;
+
+export const authorityScript = ({ authorityFiles }: Layout): Script =>
+  sh`for path in ${authorityFiles}; do if [ -s "$path" ]; then sha256sum <"$path" | say authority; fi; done`;
+
+/** From what the binary prints for `--version`. */
+export const versionIn = (line = ""): string | undefined => /version (v\S+)/.exec(line)?.[1];
+
+export const tokenScript = ({ tokenFiles: { server: tokenFile } }: Layout): Script =>
+  sh`if [ -s ${record.tokenBefore} ]; then ${digestOfPassword(record.tokenBefore)} | say token
+elif [ -s ${tokenFile} ]; then ${digestOfPassword(tokenFile)} | say token; fi`;
 
 // A file holds the leaf and then its CA. Only the leaf is sent, so no tool is needed on the machine.
 export const observeScript = (layout: Layout): Script => sh`${reporting}
@@ -62,7 +70,7 @@ elif [ -e ${record.node} ]; then timeout ${paced(10)} ${layout.binary} --version
 if systemctl is-active --quiet ${layout.unit}; then echo 'active yes'; fi
 if [ -d ${layout.datastore} ]; then echo 'datastore yes'; fi
 ${tokenScript(layout)}
-for path in ${layout.authorityFiles}; do if [ -s "$path" ]; then sha256sum <"$path" | say authority; fi; done
+${authorityScript(layout)}
 for path in ${layout.certificates}; do
 if [ -s "$path" ]; then sed -n '/^-----END CERT/q; /^-----BEGIN CERT/,$p' "$path" | sed 1d | tr -d '\r\n' | say certificate; fi
 done`;
@@ -81,7 +89,7 @@ export const parseState = (report: Report): ServiceState => ({
   owner: report.one("owner"),
   nodeName: report.one("node"),
   version: report.one("version"),
-  binaryVersion: /version (v\S+)/.exec(report.one("binary") ?? "")?.[1],
+  binaryVersion: versionIn(report.one("binary")),
   active: report.has("active"),
   revision: report.one("revision"),
   authority: report.one("authority"),

@@ -1,7 +1,7 @@
 import { type Script, sh } from "./shell";
 
-// A short probe has a fixed time, which `timeouts.connect` stretches. Each step starts by setting the factor.
+/** Each step starts with this. `$limit` is its own time in seconds. */
+export const setTimes = (pace: number, limit: number): Script => sh`pace=${pace} limit=${Math.ceil(limit)}`;
 
-export const setPace = (pace: number): Script => sh`pace=${pace}`;
-
+/** A short probe has a fixed time, which `timeouts.connect` stretches. */
 export const paced = (seconds: number): Script => sh`$((${seconds} * \${pace:-1}))`;

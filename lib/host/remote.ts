@@ -1,10 +1,12 @@
 import { randomBytes } from "node:crypto";
-import { type Diagnostic, DiagnosticError, error, type Where, within } from "../diagnostics/diagnostic";
+import { type Diagnostic, DiagnosticError, type Where, within } from "../diagnostics/diagnostic";
 import type { Redactor } from "../diagnostics/redact";
 import { paceOf, type Timeouts } from "../spec/pool";
 import type { ExecRequest, ExecResult, SshSession } from "../ssh/types";
 import { lineReader, open, plainCommand, seal, TERMINAL_READY, terminalCommand } from "./envelope";
-import { setPace } from "./pace";
+import { explain } from "./failure";
+import { TAKEN, WAITING } from "./lock";
+import { setTimes } from "./pace";
 import { quote, type Script, sh } from "./shell";
 import { sudoRefused, wantsTerminal } from "./sudo";
 
@@ -56,6 +58,7 @@ export class Remote {
     private readonly sudoPassword: string | undefined,
     private readonly sudo: SudoMemory,
     { connect, command }: Pick<Timeouts, "connect" | "command">,
+    private readonly progress?: (message: string) => void,
   ) {
     this.pace = paceOf(connect);
     this.seconds = command ?? DEFAULT_COMMAND_SECONDS * this.pace;
@@ -72,7 +75,8 @@ export class Remote {
     if (this.sudo.refusal && !step.orUnprivileged) throw this.fail(this.sudo.refusal);
     const mark = randomBytes(12).toString("hex");
     const sudoPassword = this.sudo.refusal ? undefined : this.sudoPassword;
-    const script = sh`${[setPace(this.pace), step.script]}`;
+    const { seconds = this.seconds } = step;
+    const script = sh`${[setTimes(this.pace, seconds), step.script]}`;
     const stdin = seal({ script, mark, sudoPassword, orUnprivileged: step.orUnprivileged ?? false });
     const { terminal } = this.sudo;
     const reader = (): ((text: string) => void) | undefined => step.onLine && lineReader(mark, step.onLine);
@@ -82,9 +86,13 @@ export class Remote {
         ? { command: terminalCommand(stdin), pty: true, stdinAfter: TERMINAL_READY }
         : { command: plainCommand }),
       stdin,
-      timeoutMs: (step.seconds ?? this.seconds) * 1000,
+      timeoutMs: seconds * 1000,
       signal: step.signal,
-      onOutput: (text) => read?.(text),
+      onOutput: (text) => {
+        if (text.includes(WAITING)) this.progress?.(`waiting for another run to finish on ${this.where.host}`);
+        if (text.includes(TAKEN)) this.progress?.(`going on to ${step.name}`);
+        read?.(text);
+      },
       onRetry: () => (read = reader()),
     });
     const opened = open(terminal ? result.stdout.replace(/\r+\n/g, "\n") : result.stdout, mark);
@@ -116,7 +124,8 @@ export class Remote {
   /** Sends bytes into a file of the login user's, with no terminal or sudo in their way, and gives its path. */
   async upload(bytes: () => NodeJS.ReadableStream, seconds: number): Promise<string> {
     const path = `/var/tmp/kubewright-${randomBytes(12).toString("hex")}`;
-    const script = sh`umask 077; rm -f ${path}; set -C; cat >${path}`;
+    // An interrupted run looks like the end of the bytes, but leaves nobody to read standard error.
+    const script = sh`umask 077; rm -f ${path}; set -C; cat >${path} && (echo >&2) || { rm -f ${path}; exit 1; }`;
     const result = await this.exec({
       command: `/bin/sh -c ${quote(script.source)}`,
       stdin: bytes,
@@ -124,25 +133,11 @@ export class Remote {
     });
     if (result.status === 0) return path;
     await this.attempt({ name: "remove a broken upload", script: sh`rm -f ${path}` });
-    throw this.failure({ name: "upload a release file", seconds, timeout: "download" }, { ...result, ok: false });
+    throw this.failure({ name: "upload a file", seconds, timeout: "download" }, { ...result, ok: false });
   }
 
   failure(step: Omit<Step, "script">, outcome: Outcome): DiagnosticError {
-    const how = {
-      exited: `it exited with status ${outcome.status}`,
-      "timed-out": `it did not end within ${step.seconds ?? this.seconds} s`,
-      aborted: "it was stopped",
-      "too-much-output": "it printed more than the limit",
-    }[outcome.ending];
-    const output = this.redactor.tail(`${step.confidential ? "" : outcome.stdout}\n${outcome.stderr}`);
-    const orWait = outcome.ending === "timed-out" ? `, or raise timeouts.${step.timeout ?? "command"},` : "";
-    return this.fail(
-      error(
-        "host/step-failed",
-        `Could not ${step.name}: ${how}.${output ? `\n${output}` : " It printed nothing."}`,
-        `Remove the cause on the host${orWait} and run the same command again. It goes on from here.`,
-      ),
-    );
+    return this.fail(explain(step, step.seconds ?? this.seconds, outcome, this.redactor));
   }
 
   fail(diagnostic: Diagnostic): DiagnosticError {

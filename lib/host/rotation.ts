@@ -1,8 +1,9 @@
 import { digestOf } from "../spec/token";
+import { interruptible } from "./hang-up";
 import { type Layout, record, RECORD_DIR } from "./layout";
 import { lock } from "./lock";
-import { passwordIn } from "./observe";
-import { piped, type Script, sh, writeFile } from "./shell";
+import { digestOfPassword, passwordIn } from "./observe";
+import { piped, putInPlace, type Script, sh, writeFile } from "./shell";
 import { program, serverFlag } from "./snapshot";
 
 export interface Supervisor {
@@ -26,7 +27,7 @@ printf '%s' ${JSON.stringify({
   clusters: [{ name: "local", cluster: { server: url, "certificate-authority": layout.authorityFiles[0] } }],
 }).slice(0, -1)}
 printf ',"users":[{"name":"local","user":{"username":"server","password":"'
-${passwordIn(layout.tokenFile)} | sed 's/[\\"]/\\&/g'
+${passwordIn(layout.tokenFiles.server)} | sed 's/[\\"]/\\&/g'
 printf '"}}]}'
 } >"$file"
 ${piped(JSON.stringify({ newToken: token }), sh`${kubectl} --kubeconfig "$file" replace --raw ${tokenPath} -f -`)}`;
@@ -35,16 +36,19 @@ ${piped(JSON.stringify({ newToken: token }), sh`${kubectl} --kubeconfig "$file" 
  * Has the datastore encrypted with a new token. Every server accepts only the old one until it restarts. Upstream
  * changes two files before the datastore, and takes the old token from them, so they go back for another try.
  */
-export function rotateTokenScript(supervisor: Supervisor, token: string, seconds: number): Script {
-  const { tokenFile, dataDir } = supervisor.layout;
+export function rotateTokenScript(supervisor: Supervisor, token: string): Script {
+  const { tokenFiles, dataDir } = supervisor.layout;
+  const tokenFile = tokenFiles.server;
   const passwords = `${dataDir}/server/cred/passwd`;
   const putBack = sh`cp -p ${record.passwordsBefore} ${passwords}; cp -p ${record.tokenBefore} ${tokenFile}`;
-  return sh`${lock(seconds)}
+  return sh`${lock}
 : >>${record.rotatingToken}
 if [ -e ${record.tokenBefore} ]; then ${putBack}; fi
-if [ "$(${passwordIn(tokenFile)} | sha256sum | cut -d' ' -f1)" != ${digestOf(token)} ]; then
+if [ "$(${digestOfPassword(tokenFile)})" != ${digestOf(token)} ]; then
 cp -p ${passwords} ${record.passwordsBefore}
-cp -p ${tokenFile} ${record.tokenBefore}
+cp -p ${tokenFile} ${record.tokenBefore}.new
+sync ${record.passwordsBefore}
+${putInPlace(`${record.tokenBefore}.new`, record.tokenBefore)}
 ${putToken(supervisor, token)} || { ${putBack}; exit 1; }
 fi
 echo rotated >${record.rotatingToken}
@@ -52,12 +56,12 @@ rm -f ${[record.tokenBefore, record.passwordsBefore]}`;
 }
 
 /** After its restart the server has the workers' new password on disk. A rotation to the same token stores that too. */
-export const sealTokenScript = (supervisor: Supervisor, token: string, seconds: number): Script => sh`${lock(seconds)}
+export const sealTokenScript = (supervisor: Supervisor, token: string): Script => sh`${lock}
 ${putToken(supervisor, token)}
 rm -f ${record.rotatingToken}`;
 
 /** Upstream's rotation cannot be repeated, and older releases return before it ends. So the key in use says how far it is. */
-export const rotateKeyScript = (layout: Layout, round: number, seconds: number): Script => sh`${lock(seconds)}
+export const rotateKeyScript = (layout: Layout, round: number, seconds: number): Script => sh`${lock}
 [ "$(cat ${record.encryptionKey} 2>/dev/null)" != ${round} ] || exit 0
 look() {
 status=$(${program(layout)} secrets-encrypt status --data-dir ${layout.dataDir} ${serverFlag(layout, "--server")} -o json | tr -d ' \t\n')
@@ -75,10 +79,10 @@ journalctl -u ${layout.unit} -n 100 -o cat --no-pager | grep secret-encrypt | ta
 exit 1
 fi
 fi
-while look; do
+${interruptible(sh`while look; do
 case $status in *'"stage":"reencrypt_finished"'*) [ "$key" = "$old" ] || break ;; esac
 [ "$(date +%s)" -lt "$end" ] || { echo "The Secrets are still being rewritten: $status" >&2; exit 1; }
 sleep 1
-done
+done`)}
 ${writeFile(record.encryptionKey, `${round}\n`, "644")}
 rm -f ${record.rotatingKey}`;

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { copyScript } from "./files";
 import { type Installation, installScript, revisionOf } from "./install";
 import { type Layout, record } from "./layout";
-import { lock, unlock } from "./lock";
+import { lock } from "./lock";
 import { reporting } from "./report";
 import { type Script, sh, writeFile } from "./shell";
 
@@ -29,8 +29,8 @@ fi`;
 const follow = (
   layout: Layout,
   seconds: number,
-): Script => sh`timeout ${Math.ceil(seconds) + 5} journalctl -u ${layout.unit} --since "@$since" -f -n all -o cat 2>/dev/null |
-say log 2>/dev/null &
+): Script => sh`timeout ${Math.ceil(seconds) + 5} journalctl -u ${layout.unit} --since "@$since" -f -n all -o cat 2>/dev/null 4>&- 9>&- |
+(exec 4>&- 9>&- && say log) 2>/dev/null &
 trap 'for process in $(grep -ls "^PPid:[[:space:]]*$shell\$" /proc/[0-9]*/status | cut -d/ -f3); do kill "$process" 2>/dev/null || true; done' EXIT
 exits=0 last=
 while :; do
@@ -52,6 +52,7 @@ done`;
 
 export interface Start {
   readonly installation: Installation;
+  readonly clusterId: string;
   /** The join drop-in. */
   readonly join: string;
   /** The join drop-in for the time after this start has succeeded. */
@@ -66,6 +67,13 @@ export interface Start {
 const note = (file: string, round: number | undefined): Script =>
   round === undefined ? sh`` : writeFile(file, `${round}\n`, "644");
 
+const refuseIfLost = (
+  clusterId: string,
+): Script => sh`if [ "$(cat ${record.cluster} 2>/dev/null)" != ${clusterId} ]; then
+echo 'Another run has taken or cleaned this machine since it was claimed. pulumi up --refresh looks at it again.' >&2
+exit 1
+fi`;
+
 /** Upstream's rotation only deletes the certificates and their keys. The next start makes new ones. */
 const rotateCertificates = ({ layout, rounds }: Installation): Script =>
   rounds.certificates === undefined
@@ -76,18 +84,27 @@ fi`;
 
 /**
  * Installs, restarts the service, and follows it until it is up. Where a dropped link repeats it, it only follows:
- * an etcd that is stopped in its first moments may never start again.
+ * an etcd that is stopped in its first moments may never start again. So the lock is kept while it follows, too.
+ * The unit is enabled last, since a reboot would start it with whatever is there.
  */
-export function startScript({ installation, join, joinAfterwards, restoreRound, founds, seconds }: Start): Script {
+export function startScript({
+  installation,
+  clusterId,
+  join,
+  joinAfterwards,
+  restoreRound,
+  founds,
+  seconds,
+}: Start): Script {
   const { layout, rounds, setup } = installation;
   const files = setup?.files.map(({ path }) => path) ?? [];
   const step = randomUUID();
   // While the token rotates, the passwords on disk are ahead of the datastore's, and upstream would refuse to start.
-  return sh`${lock(seconds)}
+  return sh`${lock}
+${refuseIfLost(clusterId)}
 ${reporting}
 if grep -qs ${step} ${record.start}; then read -r _ since before <${record.start}; else
 ${installScript(installation, join)}
-systemctl enable --quiet ${layout.unit}
 systemctl stop ${layout.unit}
 systemctl reset-failed ${layout.unit} 2>/dev/null || true
 ${copyScript(founds ? (setup?.authorities ?? []) : [])}
@@ -96,14 +113,15 @@ if [ -e ${record.rotatingToken} ]; then rm -f ${`${layout.dataDir}/server/cred/p
 ${note(record.certificates, rounds.certificates)}
 ${note(record.encryptionKey, rounds.encryptionKey)}
 ${note(record.restore, restoreRound || undefined)}
+systemctl enable --quiet ${layout.unit}
 before=$(systemctl show -p ExecMainStartTimestampMonotonic ${layout.unit} | cut -d= -f2)
 since=$(date +%s)
 systemctl start --no-block ${layout.unit}
 (umask 077 && sha256sum ${[layout.binary, layout.configFile, layout.unitFile, ...files]} >${record.checksums})
+sync ${record.checksums}
 ${writeFile(record.revision, `${revisionOf(installation)}\n`, "600")}
 echo ${step} "$since" "$before" >${record.start}
 fi
-${unlock}
 read -r shell _ </proc/self/stat
 ${follow(layout, seconds)}
 ${layout.datastore === record.datastore ? sh`mkdir -p ${record.datastore}` : sh``}

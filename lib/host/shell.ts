@@ -29,11 +29,19 @@ export function sh(template: TemplateStringsArray, ...pieces: Piece[]): Script {
 /** Pipes text into a command. printf is built into the shell, so the text is on no command line. */
 export const piped = (text: string, command: Script): Script => sh`printf '%s' ${text} | ${command}`;
 
+/** Without the sync, a loss of power can leave an empty file under the new name. An old `sync` does all disks instead. */
+export const putInPlace = (draft: string | Script, path: string): Script => sh`sync ${draft}
+mv -fT ${draft} ${path}`;
+
+/** Fills a draft with what a command prints. A disk that it has filled up gets its space back. */
+export const draftFrom = (source: Script, draft: string | Script): Script =>
+  sh`(umask 077 && ${source} >${draft}) || { rm -f ${draft}; exit 1; }`;
+
 /** Replaces a file in one step. It is never readable by others before its mode is set. */
 export function writeFile(path: string, content: string, mode: "600" | "644" | "700"): Script {
   const draft = `${path}.new`;
   return sh`mkdir -p ${path.slice(0, path.lastIndexOf("/"))}
 (umask 077 && printf '%s' ${content} >${draft})
 chmod ${mode} ${draft}
-mv -f ${draft} ${path}`;
+${putInPlace(draft, path)}`;
 }

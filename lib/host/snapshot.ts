@@ -38,7 +38,7 @@ ${endContainers(layout)}
 rm -f ${`${layout.dataDir}/agent/pod-manifests`}/*.yaml`;
 
 /** Stops a server for good, and leaves its data as it is. */
-export const haltScript = (layout: Layout, seconds: number): Script => sh`${lock(seconds)}
+export const haltScript = (layout: Layout): Script => sh`${lock}
 ${halt(layout)}`;
 
 // The snapshots stay where they are. Credentials go too: upstream refuses to start where they are newer than etcd's.
@@ -54,7 +54,7 @@ done
 rm -f db/reset-flag ${[record.rotatingToken, record.rotatingKey, record.tokenBefore, record.passwordsBefore]}`;
 
 /** Empties a server whose data a restore has superseded, so that it can join anew. One copy is kept beside it. */
-export const discardScript = (layout: Layout, seconds: number): Script => sh`${haltScript(layout, seconds)}
+export const discardScript = (layout: Layout): Script => sh`${haltScript(layout)}
 ${setAside(layout)}`;
 
 /** It exists while a restore is under way, and holds the version that the server had. */
@@ -71,14 +71,14 @@ done
 if [ -s ${markerOf(layout)} ]; then cat ${markerOf(layout)} >${record.version}; fi
 rm -f ${markerOf(layout)} ${markerOf(layout)}.undo`;
 
-/** Waits for a step that a killed run left going, and undoes a restore that ended halfway. */
-export const settleScript = (layout: Layout, seconds: number): Script => sh`${lock(seconds)}
-if [ -e ${markerOf(layout)} ]; then
+const undoHalfway = (layout: Layout): Script => sh`if [ -e ${markerOf(layout)} ]; then
 rm -f ${record.restore}.next
 ${rollBack(layout)}
 elif [ -e ${record.restore}.next ]; then mv -f ${record.restore}.next ${record.restore}
-fi
-${unlock}`;
+fi`;
+
+/** Waits for a step that a killed run left going, and undoes a restore that ended halfway. */
+export const settleScript = (layout: Layout): Script => sh`${[lock, undoHalfway(layout), unlock]}`;
 
 export interface Restore {
   readonly installation: Installation;
@@ -99,8 +99,9 @@ export function restoreScript({ installation, join, snapshot, local, round, seco
     : [`--cluster-reset-restore-path=${snapshot}`];
   // Releases differ in the exit status of a reset that worked, so only its message counts.
   // The snapshot may have another password for workers than ours, which is then stored as after a rotation.
-  return sh`${settleScript(layout, seconds)}
-${lock(seconds)}
+  // After a reboot this step is repeated with no new look at the servers, so it undoes its own first try.
+  return sh`${lock}
+${undoHalfway(layout)}
 [ "$(cat ${record.restore} 2>/dev/null)" != ${round} ] || exit 0
 ${halt(layout)}
 (umask 077 && mkdir -p ${`${layout.dataDir}/server`} && : >${log})

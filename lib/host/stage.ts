@@ -1,8 +1,9 @@
-import { fetching } from "./download";
+import { fetching, MAX_ARTIFACT_BYTES, MAX_TEXT_BYTES } from "./download";
+import { attended } from "./hang-up";
 import { type Layout, record, RECORD_DIR } from "./layout";
 import { lock } from "./lock";
 import { paced } from "./pace";
-import { type Script, sh, writeFile } from "./shell";
+import { draftFrom, putInPlace, type Script, sh, writeFile } from "./shell";
 import { type Claimant, uninstallFile } from "./uninstall";
 
 export interface Claim extends Claimant {
@@ -22,14 +23,14 @@ export const MISMATCH_STATUS = 72;
 export const stagedPath = (version: string, name: string): string => `${record.artifacts}/${version}/${name}`;
 
 /** Marks the machine as this cluster's. The gate may have looked days ago, so the machine is asked once more. */
-export function claimScript(layout: Layout, claim: Claim, seconds: number): Script {
+export function claimScript(layout: Layout, claim: Claim): Script {
   const refuseForeign = sh`found=$(cat ${record.cluster} 2>/dev/null || true)
 if [ "$found" != ${claim.clusterId} ]; then
 for path in ${[record.cluster, ...layout.traces]}; do
 if [ -e "$path" ]; then echo "$path" >&2; exit ${FOREIGN_STATUS}; fi
 done
 fi`;
-  return sh`${lock(seconds)}
+  return sh`${lock}
 ${claim.takeOver ? sh`` : refuseForeign}
 mkdir -p ${RECORD_DIR}
 ${writeFile(record.format, "1\n", "644")}
@@ -46,17 +47,21 @@ rm -f ${`${path}.part`}
 echo "expected "${expected}", got $actual" >&2
 exit ${MISMATCH_STATUS}
 fi
-mv -f ${`${path}.part`} ${path}`;
+${putInPlace(`${path}.part`, path)}
+sync "$(dirname ${path})"`;
 
 export function downloadScript(version: string, checksumsUrl: string, artifact: Artifact, seconds: number): Script {
   const path = stagedPath(version, artifact.name);
+  const draft = `${path}.part`;
   return sh`[ ! -f ${path} ] || exit 0
 ${fetching}
 mkdir -p ${stagedPath(version, "")}
-sums=$(fetch ${checksumsUrl} - ${paced(60)})
+get() { ${attended(sh`fetch "$1" ${draft} "$2" "$3"`)} || { status=$?; rm -f ${draft}; exit "$status"; }; }
+get ${checksumsUrl} ${paced(60)} ${MAX_TEXT_BYTES}
+sums=$(head -c ${MAX_TEXT_BYTES} ${draft} && rm -f ${draft})
 expected=$(printf '%s\n' "$sums" | tr -d '\r*' | while read -r sum name; do [ "$name" != ${artifact.name} ] || echo "$sum"; done | head -n 1 | tr A-F a-f)
 if [ -z "$expected" ]; then echo 'the checksum file does not list it' >&2; exit ${MISMATCH_STATUS}; fi
-fetch ${artifact.url} ${`${path}.part`} ${Math.ceil(seconds)} || { status=$?; rm -f ${`${path}.part`}; exit "$status"; }
+get ${artifact.url} ${Math.ceil(seconds)} ${MAX_ARTIFACT_BYTES}
 ${accept(path, sh`"$expected"`)}`;
 }
 
@@ -67,8 +72,9 @@ export const isStagedScript = (version: string, name: string): Script =>
 export function receiveScript(version: string, name: string, upload: string, checksum: string): Script {
   const path = stagedPath(version, name);
   return sh`trap ${sh`rm -f ${upload}`.source} EXIT
+${lock}
 [ ! -f ${path} ] || exit 0
 mkdir -p ${stagedPath(version, "")}
-cat ${upload} >${`${path}.part`}
+${draftFrom(sh`cat ${upload}`, `${path}.part`)}
 ${accept(path, sh`${checksum}`)}`;
 }

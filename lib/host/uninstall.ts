@@ -1,4 +1,5 @@
 import { trustScript, withdrawScript } from "./files";
+import { family } from "./hang-up";
 import { type Layout, record, RECORD_DIR } from "./layout";
 import { lock, LOCK_FILE } from "./lock";
 import { paced } from "./pace";
@@ -6,10 +7,7 @@ import { SYSCTL_FILE } from "./prerequisites";
 import { type Script, sh } from "./shell";
 
 // Stopping the service leaves the pods running, by design. Their shims, and all below them, are ended here.
-export const endContainers = (layout: Layout): Script => sh`family() {
-echo "$1"
-for child in $(grep -ls "^PPid:[[:space:]]*$1\$" /proc/[0-9]*/status | cut -d/ -f3); do family "$child"; done
-}
+export const endContainers = (layout: Layout): Script => sh`${family}
 shims=$(readlink -m ${layout.shimPath})
 for process in /proc/[0-9]*; do
 case $(readlink "$process/exe" 2>/dev/null || true) in
@@ -84,17 +82,15 @@ export interface Claimant {
 export const onlyIfOwned = ({ clusterId, owner }: Claimant): Script =>
   sh`[ "$(cat ${record.cluster} 2>/dev/null)" = ${clusterId} ] && [ "$(cat ${record.owner} 2>/dev/null)" = ${owner} ] || exit 0`;
 
-export const uninstallScript = (
-  layout: Layout,
-  claimant: Claimant,
-  seconds: number,
-): Script => sh`${onlyIfOwned(claimant)}
-${lock(seconds)}
+/** A machine that is not ours gets no lock file. One that is may have changed hands by the time the lock is free. */
+export const uninstallScript = (layout: Layout, claimant: Claimant): Script => sh`${onlyIfOwned(claimant)}
+${lock}
+${onlyIfOwned(claimant)}
 ${removeInstall(layout)}`;
 
 /** Uninstalls, and removes our record too. */
-export const releaseScript = (layout: Layout, claimant: Claimant, seconds: number): Script =>
-  sh`${uninstallScript(layout, claimant, seconds)}
+export const releaseScript = (layout: Layout, claimant: Claimant): Script =>
+  sh`${uninstallScript(layout, claimant)}
 ${forget}`;
 
 /** The same as a file on the machine, for when the stack is gone or could not reach it. */

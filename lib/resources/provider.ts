@@ -1,5 +1,6 @@
 import { agent } from "./agent";
 import { cloudCredentials } from "./cloud-credentials";
+import { exitWithEngine } from "./engine-watch";
 import { firstContact } from "./first-contact";
 import { refusal } from "./gate";
 import { host } from "./host";
@@ -10,6 +11,8 @@ import { preflight } from "./preflight";
 import { quorum } from "./quorum";
 import { readiness } from "./readiness";
 import type { Kind } from "./stub";
+
+exitWithEngine();
 
 const providers: Readonly<Record<Kind, Provider>> = {
   Preflight: preflight,

@@ -5,9 +5,9 @@ import type { ClientChannel } from "ssh2";
 import type { Connection } from "./connection";
 import { timerMs } from "./handshake";
 import { MEBIBYTE } from "./text-file";
-import type { ExecRequest, ExecResult } from "./types";
+import { type ExecRequest, type ExecResult, OUTPUT_LIMIT_MIB } from "./types";
 
-const OUTPUT_LIMIT = 64 * MEBIBYTE;
+const OUTPUT_LIMIT = OUTPUT_LIMIT_MIB * MEBIBYTE;
 const signalNumbers = new Map<string, number>(Object.entries(constants.signals));
 
 /** A result, or why there is none: the link dropped, or the server refused the session, the terminal or the command. */

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { BlockList, isIP } from "node:net";
 import { networkInterfaces } from "node:os";
+import { endWithUs } from "./children";
 import { type Directive, wordsOf } from "./config-file";
 import { badConfig, errnoOf } from "./failure";
 import { matchesHostList, matchesList } from "./pattern";
@@ -102,6 +103,7 @@ function succeeds(command: string, origin: string): Promise<boolean> {
   return new Promise((resolve, reject) => {
     const fail = (how: string): void => reject(badConfig(`The Match exec at ${origin} ${how}.`, "Repair the command."));
     const child = spawn(command, { shell: userShell(), stdio: "ignore", windowsHide: true });
+    endWithUs(child);
     const timer = setTimeout(() => {
       fail(`did not end within ${EXEC_LIMIT_MS / 1000} s`);
       child.kill("SIGKILL");

@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { connect, Socket } from "node:net";
 import { Duplex } from "node:stream";
 import type { Client } from "ssh2";
+import { endWithUs } from "./children";
 import { userShell } from "./config-match";
 import { errnoOf, HopFailure, type Outlook, printable } from "./failure";
 import type { Hop } from "./route";
@@ -97,6 +98,7 @@ export const overCommand =
   () => {
     const line = process.platform === "win32" ? command : `exec ${command}`;
     const child = spawn(line, { shell: userShell(), windowsHide: true });
+    endWithUs(child);
     let complaint = "";
     const stream = new Duplex({
       read: () => child.stdout.resume(),

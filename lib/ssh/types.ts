@@ -55,6 +55,9 @@ export interface ExecRequest {
   readonly signal?: AbortSignal;
 }
 
+/** Of one command, both outputs together. */
+export const OUTPUT_LIMIT_MIB = 64;
+
 export interface ExecResult {
   /** How it ended: by itself, or because we stopped waiting. */
   readonly ending: "exited" | "timed-out" | "aborted" | "too-much-output";

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
-import { error } from "../../lib/diagnostics/diagnostic";
-import { format, printable } from "../../lib/diagnostics/format";
+import { DiagnosticError, error } from "../../lib/diagnostics/diagnostic";
+import { format, printable, printableJson } from "../../lib/diagnostics/format";
 import { Redactor } from "../../lib/diagnostics/redact";
 
 function knowing(...secrets) {
@@ -43,7 +43,13 @@ test("no terminal control sequence or Pulumi colour tag gets through", () => {
     "\x9b",
     "\r",
     "\b",
+    "\x9d",
+    "\x7f",
     "\u202e",
+    "\u2067",
+    "\u200f",
+    "\u061c",
+    "\u2028",
     "<",
     "{",
     "%",
@@ -53,7 +59,11 @@ test("no terminal control sequence or Pulumi colour tag gets through", () => {
   ];
   const property = fc.property(fc.array(fc.constantFrom(...pieces), { size: "medium" }), (parts) => {
     const text = parts.join("");
-    assert.doesNotMatch(format(error("host/sudo", text, text, { host: text })), /[^\P{Cc}\n\t]|\u202e|<\{%/u);
+    const found = error("host/sudo", text, text, { host: text });
+    const json = printableJson({ [text]: found }, 2);
+    for (const shown of [format(found), new DiagnosticError(found).message, knowing().tail(text), json])
+      assert.doesNotMatch(shown, /[^\P{Cc}\n\t]|[\u202e\u2067\u200f\u061c\u2028]|<\{%/u);
+    assert.deepEqual(JSON.parse(json), { [text]: found });
   });
   fc.assert(property, { seed: 20264, numRuns: 500 });
   assert.equal(printable("\x1b[31mrøt\x1b[0m\t日本\n"), "røt\t日本\n");

@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { globSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -49,4 +50,30 @@ export async function killUpWhen(project, what, holds) {
   const up = project.start("up", "--yes", "--skip-preview");
   await eventually(what, holds);
   await killUp(project, up);
+}
+
+const commandOf = (pid) => unlessGone(() => readFileSync(`/proc/${pid}/cmdline`, "utf8").replaceAll("\0", " "));
+
+/**
+ * Signals a command alone, and asserts that all below it end too. Pulumi takes a first Ctrl-C as the wish to start
+ * nothing new. With `project`, the signal is one that gives the engine no time to save and unlock.
+ */
+export async function interrupt(command, name, { twice, project } = {}) {
+  const all = family(command.pid).filter((pid) => !/pulumi-language-nodejs|cmd\/run/.test(project && commandOf(pid)));
+  const spared = family(command.pid).filter((pid) => !all.includes(pid));
+  if (project) await freezeBetweenWrites(project, command);
+  signal([command.pid], name);
+  signal([command.pid], "SIGCONT");
+  if (twice) {
+    await eventually("the first Ctrl-C to be seen", () => command.soFar().includes("^C received"));
+    signal([command.pid], name);
+  }
+  const left = () => all.map(commandOf).filter(Boolean);
+  await eventually("", () => left().length === 0, 20).catch(() => {});
+  const running = left();
+  signal([...all.filter(commandOf), ...spared], "SIGKILL");
+  assert.deepEqual(running, [], command.soFar());
+  const result = await command.ended;
+  if (project) succeeded(await project.pulumi("cancel", "--yes"));
+  return result;
 }

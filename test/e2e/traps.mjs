@@ -28,7 +28,7 @@ export class Traps {
     return [...this.#armed.keys()].map(({ name }) => name);
   }
 
-  /** Resolves when a run is held at the point, with `cut()` for its connection, and `end()` for its step. */
+  /** Resolves when a run is held at the point, with `go()`, `cut()` for its connection, and `end()` for its step. */
   hold(point) {
     return new Promise((resolve) => this.#armed.set(point, resolve));
   }
@@ -42,7 +42,11 @@ export class Traps {
         ({ host, pattern }) => (!host || host.address === socket.remoteAddress) && pattern.test(event),
       );
       if (!point) return socket.end("go\n");
-      this.#armed.get(point)({ cut: () => socket.end("cut\n"), end: () => socket.end("end\n") });
+      this.#armed.get(point)({
+        go: () => socket.end("go\n"),
+        cut: () => socket.end("cut\n"),
+        end: () => socket.end("end\n"),
+      });
       this.#armed.delete(point);
     });
   }

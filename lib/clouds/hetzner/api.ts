@@ -1,23 +1,19 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { causeOf, textOf } from "../../cluster/http";
+import { textOf } from "../../cluster/http";
 import { parseJson } from "../../spec/parse";
 import { secondsForCloud } from "../../spec/pool";
-import { noAnswerIn } from "../findings";
+import { type Answered, cloudDeadline, isWebPage, persist, statusOf, whyFailed } from "../requests";
 import { DiagnosticError, error } from "../../diagnostics/diagnostic";
 
 const TOKEN_LENGTH = 64;
 const PER_PAGE = 50;
 const MAX_PAGES = 200;
 const MAX_REPLY_BYTES = 16 << 20;
-/** The API gives one request back each second, so a short wait is enough where others have used up the hour's share. */
-const PAUSES_MS = { limited: [1000, 2000, 4000, 8000], failing: [300, 1000] };
 
 const failure = z.object({ error: z.object({ code: z.string(), message: z.string() }) });
 const paging = z.object({ meta: z.object({ pagination: z.object({ next_page: z.number().nullable() }) }).optional() });
 
-interface Reply {
-  readonly status: number;
+interface Reply extends Answered {
   readonly body: unknown;
   readonly error?: z.infer<typeof failure>["error"];
 }
@@ -72,24 +68,17 @@ export class HetznerApi {
           : `The token from ${origin} has ${token.length} characters. One of Hetzner's has ${TOKEN_LENGTH} letters and digits.`,
       );
     }
-    for (let attempt = 0; ; attempt += 1) {
-      const reply = await this.once(method, path, body);
-      if (reply.error?.code === "unauthorized")
-        throw this.rejected(`The API refuses the token from ${origin}: ${reply.error.message}.`);
-      if (reply.status !== 429 && reply.status < 500) return reply;
-      const pause = PAUSES_MS[reply.status === 429 ? "limited" : "failing"][attempt];
-      if (pause === undefined) {
-        throw this.unreachable(
-          reply.status === 429 ? "The project's rate limit is used up." : `It answers HTTP ${reply.status}.`,
-        );
-      }
-      await sleep(pause);
-    }
+    const reply = await persist(this.seconds, () => this.once(method, path, body));
+    if (reply.error?.code === "unauthorized")
+      throw this.rejected(`The API refuses the token from ${origin}: ${reply.error.message}.`);
+    if (reply.status === 429 && !reply.webPage) throw this.unreachable("The project's rate limit is used up.");
+    if (reply.status === 429 || reply.status >= 500) throw this.unreachable(`It answers ${statusOf(reply)}.`);
+    return reply;
   }
 
   private async once(method: string, path: string, body: string | undefined): Promise<Reply> {
     const { endpoint, token } = this.login;
-    const signal = AbortSignal.timeout(Math.ceil(this.seconds * 1000));
+    const signal = cloudDeadline(this.seconds);
     try {
       const response = await fetch(`${endpoint.replace(/\/+$/, "")}/${path}`, {
         method,
@@ -103,18 +92,25 @@ export class HetznerApi {
         signal,
       });
       // A proxy's error page may repeat the request's headers.
-      const parsed = parseJson((await textOf(response, MAX_REPLY_BYTES)).replaceAll(token, "[secret]"));
-      return { status: response.status, body: parsed, error: failure.safeParse(parsed).data?.error };
+      const text = (await textOf(response, MAX_REPLY_BYTES)).replaceAll(token, "[secret]");
+      const parsed = parseJson(text);
+      const answered = {
+        status: response.status,
+        webPage: isWebPage(text),
+        retryAfter: response.headers.get("retry-after"),
+      };
+      return { ...answered, body: parsed, error: failure.safeParse(parsed).data?.error };
     } catch (thrown) {
-      throw this.unreachable(signal.aborted ? noAnswerIn(this.seconds) : `${causeOf(thrown)}.`);
+      throw this.unreachable(whyFailed(thrown, signal));
     }
   }
 
-  private expect({ status, body, error: refusal }: Reply, collection: string): unknown {
-    if (status === 200) return body;
+  private expect(reply: Reply, collection: string): unknown {
+    const { status, webPage, body, error: refusal } = reply;
+    if (status === 200 && !webPage) return body;
     if (refusal?.code !== "forbidden")
       throw this.unreachable(
-        `Asked for ${collection}, it answers HTTP ${status}${refusal ? `: ${refusal.message}` : ""}.`,
+        `Asked for ${collection}, it answers ${statusOf(reply)}${refusal ? `: ${refusal.message}` : ""}.`,
       );
     const { origin, property } = this.login;
     const observed = `The token from ${origin} may not read ${collection}: ${refusal.message}.`;

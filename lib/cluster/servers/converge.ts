@@ -91,7 +91,7 @@ class Change {
       case "halt":
       case "discard":
         this.serving.delete(server);
-        return step("stop the server", (kind === "halt" ? haltScript : discardScript)(layoutOf(node), seconds));
+        return step("stop the server", (kind === "halt" ? haltScript : discardScript)(layoutOf(node)));
       case "restore":
         await restoreSnapshot(run, server, servers.token, servers.snapshot ?? "");
         this.goBackTo(node.rounds?.restore ?? 0);
@@ -103,9 +103,9 @@ class Change {
           rotateKeyScript(layoutOf(node), node.rounds?.encryptionKey ?? 0, seconds),
         );
       case "rotate-token":
-        return step("rotate the token", rotateTokenScript(supervisorOf(node), servers.token, seconds));
+        return step("rotate the token", rotateTokenScript(supervisorOf(node), servers.token));
       case "seal-token":
-        return step("store the new passwords", sealTokenScript(supervisorOf(node), servers.token, seconds));
+        return step("store the new passwords", sealTokenScript(supervisorOf(node), servers.token));
     }
   }
 

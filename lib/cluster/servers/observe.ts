@@ -1,5 +1,6 @@
 import type { Diagnostic } from "../../diagnostics/diagnostic";
 import { revisionOf } from "../../host/install";
+import { interruptible } from "../../host/hang-up";
 import { isExpiring, observeScript, parseState } from "../../host/observe";
 import { Report } from "../../host/report";
 import { sh } from "../../host/shell";
@@ -67,16 +68,16 @@ async function see(run: Run, servers: Servers, node: Node, wanted: boolean, purp
   const seconds = node.timeouts.download + node.timeouts.ready;
   try {
     // RKE2's API server outlives its service, so an answer alone does not show that the service runs.
-    const script = sh`${purpose === "update" ? settleScript(layout, seconds) : sh``}
+    const script = sh`${purpose === "update" ? settleScript(layout) : sh``}
 ${observeScript(layout)}
-for pause in ${PAUSES}; do
+${interruptible(sh`for pause in ${PAUSES}; do
 systemctl is-active --quiet ${layout.unit} || break
 sleep "$pause"
 ${readyCommand(node)} >/dev/null 2>&1 || continue
 echo 'serving yes'
 ${registrationScript(node)}
 break
-done
+done`)}
 ${snapshot === undefined ? sh`` : sh`if [ -s ${snapshotPath(layout, snapshot)} ]; then echo 'snapshot yes'; fi`}`;
     const report = new Report(
       await (

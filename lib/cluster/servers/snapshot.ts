@@ -16,7 +16,10 @@ export async function saveSnapshot(run: Run, node: Node): Promise<void> {
   const layout = layoutOf(node);
   const save = async (onlyLocal: boolean): Promise<string> => {
     const script = saveScript(layout, "kubewright", onlyLocal);
-    return (await remote.attempt({ name: "take a snapshot", script, seconds: node.timeouts.download })).stdout;
+    const step = { name: "take a snapshot", script, seconds: node.timeouts.download, timeout: "download" } as const;
+    const outcome = await remote.attempt(step);
+    if (outcome.ending !== "exited") throw remote.failure(step, outcome);
+    return outcome.stdout;
   };
   // A bucket that fails its check keeps upstream from making the local copy too.
   const first = await save(false);
@@ -64,8 +67,11 @@ export async function restoreSnapshot(
     round: node.rounds?.restore ?? 0,
     seconds,
   });
-  const { ok, stderr } = await remote.attempt({ name: "restore the snapshot", script, seconds: 2 * seconds + 60 });
-  if (ok) return;
+  const step = { name: "restore the snapshot", script, seconds: 2 * seconds + 60, timeout: "ready" } as const;
+  const outcome = await remote.attempt(step);
+  if (outcome.ok) return;
+  if (outcome.ending !== "exited") throw remote.failure(step, outcome);
+  const { stderr } = outcome;
   throw remote.fail(
     error(
       stderr.includes("different token") ? "restore/wrong-token" : "host/step-failed",

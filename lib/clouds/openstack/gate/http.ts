@@ -1,18 +1,15 @@
-import { once } from "node:events";
 import { type IncomingMessage, request as plainRequest } from "node:http";
 import { request as secureRequest } from "node:https";
-import { setTimeout as sleep } from "node:timers/promises";
 import { rootCertificates } from "node:tls";
-import { causeOf } from "../../../cluster/http";
+import { textOf } from "../../../cluster/http";
 import { parseJson } from "../../../spec/parse";
 import { DiagnosticError, error } from "../../../diagnostics/diagnostic";
 import { secondsForCloud } from "../../../spec/pool";
-import { noAnswerIn } from "../../findings";
+import { type Answered, cloudDeadline, isWebPage, persist, whyFailed } from "../../requests";
 import { isApiUrl } from "../../spec";
 import type { Login } from "../credentials/login";
 
 const MAX_REPLY_BYTES = 32 << 20;
-const PAUSES_MS = [300, 1000];
 
 /** Whom a request is for, and how long its answer may take. */
 export interface Caller {
@@ -20,8 +17,7 @@ export interface Caller {
   readonly seconds?: number;
 }
 
-export interface Reply {
-  readonly status: number;
+export interface Reply extends Answered {
   readonly body: unknown;
   readonly subjectToken?: string;
 }
@@ -41,7 +37,7 @@ export async function send(
   body?: object,
 ): Promise<Reply> {
   if (!isApiUrl(url.split("?")[0] ?? "")) throw unreachable(url, "It is not an http or https URL.");
-  const signal = AbortSignal.timeout(Math.ceil(seconds * 1000));
+  const signal = cloudDeadline(seconds);
   try {
     const request = (new URL(url).protocol === "https:" ? secureRequest : plainRequest)(url, {
       method: body ? "POST" : "GET",
@@ -64,29 +60,19 @@ export async function send(
         .on("error", reject)
         .end(body && JSON.stringify(body));
     });
-    const chunks: Buffer[] = [];
-    let size = 0;
-    response.on("data", (chunk: Buffer) => {
-      if ((size += chunk.length) <= MAX_REPLY_BYTES) chunks.push(chunk);
-      else response.destroy(new Error(`The answer is larger than ${MAX_REPLY_BYTES >> 20} MiB`));
-    });
-    await once(response, "end");
+    const text = await textOf(response, MAX_REPLY_BYTES);
     return {
       status: response.statusCode ?? 0,
-      body: parseJson(Buffer.concat(chunks).toString()),
+      webPage: isWebPage(text),
+      retryAfter: response.headers["retry-after"],
+      body: parseJson(text),
       subjectToken: response.headers["x-subject-token"]?.toString(),
     };
   } catch (thrown) {
-    throw unreachable(url, signal.aborted ? noAnswerIn(seconds) : `${causeOf(thrown)}.`);
+    throw unreachable(url, whyFailed(thrown, signal));
   }
 }
 
 /** Reading can be repeated, unlike a login. */
-export async function read(caller: Caller, url: string, token: string): Promise<Reply> {
-  for (let attempt = 0; ; attempt += 1) {
-    const reply = await send(caller, url, token);
-    const pause = PAUSES_MS[attempt];
-    if ((reply.status !== 429 && reply.status < 500) || pause === undefined) return reply;
-    await sleep(pause);
-  }
-}
+export const read = (caller: Caller, url: string, token: string): Promise<Reply> =>
+  persist(caller.seconds ?? secondsForCloud(), () => send(caller, url, token));

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { DiagnosticError, error } from "../../../diagnostics/diagnostic";
 import { listed } from "../../../diagnostics/format";
+import { statusOf } from "../../requests";
 import { type Credential, describeUser, type Login, secretOf } from "../credentials/login";
 import { type Caller, read, type Reply, send, unreachable } from "./http";
 import { named, token, type Token } from "./models";
@@ -63,8 +64,8 @@ export async function logIn(credential: Credential & Caller): Promise<LoggedIn> 
   }
   const given = z.object({ token }).safeParse(reply.body).data?.token;
   if (reply.status === 201 && reply.subjectToken && given) return { id: reply.subjectToken, token: given };
-  if (reply.status === 401) throw refused(credential);
-  const why = `It answers HTTP ${reply.status}, and not with a token, so nothing is known of the credentials.`;
+  if (reply.status === 401 && !reply.webPage) throw refused(credential);
+  const why = `It answers ${statusOf(reply)}, and not with a token, so nothing is known of the credentials.`;
   throw unreachable(`${login.authUrl}/auth/tokens`, why);
 }
 

@@ -3,6 +3,7 @@ import { type Diagnostic, DiagnosticError, error } from "../../../diagnostics/di
 import { listed } from "../../../diagnostics/format";
 import { isRecord } from "../../../spec/parse";
 import { unavailable } from "../../findings";
+import { statusOf } from "../../requests";
 import { type Credential, describeUser } from "../credentials/login";
 import { type Caller, read, unreachable } from "./http";
 import { type LoggedIn, logIn } from "./keystone";
@@ -76,10 +77,11 @@ export class Session {
     const { login, property } = this.credential;
     const base = service === "Keystone" ? login.authUrl : this.urlOf(service, this.reachedBy);
     const url = `${base ?? service}/${path}`;
-    const { status, body } = await read(this.credential, url, this.loggedIn.id);
+    const reply = await read(this.credential, url, this.loggedIn.id);
+    const { status, body, webPage } = reply;
     if (status === 404 || tolerated.includes(status)) return undefined;
     // An application credential's access rules are enforced with 401.
-    if (status === 401 || status === 403) {
+    if ((status === 401 || status === 403) && !webPage) {
       const roles = listed(this.token.roles.map(({ name }) => name));
       const observed = `${service} does not let ${this.who} read ${path.split("?")[0]}. Its roles are ${roles}.`;
       const role = service === "Octavia" ? "load-balancer_member, or do without load balancers" : "member";
@@ -88,7 +90,10 @@ export class Session {
     }
     const parsed = schema.safeParse(body);
     if (status === 200 && parsed.success) return parsed.data;
-    throw unreachable(url, status === 200 ? `Its answer is not ${service}'s.` : `It answers HTTP ${status}.`);
+    throw unreachable(
+      url,
+      status === 200 && !webPage ? `Its answer is not ${service}'s.` : `It answers ${statusOf(reply)}.`,
+    );
   }
 
   /** `key` is that of the list in the reply. The next page is asked for by marker, since a link may name any host. */
