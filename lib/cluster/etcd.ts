@@ -22,8 +22,10 @@ const members = z.array(
 export function membersCommand({ distribution: name, config }: Pick<Node, "distribution" | "config">): Script {
   const distribution = distributions[name];
   const tls = `${distribution.layout("server", config).dataDir}/server/tls/etcd`;
+  // etcd listens on one loopback address, in the family of the first service range.
+  const loopback = distribution.traits(config).serviceCidrs[0]?.includes(":") ? "[::1]" : "127.0.0.1";
   const asPeer = [
-    "--server=https://127.0.0.1:2380",
+    `--server=https://${loopback}:2380`,
     `--certificate-authority=${tls}/peer-ca.crt`,
     `--client-certificate=${tls}/peer-server-client.crt`,
     `--client-key=${tls}/peer-server-client.key`,
