@@ -2,6 +2,7 @@ import { type Diagnostic, error } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
 import { itemsOf, secretValuesOf } from "../distributions/config";
 import type { Existing } from "../host/existing";
+import { isServersKey } from "../platform/config-keys";
 import type { Config } from "../spec/pool";
 import { checkClusterKeys } from "./change";
 import type { Wanted } from "./wanted";
@@ -29,10 +30,20 @@ export function checkAdoption(existing: Existing, datastore: boolean, wanted: Wa
     refuse(`The node is named "${nodeName}".`, "Give it that `name`, or none.");
   if (settings === undefined) refuse(`${configFile}, or a drop-in of it, is not valid YAML.`, "Correct it.");
 
-  const lost = Object.entries(settings ?? {}).filter(([key, values]) => {
+  // A worker ignores the servers' keys, which a config that all nodes share gives it too.
+  const counts = (key: string): boolean => !NOT_CARRIED.test(key) && !(wanted.role === "agent" && isServersKey(key));
+  const dropped = Object.entries(settings ?? {}).filter(([key, values]) => {
     const kept = itemsOf(config, key);
-    return !NOT_CARRIED.test(key) && !itemsOf({ [key]: [...values] }, key).every((value) => kept.includes(value));
+    return counts(key) && !itemsOf({ [key]: [...values] }, key).every((value) => kept.includes(value));
   });
+  const isReserved = (key: string): boolean => Object.hasOwn(wanted.distribution.reservedKeys, key);
+  const reserved = dropped.flatMap(([key]) => (isReserved(key) ? [JSON.stringify(key)] : []));
+  if (reserved.length > 0)
+    refuse(
+      `The node runs with ${listed(reserved)}, which \`config\` does not take.`,
+      `Make it run without, in ${configFile} and in ${unit}'s flags.`,
+    );
+  const lost = dropped.filter(([key]) => !isReserved(key));
   if (lost.length > 0) {
     const lines = lost.map(([key, values]) => {
       const secret = secretValuesOf({ [key]: [...values] }).length > 0;

@@ -15,8 +15,8 @@ export interface KeyScope {
   readonly role: Role;
   readonly version?: string;
   readonly allowed: readonly string[];
-  /** The configs that the pool's nodes had in the last run. */
-  readonly running: readonly Config[];
+  /** Whether one of the pool's nodes runs with this key, or may. */
+  readonly tolerates: (key: string) => boolean;
 }
 
 const ALLOW = "If it is newer than this library, list it in `allowConfigKeys`.";
@@ -52,7 +52,7 @@ export function checkConfigKeys(config: Config, scope: KeyScope): Diagnostic[] {
     const key = given.replace(/\+$/, "");
     const fault = scope.allowed.includes(key) ? undefined : faultOf(key, scope);
     if (fault === undefined) return [];
-    const tolerated = fault.unsure || scope.running.some((old) => Object.hasOwn(old, given));
+    const tolerated = fault.unsure || scope.tolerates(key);
     const where = { property: pathOf(["config", given]) };
     return [(tolerated ? warning : error)("config/unknown-key", fault.observed, fault.fix, where)];
   });

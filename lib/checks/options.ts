@@ -3,13 +3,14 @@ import { listed } from "../diagnostics/format";
 import { distributions } from "../distributions";
 import { flagOf, isOn, itemsOf, lastOf } from "../distributions/config";
 import { cniOf } from "../platform/cni";
-import { type ChartSource, dialects } from "../platform/dialect";
+import { type ChartSource, dialects, type Since } from "../platform/dialect";
 import { chartCniOf, nodePrefixOf } from "../platform/outfit";
 import { invalid } from "../platform/part";
 import { bitsOf, subnetOf } from "../spec/address";
 import type { ClusterTraits } from "../spec/cluster";
 import { type ChartOverride, componentName, familyOf, type Network } from "../spec/network";
 import type { Config, DistributionName, Settings } from "../spec/pool";
+import { compareVersions, minorOf } from "../spec/version";
 
 /** A control plane's options, and what they come to. */
 export interface Chosen {
@@ -31,6 +32,9 @@ type Rule = readonly [broken: unknown, property: string, observed: string, fix: 
 const broken = (rules: readonly Rule[]): Diagnostic[] =>
   rules.flatMap(([is, ...finding]) => (is ? [invalid(...finding)] : []));
 
+const maskSize = (config: Config, family = ""): string | undefined =>
+  flagOf(config, "kube-controller-manager-arg", `node-cidr-mask-size${family}`);
+
 /** The API server and the controller manager exit on each of these. */
 function rangeRules({ podCidrs, serviceCidrs, nodePrefixLength, mtu }: Network, { config, traits }: Chosen): Rule[] {
   const [pods, services] = [traits.podCidrs.map(familyOf), traits.serviceCidrs.map(familyOf)];
@@ -40,11 +44,15 @@ function rangeRules({ podCidrs, serviceCidrs, nodePrefixLength, mtu }: Network, 
     "IPv6 needs an MTU of at least 1280.",
     "Raise it.",
   ];
-  if ((podCidrs ?? serviceCidrs ?? nodePrefixLength) === undefined) return [tooSmall];
+  const oneMask: Rule = [
+    maskSize(config) && (pods.length > 1 || maskSize(config, "-ipv4") || maskSize(config, "-ipv6")),
+    'config["kube-controller-manager-arg"]',
+    "The controller manager exits on node-cidr-mask-size with dual stack, or beside a size for one family.",
+    "Use `network.nodePrefixLength` or node-cidr-mask-size-ipv4, and node-cidr-mask-size-ipv6.",
+  ];
+  if (oneMask[0] || (podCidrs ?? serviceCidrs ?? nodePrefixLength) === undefined) return [tooSmall, oneMask];
   const shareOf = (cidr: string): number =>
-    familyOf(cidr) === "IPv4"
-      ? nodePrefixOf(config)
-      : Number(flagOf(config, "kube-controller-manager-arg", "node-cidr-mask-size-ipv6") ?? 64);
+    familyOf(cidr) === "IPv4" ? nodePrefixOf(config) : Number(maskSize(config, "-ipv6") ?? maskSize(config) ?? 64);
   return [
     tooSmall,
     [new Set(pods).size < pods.length, "network.podCidrs", "Both ranges are of one family.", "Give one of each."],
@@ -174,6 +182,20 @@ function datastoreRules({ settings, config }: Chosen): Rule[] {
     [rotate?.encryptionKey !== undefined, "rotate.encryptionKey", observed, snapshot],
     [adopt, "adopt", observed, "Remove it. A worker pool can have its own."],
   ];
+}
+
+/** A release that does not have an option's key ignores it, and would come up as something else. */
+export function checkRelease(name: DistributionName, { ingress, datastore }: Settings, version?: string): Diagnostic[] {
+  const dialect = dialects[name];
+  const rule = (property: string, since: Since = []): Rule => {
+    const first = since.find((release) => minorOf(release) >= minorOf(version ?? ""));
+    const tooOld = first && version && compareVersions(version, first) < 0;
+    return [tooOld, property, `${version} does not have this.`, `Use ${first} or later.`];
+  };
+  return broken([
+    rule("ingress.controller", ingress && dialect.ingress[ingress.controller].since),
+    rule("datastore", datastore && dialect.datastoreSince),
+  ]);
 }
 
 /** Options of a control plane that are wrong together. */

@@ -1,13 +1,15 @@
 import { type Diagnostic, error, warning } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
+import { flagOf } from "../distributions/config";
 import type { Facts } from "../host/facts";
 import { RECORD_DIR } from "../host/layout";
 import type { Answer } from "../host/surroundings";
-import { overheadOf } from "../platform/cni";
+import { cniOf, overheadOf } from "../platform/cni";
 import { folderOf } from "../platform/dialect";
 import { nodePrefixOf, type Outfit } from "../platform/outfit";
 import { invalid } from "../platform/part";
-import { contains, isHostOf, sameIp } from "../spec/address";
+import { bitsOf, contains, isHostOf, sameIp } from "../spec/address";
+import type { Cluster } from "../spec/cluster";
 import { amountOf } from "../spec/kubelet";
 import { familyOf, type VirtualIp } from "../spec/network";
 import type { Config } from "../spec/pool";
@@ -16,13 +18,41 @@ import { addressOf, interfaceOf, nodeIpsOf, type Wanted } from "./wanted";
 
 const MIB = 2 ** 20;
 
-/** What needs no look at the machine. `servers` is the config of one of them, where that is known. */
-export function checkOutfit(outfit: Outfit, wanted: Wanted, servers: Config | undefined): Diagnostic[] {
-  const { maxPods = 0 } = outfit.kubelet;
-  const prefix = servers && nodePrefixOf(servers);
+const DEFAULT_MAX_PODS = 110;
+
+/** `servers` is the config of one of them, where that is known. A limit that no option sets only gives a warning. */
+function checkMaxPods(
+  { kubelet, cluster: { cni } }: Outfit,
+  wanted: Wanted,
+  servers: Config | undefined,
+): Diagnostic[] {
   // Calico hands out blocks of its own, as many as a node needs.
-  const bounded = wanted.traits?.podCidrs.map(familyOf).includes("IPv4") && outfit.cluster.cni !== "calico";
-  const room = prefix === undefined || !bounded || outfit.cluster.cni === "none" ? Infinity : 2 ** (32 - prefix) - 3;
+  if (!servers || !wanted.traits?.podCidrs.map(familyOf).includes("IPv4") || cni === "calico" || cni === "none")
+    return [];
+  const prefix = nodePrefixOf(servers);
+  const room = 2 ** (32 - prefix) - 3;
+  const most = Number(flagOf(wanted.config, "kubelet-arg", "max-pods") ?? DEFAULT_MAX_PODS);
+  if (!(most > room) || (kubelet.maxPods ?? cni) === undefined) return [];
+  const observed = `The node's /${prefix} of the pod range has addresses for ${room} pods, and the kubelet takes ${most}.`;
+  const found = invalid("kubelet.maxPods", observed, "Lower it, or `network.nodePrefixLength`.");
+  return [kubelet.maxPods === undefined ? { ...found, severity: "warning" } : found];
+}
+
+/** Flannel and Canal do not start on a node that gets no share of the pod range. */
+export function checkNodeCount(count: number, { traits, setup }: Cluster, servers: Config | undefined): Diagnostic[] {
+  const range = traits?.podCidrs.find((cidr) => familyOf(cidr) === "IPv4");
+  if (!traits || !range || !servers || cniOf({ cni: setup?.cni }, traits) !== "default") return [];
+  const prefix = nodePrefixOf(servers);
+  const shares = 2 ** (prefix - bitsOf(range));
+  if (!(count > shares)) return [];
+  const observed = `${range} has a /${prefix} for ${shares} nodes, and with this pool there are ${count}.`;
+  return [
+    invalid("machines", observed, "Use fewer, or found the cluster with a larger range or `network.nodePrefixLength`."),
+  ];
+}
+
+/** What needs no look at the machine. */
+export function checkOutfit(outfit: Outfit, wanted: Wanted, servers: Config | undefined): Diagnostic[] {
   const { binary, configFile, joinFile, unitFile } = wanted.distribution.layout(wanted.role, wanted.config);
   const ours = [binary, configFile, joinFile, unitFile, RECORD_DIR, folderOf(outfit.distribution)];
   const taken = [...ours, ...[...outfit.ownFiles, ...outfit.authorities].map(({ path }) => path)];
@@ -33,9 +63,8 @@ export function checkOutfit(outfit: Outfit, wanted: Wanted, servers: Config | un
       taken.some((other) => isWithin(path, other) || isWithin(other, path)) ||
       paths.some((other) => other !== path && isWithin(path, other)),
   );
-  const observed = `The node's /${prefix} of the pod range has addresses for ${room} pods.`;
   return [
-    ...(maxPods > room ? [invalid("kubelet.maxPods", observed, "Lower it, or `network.nodePrefixLength`.")] : []),
+    ...checkMaxPods(outfit, wanted, servers),
     ...clashing.map((path) =>
       invalid("files", `${path} is in the way of another file of yours or of this library.`, "Use another path."),
     ),

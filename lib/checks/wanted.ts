@@ -1,6 +1,6 @@
 import { itemsOf } from "../distributions/config";
 import type { Distribution } from "../distributions/distribution";
-import type { Facts } from "../host/facts";
+import type { Facts, LocalAddress } from "../host/facts";
 import type { Outfit } from "../platform/outfit";
 import { sameIp } from "../spec/address";
 import type { ClusterTraits } from "../spec/cluster";
@@ -20,6 +20,8 @@ export interface Wanted {
   readonly outfit?: Outfit;
   readonly name?: string;
   readonly privateAddress?: string;
+  /** The addresses that the last run told it. */
+  readonly nodeIps?: readonly string[];
   readonly adopt?: boolean;
   /** The round of the restore that the program names. */
   readonly restoreRound?: number;
@@ -36,11 +38,20 @@ export const nodeNameOf = (facts: Facts, wanted: Wanted): string =>
 export const givenAddress = (wanted: Wanted): string | undefined =>
   wanted.privateAddress ?? itemsOf(wanted.config, "node-ip")[0];
 
-/** The virtual IP may be on any server, so it comes last. */
-function addressesOn({ addresses }: Facts, { outfit }: Wanted, link: string | undefined): string[] {
-  const rank = (address: string): number => Number(sameIp(address, outfit?.cluster.virtualIp ?? ""));
-  const own = addresses.filter((local) => local.interface === link).map(({ address }) => address);
-  return own.sort((a, b) => rank(a) - rank(b));
+const isToldAddress = ({ outfit }: Wanted): boolean => (outfit?.cluster.families ?? outfit?.interface) !== undefined;
+
+/**
+ * The best first. A node that is told its addresses keeps them, and gets none that will lapse: Linux lists the newest
+ * IPv6 address first, which is a temporary one where there are such. The virtual IP may be on any server.
+ */
+function addressesOn({ addresses }: Facts, wanted: Wanted, link: string | undefined): string[] {
+  const rank = ({ address, lapsing }: LocalAddress): number => {
+    if (sameIp(address, wanted.outfit?.cluster.virtualIp ?? "")) return 3;
+    if (!isToldAddress(wanted)) return 0;
+    return lapsing ? 2 : Number(!wanted.nodeIps?.includes(address));
+  };
+  const own = addresses.filter((local) => local.interface === link);
+  return own.sort((a, b) => rank(a) - rank(b)).map(({ address }) => address);
 }
 
 /** Left to itself, a node takes the first address of the interface that has the default route, in that route's family. */
@@ -49,7 +60,7 @@ export function addressOf(facts: Facts, wanted: Wanted): string | undefined {
   const primary = wanted.outfit?.cluster.families?.[0];
   const own = addressesOn(facts, wanted, wanted.outfit?.interface ?? defaultRoute?.interface);
   const family = primary ?? (defaultRoute?.ipv6 ? "IPv6" : "IPv4");
-  const any = primary !== undefined || wanted.outfit?.interface !== undefined ? own[0] : undefined;
+  const any = isToldAddress(wanted) ? own[0] : undefined;
   return givenAddress(wanted) ?? own.find((address) => familyOf(address) === family) ?? any;
 }
 
@@ -60,7 +71,7 @@ export const interfaceOf = (facts: Facts, wanted: Wanted): string | undefined =>
 export function nodeIpsOf(facts: Facts, wanted: Wanted): string[] | undefined {
   const { outfit, config } = wanted;
   const address = addressOf(facts, wanted);
-  if (address === undefined || (outfit?.cluster.families ?? outfit?.interface) === undefined) return undefined;
+  if (address === undefined || !isToldAddress(wanted)) return undefined;
   if (itemsOf(config, "node-ip").length > 0) return itemsOf(config, "node-ip");
   const own = [address, ...addressesOn(facts, wanted, interfaceOf(facts, wanted))];
   return outfit?.cluster.families?.flatMap((family) => own.find((one) => familyOf(one) === family) ?? []) ?? [address];

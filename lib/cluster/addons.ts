@@ -1,7 +1,7 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { Diagnostic } from "../diagnostics/diagnostic";
-import { chartObjects, isChart } from "../platform/charts";
+import { chartObjects, isBootstrap, isChart } from "../platform/charts";
 import { invalid } from "../platform/part";
 import { addon, type AddonSummary } from "../spec/addon";
 import { readDocuments } from "../spec/documents";
@@ -138,11 +138,13 @@ export async function readAddon(name: string, given: unknown): Promise<Addon> {
   // Text that came out empty by mistake would delete all that the add-on has made.
   if (problems.length === 0 && objects.size === 0 && value.objects === undefined)
     problems.push(invalid("", "This add-on has no objects.", "Give it some, or remove it."));
+  const waits = chart?.wait ?? true;
   return {
     objects: [...objects.values()],
     identities: [...objects.keys()],
     needsHelm: [...objects.values()].some(isChart),
-    waits: chart?.wait ?? true,
+    needsNode: waits && [...objects.values()].some((object) => isChart(object) && !isBootstrap(object)),
+    waits,
     problems: problems.slice(0, MOST_PROBLEMS),
   };
 }

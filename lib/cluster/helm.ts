@@ -47,7 +47,7 @@ const has = ({ status }: Job, type: string): boolean =>
 export class HelmRun {
   private readonly name: string;
   private readonly scope: string;
-  private earlier?: { readonly generation?: number; readonly job?: string };
+  private earlier?: { readonly generation?: number; readonly job: Job; readonly failures: number };
 
   constructor(
     private readonly run: Run,
@@ -58,25 +58,35 @@ export class HelmRun {
     this.scope = `--namespace=${object.metadata.namespace ?? "default"}`;
   }
 
-  /** The job of the last install still shows success for a moment after the chart has changed. */
+  /** The last job still shows success for a moment after the chart has changed. If it stays, so do its failures. */
   async note(): Promise<void> {
     const last = await this.job();
-    if (last) this.earlier = { job: last.metadata.uid, generation: await this.generation(this.object.kind) };
+    if (last === undefined) return;
+    const { failures } = has(last, "Complete") ? { failures: 0 } : await this.pods(last);
+    this.earlier = { job: last, failures, generation: await this.generation(this.object.kind) };
   }
 
   async finish(seconds: number): Promise<void> {
     // A config may be for a chart that this cluster does not install.
     if (!isChart(this.object) && (await this.generation("HelmChart")) === undefined) return;
     const { earlier } = this;
-    const stale = earlier && earlier.generation !== (await this.generation(this.object.kind)) ? earlier.job : undefined;
+    const changed = earlier && earlier.generation !== (await this.generation(this.object.kind));
+    const gaveUp = earlier && !changed && has(earlier.job, "Failed");
+    // The controller makes a job again once it is gone.
+    if (gaveUp) {
+      const words = ["delete", this.scope, `job/helm-install-${this.name}`, "--ignore-not-found", "--wait=false"];
+      await this.kubectl.run(`delete the failed job of ${this.name}`, words);
+    }
+    const stale = changed || gaveUp ? earlier.job.metadata.uid : undefined;
     const deadline = Date.now() + seconds * 1000;
     this.run.progress(`waiting for Helm to install ${this.name}`);
     for (let state = "the Helm controller has made no job for it"; ; await sleep(1000)) {
       const current = await this.job();
       if (current && current.metadata.uid !== stale && current.metadata.deletionTimestamp === undefined) {
         if (has(current, "Complete")) return;
-        const { restarts, why } = await this.pods(current);
-        if (has(current, "Failed") || restarts + current.status.failed >= FAILURES_BEFORE_GIVING_UP)
+        const { failures, why } = await this.pods(current);
+        const old = current.metadata.uid === earlier?.job.metadata.uid ? earlier.failures : 0;
+        if (has(current, "Failed") || failures - old >= FAILURES_BEFORE_GIVING_UP)
           throw await this.failure("Helm fails each time.");
         state = why || "its job has not ended";
       }
@@ -93,7 +103,7 @@ export class HelmRun {
     return (await this.kubectl.get(`read chart ${this.name}`, words, versioned))?.metadata.generation;
   }
 
-  private async pods({ metadata }: Job): Promise<{ restarts: number; why: string }> {
+  private async pods({ metadata, status: { failed } }: Job): Promise<{ failures: number; why: string }> {
     const words = [this.scope, "pods", `--selector=batch.kubernetes.io/controller-uid=${metadata.uid}`];
     const states = ((await this.kubectl.get("list Helm's pods", words, pods))?.items ?? []).map(({ status }) => status);
     const containers = states.flatMap(({ containerStatuses }) => containerStatuses);
@@ -103,7 +113,7 @@ export class HelmRun {
     ];
     const message = messages.find((one) => one?.message)?.message;
     return {
-      restarts: containers.reduce((sum, { restartCount }) => sum + restartCount, 0),
+      failures: containers.reduce((sum, { restartCount }) => sum + restartCount, failed),
       why: message ? `its pod says "${this.run.fleet.redactor.clean(message)}"` : "",
     };
   }

@@ -2,6 +2,8 @@ import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
+import { pipeline } from "node:stream";
+import { createGunzip } from "node:zlib";
 import { DiagnosticError, error } from "../diagnostics/diagnostic";
 import type { Artifact } from "../host/stage";
 import { digestOf } from "../spec/token";
@@ -35,10 +37,22 @@ async function hashed(path: string): Promise<Download> {
   }
 }
 
+async function holdsText(bytes: AsyncIterable<unknown>, text: string): Promise<boolean> {
+  let tail = Buffer.alloc(0);
+  for await (const chunk of bytes) {
+    if (!Buffer.isBuffer(chunk)) continue;
+    const window = Buffer.concat([tail, chunk]);
+    if (window.includes(text)) return true;
+    tail = window.subarray(-text.length);
+  }
+  return false;
+}
+
 /** What this computer has for the machines. The gates fill it in each run, so none of it is in state. */
 export class LocalFiles {
   private readonly byPath = new Map<string, Promise<Download>>();
   private readonly byDigest = new Map<string, string | Download>();
+  private readonly versions = new Map<string, Promise<boolean>>();
 
   keep(text: string): void {
     this.byDigest.set(digestOf(text), text);
@@ -55,6 +69,26 @@ export class LocalFiles {
     const file = await reading;
     this.byDigest.set(file.checksum, file);
     return file;
+  }
+
+  /** A checksum file does not name its release. The linker puts the version in the binary, as plain text. */
+  async checkVersion(
+    { checksum, bytes }: Download,
+    { name }: Artifact,
+    folder: string,
+    version: string,
+  ): Promise<void> {
+    const key = `${checksum} ${version}`;
+    // A failure of the pipeline shows in its last stream.
+    const unpacked = (): AsyncIterable<unknown> =>
+      name.endsWith(".gz") ? pipeline(bytes(), createGunzip(), () => undefined) : bytes();
+    const holds = this.versions.get(key) ?? holdsText(unpacked(), version).catch(() => false);
+    this.versions.set(key, holds);
+    if (await holds) return;
+    throw unavailable(
+      `The ${name} in ${folder} is of another release than ${version}.`,
+      `Put the files of ${version} in ${join(folder, version)}.`,
+    );
   }
 
   /** A release's file from a folder, verified against the checksum file beside it. */

@@ -14,10 +14,18 @@ export type ObjectReference = z.infer<typeof objectReference>;
 
 export const referenceTo = (object: Manifest): ObjectReference => objectReference.parse(object);
 
-/** An object is the same one under any version of its API group. */
-export const identityOf = ({ apiVersion, kind, metadata }: ObjectReference): string =>
-  JSON.stringify([apiVersion.split("/").slice(0, -1), kind, metadata.namespace ?? "default", metadata.name]);
+/** Kubernetes's own kinds that have no namespace. The API ignores one that is given, as Rancher's manifest does. */
+const CLUSTER_KINDS =
+  /^(Namespace|Node|PersistentVolume|ClusterRole(Binding)?|CustomResourceDefinition|APIService|CSIDriver|(Ingress|Priority|Runtime|Storage)Class|(Mutating|Validating)(WebhookConfiguration|AdmissionPolicy(Binding)?))$/;
 
+/** An object is the same one under any version of its API group. */
+export function identityOf({ apiVersion, kind, metadata }: ObjectReference): string {
+  const unscoped = CLUSTER_KINDS.test(kind) && /^v1$|\.k8s\.io\//.test(apiVersion);
+  const namespace = (unscoped ? undefined : metadata.namespace) || "default";
+  return JSON.stringify([apiVersion.split("/").slice(0, -1), kind, namespace, metadata.name]);
+}
+
+const APPLY = ["apply", "--server-side", "--force-conflicts", "--field-manager=kubewright", "-f", "-"];
 const listOf = (items: readonly object[]): object => ({ apiVersion: "v1", kind: "List", items });
 const isDefinition = ({ kind }: ObjectReference): boolean => kind === "CustomResourceDefinition";
 const comesFirst = (object: ObjectReference): boolean => isDefinition(object) || object.kind === "Namespace";
@@ -33,8 +41,7 @@ export async function applyObjects(run: Run, kubectl: Kubectl, objects: readonly
     run.fleet.redactor.add(...values.filter((value) => typeof value === "string"));
   }
   const apply = async (some: readonly Manifest[]): Promise<void> => {
-    const words = ["apply", "--server-side", "--force-conflicts", "--field-manager=kubewright", "-f", "-"];
-    if (some.length > 0) await kubectl.run("apply the manifests", words, listOf(some), passing);
+    if (some.length > 0) await kubectl.run("apply the manifests", APPLY, listOf(some), passing);
   };
   run.progress(`applying ${objects.length} objects`);
   await apply(objects.filter(comesFirst));
@@ -70,7 +77,7 @@ const withoutNamespace = (identity: string): string => identity.replace(/,"[^"]*
 const isBuiltIn = ({ kind, metadata }: ObjectReference): boolean =>
   kind === "Namespace" && ["default", "kube-system", "kube-public", "kube-node-lease"].includes(metadata.name);
 
-/** Those of the applied objects that are to be deleted. The API ignores the namespace of a kind that has none. */
+/** Those of the applied objects that are to be deleted. Only the API knows whether a custom kind has namespaces. */
 export async function prunable(
   kubectl: Kubectl,
   applied: readonly ObjectReference[],
@@ -78,7 +85,7 @@ export async function prunable(
 ): Promise<ObjectReference[]> {
   const names = new Set([...wanted].map(withoutNamespace));
   const unwanted: ObjectReference[] = [];
-  for (const object of applied.filter((one) => !wanted.has(identityOf(one)) && !isBuiltIn(one))) {
+  for (const object of applied.filter((one) => !wanted.has(identityOf(one)))) {
     const words = ["get", "--ignore-not-found", "-o", "jsonpath={.metadata.namespace}", "-f", "-"];
     const moved = names.has(withoutNamespace(identityOf(object)));
     if (!moved || (await kubectl.run(`look for ${object.metadata.name}`, words, object)).trim() !== "")
@@ -88,7 +95,11 @@ export async function prunable(
 }
 
 /** Does not wait for finalizers, whose controllers may be among the deleted. */
-export async function deleteObjects(run: Run, kubectl: Kubectl, objects: readonly ObjectReference[]): Promise<void> {
+export async function deleteObjects(run: Run, kubectl: Kubectl, unwanted: readonly ObjectReference[]): Promise<void> {
+  // To apply nothing but the name takes back the fields that we had set.
+  const staying = unwanted.filter(isBuiltIn);
+  if (staying.length > 0) await kubectl.run("take back what was set on a namespace", APPLY, listOf(staying));
+  const objects = unwanted.filter((object) => !isBuiltIn(object));
   for (const some of [objects.filter((object) => !comesFirst(object)), objects.filter(comesFirst)]) {
     if (some.length === 0) continue;
     run.progress(`deleting ${some.length} objects`);

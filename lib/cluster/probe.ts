@@ -3,7 +3,7 @@ import { addressOf, givenAddress, nodeIpsOf, nodeNameOf, ownClaim, type Wanted }
 import { type Diagnostic, error, warning, type Where, within } from "../diagnostics/diagnostic";
 import { architectures } from "../distributions";
 import { inspectExisting } from "../host/existing";
-import { type Facts, gatherFacts } from "../host/facts";
+import { type Facts, gatherFacts, tryRelease } from "../host/facts";
 import type { Questions } from "../host/facts-script";
 import type { ReachOptions } from "../host/fleet";
 import { passwordsIn } from "../platform/proxy";
@@ -33,13 +33,20 @@ export interface Probed {
   readonly facts?: Facts;
   /** Absent where too little could be learned to install the machine. */
   readonly survey?: Survey;
+  /** The version whose files it tried to fetch. */
+  readonly version?: string;
 }
 
-/** Logs in, reads the facts in one round trip, and runs every rule that needs no other machine. */
+/**
+ * Logs in, reads the facts in one round trip, and runs every rule that needs no other machine. With an `earlier` probe
+ * of this run, its facts are judged anew.
+ */
 export async function probe(
   run: Run,
   { access, route, where, wanted, distribution: name, mirror, peers, connect }: Probe,
+  earlier?: Probed,
 ): Promise<Probed> {
+  if (earlier && earlier.facts === undefined) return earlier;
   const { distribution, version, outfit } = wanted;
   const airGap = Boolean(outfit?.supply.airGap);
   const releaseUrls = Object.fromEntries(
@@ -53,7 +60,7 @@ export async function probe(
     run.fleet.redactor.add(...passwordsIn(outfit?.proxy));
     const remote = await run.fleet.reach(access, where, connect);
     const layout = distribution.layout(wanted.role, wanted.config);
-    const plain = await gatherFacts(remote, {
+    const questions = {
       layout,
       modules: wanted.traits?.modules ?? [],
       tools: distribution.tools,
@@ -61,14 +68,17 @@ export async function probe(
       releaseUrls,
       outbound: { proxy: outfit?.proxy, trustedCas: outfit?.supply.trustedCas },
       peers,
-    });
+    };
+    const read = earlier?.facts ?? (await gatherFacts(remote, questions));
+    const outdated = earlier !== undefined && earlier.version !== version && !airGap;
+    const plain = outdated ? { ...read, release: await tryRelease(remote, questions) } : read;
     const running = plain.installed.running.includes(layout.unit) && plain.sudoRefusal === undefined;
     const ours =
       plain.claim !== undefined && (plain.claim.clusterId !== wanted.clusterId || plain.claim.nodeName !== undefined);
     const listServers =
       wanted.role === "server" ? askCommand({ ...wanted, distribution: name }, LIST_SERVERS) : undefined;
     const facts =
-      wanted.adopt && running && !ours
+      wanted.adopt && running && !ours && !earlier
         ? { ...plain, existing: await inspectExisting(remote, layout, listServers) }
         : plain;
     const found = [
@@ -102,7 +112,7 @@ export async function probe(
             pins: { ...remote.session.pins },
             loginKeys: { ...remote.session.identity },
           };
-    return { facts, survey, diagnostics: found.map((diagnostic) => within(where, diagnostic)) };
+    return { facts, survey, version, diagnostics: found.map((diagnostic) => within(where, diagnostic)) };
   } catch (thrown) {
     return { diagnostics: diagnosticsOf(thrown) };
   }

@@ -31,7 +31,13 @@ export function layoutOf(node: Node): Layout {
 }
 
 export const releaseOf = (node: Node): Release =>
-  distributions[node.distribution].release(node.version, node.survey.architecture, node.mirror, node.cni);
+  distributions[node.distribution].release(
+    node.version,
+    node.survey.architecture,
+    node.mirror,
+    node.cni,
+    node.imageSets,
+  );
 
 /** A verified file of the node's release, on this computer. */
 export function fetchArtifact({ releases }: Run, node: Node, artifact: Artifact): Promise<Download> {

@@ -54,6 +54,11 @@ export const summariesOf = (addons: readonly ReadAddon[]): Record<string, pulumi
   Object.fromEntries(
     addons.map(({ name, content }) => [
       name,
-      content.apply(({ problems, identities, needsHelm }) => ({ problems, identities, needsHelm })),
+      content.apply(({ problems, identities, needsHelm, needsNode }) => ({
+        problems,
+        identities,
+        needsHelm,
+        needsNode,
+      })),
     ]),
   );

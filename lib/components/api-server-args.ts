@@ -165,8 +165,8 @@ export interface AuthoritiesArgs {
 /** A database of yours in place of embedded etcd. Its backups are yours, and a destroy leaves its data. */
 export interface DatastoreArgs {
   /**
-   * A `postgres://` or `mysql://` URL, or the `https://` URLs of etcd, separated by commas. Only its credentials and
-   * options can change on a live cluster.
+   * A `postgres://` or `mysql://` URL, or the `https://` URLs of etcd, separated by commas. Percent-encode the login of
+   * a `postgres://` URL. On a live cluster the credentials and options can change, and all but one of etcd's URLs.
    */
   endpoint: Input<string>;
   /**

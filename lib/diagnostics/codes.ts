@@ -50,6 +50,7 @@ export const codes = [
   "cluster/plan",
   "cluster/not-adoptable",
   "cluster/join-refused",
+  "cluster/object-exists",
   "backup/bucket",
   "backup/saved",
   "backup/failed",

@@ -41,7 +41,14 @@ export interface Distribution {
   /** What the install needs on a machine, beyond what every install does. */
   readonly tools: readonly string[];
   channelUrl(channel: string, mirror: string | undefined): string;
-  release(version: string, architecture: Architecture, mirror: string | undefined, cni?: readonly string[]): Release;
+  /** `more` names archives of images beside the core's and the CNI's. */
+  release(
+    version: string,
+    architecture: Architecture,
+    mirror: string | undefined,
+    cni?: readonly string[],
+    more?: readonly string[],
+  ): Release;
 
   layout(role: Role, config: Config): Layout;
   unit(role: Role): string;

@@ -93,7 +93,7 @@ export const rke2: Distribution = {
   versionSuffix: "+rke2r",
   architectures: ["amd64", "arm64"],
   tools: ["tar", "gzip"],
-  release(version, architecture, mirror, cni = ["canal"]) {
+  release(version, architecture, mirror, cni = ["canal"], more = []) {
     const base = `${mirror ?? "https://github.com/rancher/rke2/releases/download"}/${encodeURIComponent(version)}`;
     const artifact = (name: string): { name: string; url: string } => ({ name, url: `${base}/${name}` });
     // The archive without a suffix is the core and Canal together.
@@ -102,7 +102,9 @@ export const rke2: Distribution = {
       checksumsUrl: `${base}/sha256sum-${architecture}.txt`,
       binary: artifact(`rke2.linux-${architecture}.tar.gz`),
       member: "bin/rke2",
-      images: sets.map((set) => artifact(`rke2-images${set}.linux-${architecture}.tar.zst`)),
+      images: [...sets, ...more.map((set) => `-${set}`)].map((set) =>
+        artifact(`rke2-images${set}.linux-${architecture}.tar.zst`),
+      ),
     };
   },
 

@@ -103,16 +103,22 @@ df -Pk "$(nearest ${layout.imagesDir})" | sed -n '2p' | say disk
 mounted data "$(dirname ${layout.imagesDir})"
 mounted binary ${layout.binary}`;
 
-// These wait on the network, so they run side by side. Each prints one short line, which a pipe keeps whole.
-const routes = ({ releaseUrls, peers, policy }: Questions): Script => sh`${fetching}
+const release = ({ releaseUrls }: Questions): Script => sh`${fetching}
 case $(uname -m) in
 ${Object.entries(releaseUrls).map(([machine, url]) => sh`${machine}) url=${url} ;;`)}
 *) url= ;;
 esac
 if [ -n "$url" ]; then
 { why=$(fetch "$url" - ${paced(SECONDS_FOR_MIRROR)} 2>&1 >/dev/null); echo "release $? $(echo "$why" | tr '\n' ' ' | cut -c1-300)"; } &
-fi
-${findRepository(policy)}
+fi`;
+
+export const releaseScript = (questions: Questions): Script => sh`set +e
+${outboundScript(questions.outbound)}
+${release(questions)}
+wait`;
+
+// These wait on the network, so they run side by side. Each prints one short line, which a pipe keeps whole.
+const routes = ({ peers, policy }: Questions): Script => sh`${findRepository(policy)}
 if [ -n "$repository" ] && [ "$(cat /sys/fs/selinux/enforce)" = 1 ] && [ ! -e ${`/usr/share/selinux/packages/${policy.file}`} ]; then
 { fetch "$repository/repodata/repomd.xml" - ${paced(SECONDS_FOR_MIRROR)} >/dev/null && echo 'policy-source yes'; } &
 fi
@@ -134,5 +140,6 @@ ${modules(questions.modules)}
 ${installed(questions.layout)}
 ${disks(questions.layout)}
 ${outboundScript(questions.outbound)}
+${release(questions)}
 ${routes(questions)}
 true`;

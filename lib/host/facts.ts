@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import type { Diagnostic } from "../diagnostics/diagnostic";
 import { isCidr } from "../spec/address";
 import type { Existing } from "./existing";
-import { factsScript, type Questions } from "./facts-script";
+import { factsScript, type Questions, releaseScript } from "./facts-script";
 import type { Remote } from "./remote";
 import { Report } from "./report";
 
@@ -10,6 +10,8 @@ export interface LocalAddress {
   readonly interface: string;
   readonly address: string;
   readonly cidr: string;
+  /** A temporary or deprecated IPv6 address, or one that another machine has too. */
+  readonly lapsing?: true;
 }
 
 export interface Facts {
@@ -83,13 +85,23 @@ export async function gatherFacts(remote: Remote, questions: Questions): Promise
   return { ...parseFacts(outcome.stdout, asked, Date.now() / 1000), sudoRefusal: outcome.sudoRefusal };
 }
 
+/** Asks again for the one fact that depends on the version. */
+export async function tryRelease(remote: Remote, questions: Questions): Promise<Facts["release"]> {
+  const step = { name: "try to fetch the release's checksums", script: releaseScript(questions), orUnprivileged: true };
+  return parseRelease(new Report(await remote.run(step)));
+}
+
+function parseRelease(report: Report): Facts["release"] {
+  const [, status, message = ""] = /^(\d+) ?(.*)$/.exec(report.one("release") ?? "") ?? [];
+  return status === undefined ? undefined : { ok: status === "0", message };
+}
+
 export function parseFacts(output: string, asked: number, answered: number): Facts {
   const report = new Report(output);
   const hostname = report.one("hostname") ?? "";
   const time = report.number("time") ?? asked;
   const memory = report.number("memory");
   const [, free, mount] = /(\d+)\s+\d+%\s+(.*)$/.exec(report.one("disk") ?? "") ?? [];
-  const [, releaseStatus, releaseMessage = ""] = /^(\d+) ?(.*)$/.exec(report.one("release") ?? "") ?? [];
   const firewall = report.has("open") ? undefined : report.one("firewall");
   const clusterId = report.one("cluster");
   return {
@@ -124,7 +136,7 @@ export function parseFacts(output: string, asked: number, answered: number): Fac
     listeners: report.all("listener").flatMap(parseListener),
     firewall:
       firewall === undefined ? undefined : { name: firewall, trusted: report.all("allowed").flatMap(parseTrusted) },
-    release: releaseStatus === undefined ? undefined : { ok: releaseStatus === "0", message: releaseMessage },
+    release: parseRelease(report),
     blockedPeers: Object.fromEntries(report.all("peer").flatMap(parsePeer)),
     installed: {
       traces: report.all("trace"),
@@ -167,7 +179,8 @@ function parseAddress(line: string): LocalAddress[] {
     /^\d+:\s+([^\s@]+)\S*\s+inet6?\s+([^\s/]+)(?:\/(\d+))?.* scope global/.exec(line) ?? [];
   if (name === undefined || address === undefined) return [];
   const cidr = `${address}/${bits ?? (address.includes(":") ? 128 : 32)}`;
-  return isCidr(cidr) ? [{ interface: name, address, cidr }] : [];
+  const lapsing = / scope global(?: [a-z-]+)* (?:temporary|deprecated|dadfailed) /.test(line);
+  return isCidr(cidr) ? [{ interface: name, address, cidr, ...(lapsing && { lapsing }) }] : [];
 }
 
 function parseLink(line: string): [string, number][] {

@@ -28,10 +28,11 @@ export interface Installation {
 }
 
 /** Another revision takes a restart. Machines keep it, so it must stay the same for the same installation. */
-export function revisionOf({ version, config, unit, setup, rounds }: Installation): string {
+export function revisionOf({ version, config, unit, setup, rounds, images }: Installation): string {
   const asked = Object.entries(rounds).filter(([, round]) => Boolean(round));
   const files = setup?.files.map(({ path, mode, digest }) => [path, mode, digest]) ?? [];
-  return digestOf(JSON.stringify([version, config, unit, ...asked.sort(), ...files]));
+  // A node imports archives when it starts. Those of a node without a setup were never part of its revision.
+  return digestOf(JSON.stringify([version, config, unit, ...asked.sort(), ...files, ...(setup ? images : [])]));
 }
 
 /** Puts the staged release and the files in place. A running service goes on with what it has. */

@@ -2,6 +2,7 @@ import { toYaml } from "../distributions/config";
 import type { Chart } from "../spec/addon";
 import type { Manifest } from "../spec/kubernetes";
 import type { ChartOverride } from "../spec/network";
+import { isRecord } from "../spec/parse";
 import type { ChartSource } from "./dialect";
 import { overlay } from "./part";
 
@@ -10,6 +11,8 @@ const NAMESPACE = "kube-system";
 
 export const isChart = ({ apiVersion, kind }: Pick<Manifest, "apiVersion" | "kind">): boolean =>
   apiVersion === HELM_API && kind === "HelmChart";
+
+export const isBootstrap = ({ spec }: Manifest): boolean => isRecord(spec) && spec.bootstrap === true;
 
 export const isHelmObject = ({ apiVersion }: Pick<Manifest, "apiVersion">): boolean => apiVersion === HELM_API;
 

@@ -57,6 +57,11 @@ export const CONFIG_KEYS: Readonly<Record<DistributionName, Readonly<Record<Role
   },
 };
 
+const keysOf = (role: Role): string[] => Object.values(CONFIG_KEYS).flatMap((byRole) => byRole[role]);
+
+/** Whether no worker of any distribution takes a key that a server does. */
+export const isServersKey = (key: string): boolean => keysOf("server").includes(key) && !keysOf("agent").includes(key);
+
 /** The minor versions in which some release has the key. Upstream backports keys, so patch releases are not told apart. */
 export const MINORS: Readonly<Record<string, { readonly first?: number; readonly last?: number }>> = {
   "multi-cluster-cidr": { last: 28 },

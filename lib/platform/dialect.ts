@@ -1,5 +1,7 @@
+import { itemsOf } from "../distributions/config";
 import type { CniName, ComponentName, Ingress } from "../spec/network";
-import type { DistributionName } from "../spec/pool";
+import type { Config, DistributionName } from "../spec/pool";
+import { minorOf } from "../spec/version";
 import type { Part } from "./part";
 
 type Meaning = Omit<Part, "option">;
@@ -10,10 +12,18 @@ export interface ChartSource {
   readonly source?: { readonly repo: string; readonly version: string; readonly namespace: string };
 }
 
+/** The first release that has something, in each minor version that got it later than its start. Oldest first. */
+export type Since = readonly string[];
+
 /** How a distribution spells what the options ask for. */
 export interface Dialect {
   readonly cni: Readonly<Record<CniName, Meaning & { readonly chart?: ChartSource }>>;
-  readonly ingress: Readonly<Record<Ingress["controller"], Meaning & { readonly chart?: ChartSource }>>;
+  readonly ingress: Readonly<
+    Record<Ingress["controller"], Meaning & { readonly chart?: ChartSource; readonly since?: Since }>
+  >;
+  readonly datastoreSince?: Since;
+  /** The archives of images, beside the core's and the CNI's, that a cluster with this config of its servers runs. */
+  readonly imageSets?: (version: string, servers: Config) => string[];
   /** Absent for one that the distribution does not have. */
   readonly components: Readonly<Partial<Record<ComponentName, (on: boolean) => Meaning>>>;
   readonly auditPolicy: (file: string) => Meaning;
@@ -80,7 +90,12 @@ const rke2: Dialect = {
     none: { keys: { cni: "none" } },
   },
   ingress: {
-    traefik: { keys: { "ingress-controller": "traefik" }, enables: ["rke2-traefik"], chart: { name: "rke2-traefik" } },
+    traefik: {
+      keys: { "ingress-controller": "traefik" },
+      enables: ["rke2-traefik"],
+      chart: { name: "rke2-traefik" },
+      since: ["v1.27.16+rke2r1", "v1.28.12+rke2r1", "v1.29.7+rke2r1", "v1.30.3+rke2r1"],
+    },
     nginx: {
       keys: { "ingress-controller": "ingress-nginx" },
       enables: ["rke2-ingress-nginx"],
@@ -88,6 +103,14 @@ const rke2: Dialect = {
     },
     // Releases from before that key know only `disable`.
     none: { keys: { "ingress-controller": "none" }, disables: ["rke2-ingress-nginx"] },
+  },
+  datastoreSince: ["v1.27.13+rke2r1", "v1.28.9+rke2r1", "v1.29.4+rke2r1"],
+  // From v1.36 Traefik is in the core's archive in place of nginx. A cluster that names neither keeps the one it has.
+  imageSets(version, servers) {
+    const named = itemsOf(servers, "ingress-controller");
+    const apart = minorOf(version) < 36 ? "traefik" : "ingress-nginx";
+    const runs = (named.length > 0 ? named : ["ingress-nginx"]).includes(apart);
+    return runs && !itemsOf(servers, "disable").includes(`rke2-${apart}`) ? [apart] : [];
   },
   components: {
     coreDns: packaged("rke2-coredns"),

@@ -29,6 +29,8 @@ export interface PoolOutfit {
   readonly direct: readonly string[];
   /** The archives of `airGap.images`. */
   readonly images: readonly { readonly name: string; readonly digest: string }[];
+  /** The release's optional archives that the cluster needs. */
+  readonly imageSets?: readonly string[];
 }
 
 /** All that the options ask of one machine, beside its config. */
@@ -58,11 +60,10 @@ export const chartCniOf = (name: DistributionName, cni: ClusterSetup["cni"]): st
 function fixedOf(name: DistributionName, options: ClusterOptions, authorities: readonly HostFile[]): Outfit["fixed"] {
   const database = options.datastore && databaseOf(options.datastore.endpoint);
   const cni = chartCniOf(name, options.network?.cni);
-  // etcd's members come and go. A database that moves is told from another one by its cluster's CA, too late.
-  const place = database?.scheme.startsWith("http") ? "etcd" : [database?.servers, database?.name];
+  const places = database?.servers.map(({ address, port }) => digestOf(JSON.stringify([address, port, database.name])));
   return {
     ...(cni && { "network.cni": cni }),
-    ...(database && { datastore: digestOf(JSON.stringify(place)) }),
+    ...(places && { datastore: places.sort().join(" ") }),
     ...(authorities.length > 0 && {
       certificateAuthorities: digestOf(
         JSON.stringify(authorities.filter(({ path }) => path.endsWith(".crt")).map(({ content }) => content)),
@@ -70,6 +71,10 @@ function fixedOf(name: DistributionName, options: ClusterOptions, authorities: r
     }),
   };
 }
+
+/** etcd's members come and go, so it counts as the same one while any of them stays. */
+export const isKept = (before: string | undefined, now: string | undefined): boolean =>
+  before?.split(" ").some((part) => now?.split(" ").includes(part)) ?? now === undefined;
 
 /** One machine's config and outfit, from its raw config and its own options. */
 export function outfitOf(
@@ -110,7 +115,7 @@ export function askedOf(outfit: Outfit): string | undefined {
   const asked = JSON.stringify({
     files: files.length > 0 ? files : undefined,
     images: images.length > 0 ? images : undefined,
-    airGap: supply.airGap ?? undefined,
+    airGap: supply.airGap ? [supply.airGap, outfit.imageSets] : undefined,
     proxy: outfit.proxy,
     interface: outfit.interface,
     mtu: cluster.mtu,

@@ -16,7 +16,7 @@ const request = z.object({
   /** A pool's gate says what is wrong with them. */
   timeouts: timeouts.catch({}),
   /** What is wrong with the pools, as far as that is known before their VMs exist. */
-  findings: z.array(diagnostic),
+  findings: z.array(diagnostic.extend({ ifNew: z.literal(true).optional() })),
 });
 
 /** The gate of a cloud. Pulumi calls `check` on every run, and a token can die while the program stays the same. */
@@ -39,7 +39,7 @@ export const cloudCredentials: Provider = {
         ...own
           .map((one) => within({ resource: spec.resource }, one))
           .filter(({ code }) => !waive.some((waived) => waived === code)),
-        ...findings,
+        ...findings.flatMap(({ ifNew, ...one }) => (ifNew && olds.spec !== undefined ? [] : [one])),
       ];
       for (const one of found) run.report(one);
       const errors = found.filter(isError).length;

@@ -12,9 +12,8 @@ import {
 } from "../cluster/manifests";
 import { allOf } from "../cluster/run";
 import { awaitVirtualIp } from "../cluster/virtual-ip";
-import { isHelmObject } from "../platform/charts";
+import { isBootstrap, isHelmObject } from "../platform/charts";
 import { type Manifest, manifest } from "../spec/kubernetes";
-import { isRecord } from "../spec/parse";
 import type { Handler, Results } from "./lifecycle";
 import { clusterEntry } from "./registry";
 import { joined, nodeSecretList, nodeSpecs } from "./state";
@@ -43,8 +42,7 @@ const appliedIn = ({ result }: Results): ObjectReference[] =>
   z.object({ applied: z.array(objectReference).default([]) }).parse(result).applied;
 
 const isAwaited = (object: Manifest, helm: Inputs["helm"]): boolean =>
-  isHelmObject(object) &&
-  (helm === "all" || (helm === "bootstrap" && isRecord(object.spec) && !!object.spec.bootstrap));
+  isHelmObject(object) && (helm === "all" || (helm === "bootstrap" && isBootstrap(object)));
 
 /** Applies objects, and prunes those that it applied before and that are no longer wanted. */
 export const manifests: Handler<Inputs> = {

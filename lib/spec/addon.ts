@@ -44,5 +44,7 @@ export const addonSummary = z.object({
   problems: z.array(diagnostic),
   identities: z.array(z.string()),
   needsHelm: z.boolean(),
+  /** The update waits for a job of Helm's that tolerates no taint. */
+  needsNode: z.boolean().optional(),
 });
 export type AddonSummary = z.infer<typeof addonSummary>;

@@ -139,6 +139,7 @@ export type Authorities = z.infer<typeof authorities>;
 export interface Database {
   readonly scheme: string;
   readonly servers: readonly { readonly address: string; readonly port: number }[];
+  /** What chooses the data on those servers. */
   readonly name: string;
 }
 
@@ -149,6 +150,14 @@ const PORTS: Readonly<Record<string, number>> = {
   http: 2379,
   https: 2379,
 };
+
+const DEFAULT_DATABASE = "kubernetes";
+/** Options of a PostgreSQL URL that lead to other data. */
+const REDIRECTING = ["host", "port", "dbname", "database", "search_path"];
+
+/** Go refuses a stray % or an odd character in a URL's login, which JavaScript takes. MySQL's endpoint is no URL. */
+const isEncoded = (endpoint: string): boolean =>
+  !endpoint.startsWith("postgres") || !/%(?![0-9a-f]{2})|^\w+:\/\/[^/]*[^\w.~!$&'()*+,;=:%@/-][^/]*@/i.test(endpoint);
 
 /** Where an endpoint leads, without its credentials. MySQL's is no URL: its host reads `tcp(host:port)`. */
 export function databaseOf(endpoint: string): Database | undefined {
@@ -161,8 +170,14 @@ export function databaseOf(endpoint: string): Database | undefined {
   if (port === undefined || parsed.length < urls.length || parsed.some(({ hostname }) => !hostname)) return undefined;
   return {
     scheme,
-    servers: parsed.map((one) => ({ address: one.hostname.replace(/^\[|\]$/g, ""), port: Number(one.port || port) })),
-    name: parsed[0]?.pathname.slice(1) ?? "",
+    servers: parsed.map((one) => ({
+      address: one.hostname.replace(/^\[|\]$/g, "").toLowerCase(),
+      port: Number(one.port || port),
+    })),
+    name: [
+      parsed[0]?.pathname.slice(1) || DEFAULT_DATABASE,
+      ...REDIRECTING.flatMap((option) => parsed[0]?.searchParams.getAll(option) ?? []),
+    ].join(),
   };
 }
 
@@ -173,7 +188,8 @@ export const datastore = z
       .refine(
         (endpoint) => databaseOf(endpoint) !== undefined,
         "This reads like postgres://user:password@host/db, mysql://user:password@tcp(host:3306)/db or https://host:2379.",
-      ),
+      )
+      .refine(isEncoded, "Percent-encode the user and the password, as `encodeURIComponent` does."),
     ...tlsFields,
   })
   .refine(hasWholeClient, together(WHOLE_CLIENT));

@@ -56,6 +56,8 @@ export const nodeSpec = z.object({
   version: z.string(),
   mirror: z.string().optional(),
   cni: z.array(z.string()).optional(),
+  /** More of the release's image archives, for a machine that gets them uploaded. */
+  imageSets: z.array(z.string()).readonly().optional(),
   labels: z.record(z.string(), z.string()),
   taints: z.array(z.string()),
   certificateNames: z.array(z.string()),

@@ -4,9 +4,10 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { readAddon } from "../../lib/cluster/addons";
 import { HelmRun } from "../../lib/cluster/helm";
-import { identityOf, prunable } from "../../lib/cluster/manifests";
+import { deleteObjects, identityOf, prunable } from "../../lib/cluster/manifests";
 import { Redactor } from "../../lib/diagnostics/redact";
-import { scratch } from "../platform/certificates";
+import { sh } from "../../lib/host/shell";
+import { certificate, scratch } from "../platform/certificates";
 
 const map = (name) => `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata:\n  text: |\n    é\n    b\n`;
 const problemOf = async (args) => (await readAddon("a", args)).problems.map(({ observed }) => observed).join("\n");
@@ -45,16 +46,52 @@ test("a null in a chart's values, which removes a default, is kept", async () =>
   assert.equal(objects[0].spec.valuesContent, "limits: null\n");
 });
 
+test("a chart's fields become a HelmChart's, and a registry's login Docker's config", async () => {
+  const { cert } = certificate("charts");
+  const chart = { name: "oci://a.io/c", namespace: "n", caCert: cert, username: "u", password: "p", bootstrap: true };
+  const { objects, needsNode } = await readAddon("a", { chart });
+  const [{ data, metadata }, { spec }] = objects;
+  assert.deepEqual(JSON.parse(atob(data[".dockerconfigjson"])), { auths: { "a.io": { auth: btoa("u:p") } } });
+  assert.partialDeepStrictEqual(spec, {
+    chart: chart.name,
+    targetNamespace: "n",
+    repoCA: cert,
+    bootstrap: true,
+    dockerRegistrySecret: { name: metadata.name },
+  });
+  const needs = async (wait) => (await readAddon("a", { chart: { name: chart.name, wait } })).needsNode;
+  assert.deepEqual([needsNode, await needs(false), await needs()], [false, false, true]);
+});
+
 test("an object is pruned when it has moved to another namespace, unless its kind has none", async () => {
   const object = (kind, name, namespace) => ({ apiVersion: "v1", kind, metadata: { name, namespace } });
-  const applied = [
-    object("Secret", "a", "old"),
-    object("PersistentVolume", "a", "old"),
-    object("Namespace", "default"),
-  ];
-  const wanted = new Set([object("Secret", "a", "new"), object("PersistentVolume", "a")].map(identityOf));
+  const applied = [object("Secret", "a", "old"), object("Widget", "a", "old")];
+  const wanted = new Set([object("Secret", "a", "new"), object("Widget", "a")].map(identityOf));
   const kubectl = { run: async (_name, _words, { kind }) => (kind === "Secret" ? "old" : "") };
   assert.deepEqual(await prunable(kubectl, applied, wanted), applied.slice(0, 1));
+});
+
+test("a namespace on an object of a kind that has none does not make it another object", async () => {
+  const role = (namespace) => ({
+    apiVersion: "rbac.authorization.k8s.io/v1",
+    kind: "ClusterRole",
+    metadata: { name: "a", namespace },
+  });
+  assert.match(await problemOf({ objects: [role("cattle-system"), role()] }), /repeats ClusterRole a/);
+});
+
+test("one of Kubernetes's own namespaces is never deleted, and loses only what was given to it", async () => {
+  const namespace = (name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
+  const sent = [];
+  const kubectl = {
+    command: (verb) => sh`${verb}`,
+    run: async (_name, [verb], { items }) => sent.push([verb, items]),
+    remote: { attempt: async ({ script }) => (sent.push(script.source), { ok: true, stderr: "" }) },
+  };
+  const unwanted = await prunable(kubectl, [namespace("default"), namespace("mine")], new Set());
+  await deleteObjects({ progress() {} }, kubectl, unwanted);
+  assert.deepEqual(sent[0], ["apply", [namespace("default")]]);
+  assert.deepEqual(String(sent.slice(1)).match(/default|mine|delete/g), ["mine", "delete"]);
 });
 
 test("a fault is named with its line, and is never quoted", async () => {
@@ -81,33 +118,49 @@ test("text past a limit is refused", async () => {
 const chart = { apiVersion: "helm.cattle.io/v1", kind: "HelmChart", metadata: { name: "c", namespace: "kube-system" } };
 const job = (uid, type) => ({ metadata: { uid }, status: { failed: 0, conditions: [{ type, status: "True" }] } });
 
-/** Helm's run for a chart that changes after `note`, in a cluster that shows these jobs in turn. */
-async function install(jobs, restartCount, seconds) {
+/** Helm's run in a cluster that shows these jobs, and these counts of restarts, in turn. It gives the commands run. */
+async function install(jobs, { restarts = [0], seconds = 600, changed = true } = {}) {
   const redactor = new Redactor();
+  const next = (list) => (list.length > 1 ? list.shift() : list[0]);
+  const commands = [];
   let generation = 0;
   const kubectl = {
     server: { role: "server", pool: "cp" },
     command() {},
+    run: async (_name, words) => commands.push(words),
     remote: { redactor, attempt: async () => ({ stdout: "+ helm --password hunter2\nError: no such chart" }) },
     async get(_name, [, what]) {
-      if (what === "pods") return { items: [{ status: { conditions: [], containerStatuses: [{ restartCount }] } }] };
-      if (what.startsWith("job/")) return jobs.length > 1 ? jobs.shift() : jobs[0];
-      return { metadata: { generation: ++generation } };
+      if (what.startsWith("job/")) return next(jobs);
+      if (what !== "pods") return { metadata: { generation: changed ? ++generation : 1 } };
+      return { items: [{ status: { conditions: [], containerStatuses: [{ restartCount: next(restarts) }] } }] };
     },
   };
   const helm = new HelmRun({ fleet: { redactor }, progress() {} }, kubectl, chart);
   await helm.note();
   await helm.finish(seconds);
+  return commands;
 }
 
 test("only the success of a new job counts for a chart that has changed", async () => {
-  await install([job("old", "Complete"), job("new", "Complete")], 0, -1);
-  await assert.rejects(install([job("old", "Complete")], 0, -1), /addon\/failed.*has made no job/);
+  await install([job("old", "Complete"), job("new", "Complete")], { seconds: -1 });
+  await assert.rejects(install([job("old", "Complete")], { seconds: -1 }), /addon\/failed.*has made no job/);
 });
 
 test("a Helm job that keeps failing fails the run with its log", async () => {
   await assert.rejects(
-    install([undefined, job("new", "Running")], 4, 600),
+    install([undefined, job("new", "Running")], { restarts: [4] }),
     /each time\.\nFrom its log:\n\| Error: no such chart$/,
   );
+});
+
+test("the failures of an earlier run do not count against this one", async () => {
+  const running = () => [job("old", "Running")];
+  await assert.rejects(install(running(), { restarts: [9, 10], changed: false, seconds: -1 }), /has not ended/);
+  await assert.rejects(install(running(), { restarts: [9, 13], changed: false }), /each time/);
+});
+
+test("a job that gave up in an earlier run is deleted, so that the controller makes another", async () => {
+  const [words] = await install([job("old", "Failed"), job("new", "Complete")], { changed: false });
+  assert.partialDeepStrictEqual(words, ["delete", "job/helm-install-c"]);
+  assert.deepEqual(await install([job("old", "Complete")], { changed: false }), []);
 });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
-import { inPool, says } from "./cases.mjs";
+import { inPool, occupyPort, says } from "./cases.mjs";
 import { distributionIn } from "./distribution.mjs";
 import { disk, machines, on } from "./hosts.mjs";
 import { failed, Project } from "./project.mjs";
@@ -13,7 +13,7 @@ const d = distributionIn(lab, "rke2");
 const cases = {
   "more pods than the node's range": [{ kubelet: { maxPods: 100 } }, "spec/invalid", /maxPods/, /\/26/],
   "more reserved memory than there is": [
-    { kubelet: { kubeReserved: { memory: "4Ti" } } },
+    { kubelet: { maxPods: 20, kubeReserved: { memory: "4Ti" } } },
     "host/memory",
     /4194304 MiB are reserved/,
   ],
@@ -29,12 +29,27 @@ const cases = {
   ],
 };
 const titles = Object.keys(cases);
-const [[server, ...workers], project] = await Promise.all([lab.addHosts(titles.length + 1), Project.create()]);
+const [[server, walledIn, squatted, ...workers], project] = await Promise.all([
+  lab.addHosts(titles.length + 3),
+  Project.create(),
+]);
 after(() => Promise.all([lab.removeHosts(), project.remove()]));
+const manifests = `${d.dataDir}/server/manifests`;
+const chartConfig = `apiVersion: helm.cattle.io/v1
+kind: HelmChartConfig
+metadata: { name: ${d.name === "k3s" ? "traefik" : "rke2-traefik"}, namespace: kube-system }`;
 let result, bare;
 
 before(async () => {
   await on(workers[titles.indexOf("an MTU above the link's")], "ip link set eth0 mtu 1300");
+  // Only the port is tried, so any listener stands in for the database.
+  await occupyPort(workers[0], 5432);
+  await on(
+    walledIn,
+    `nft "add table ip t; add chain ip t out { type filter hook output priority 0; }
+    add rule ip t out tcp dport 5432 reject with tcp reset"`,
+  );
+  await on(squatted, `mkdir -p ${manifests}; cat >"${manifests}/my traefik.yaml"`, { input: chartConfig });
   const pools = titles.map((title, index) => [
     `case-${index}`,
     { machines: machines(workers[index]), kubelet: { maxPods: 20 }, ...cases[title][0] },
@@ -42,7 +57,9 @@ before(async () => {
   const controlPlane = {
     ...d.release,
     ssh: { user: "pi" },
-    machines: machines(server),
+    machines: machines(server, walledIn, squatted),
+    datastore: { endpoint: `postgres://k8s:s3cret%21@${workers[0].address}/k8s` },
+    ingress: { controller: "traefik", pool: "home" },
     network: { cni: "cilium", mtu: 1400, nodePrefixLength: 26 },
     kubelet: { maxPods: 20 },
   };
@@ -55,7 +72,18 @@ for (const [index, title] of titles.entries()) {
   test(`one preview fails for ${title}`, () => says(inPool(result, `case-${index}`), `error ${code}`, ...patterns));
 }
 
-test("the sound control plane has no finding, and is not touched", async () => {
-  assert.deepEqual(inPool(result, "home"), []);
+const about = ({ name }) => inPool(result, "home").filter(({ place }) => place.endsWith(` ${name}`));
+
+test("one preview fails for a server that cannot connect to its SQL datastore", () => {
+  says(about(walledIn), "error network/server-unreachable", /cannot connect to the datastore/);
+  assert.doesNotMatch(result.output, /s3cret/);
+});
+
+test("one preview fails for a file in the manifests folder that would undo an option", () => {
+  says(about(squatted), "error cluster/object-exists", /my traefik\.yaml has the HelmChartConfig/);
+});
+
+test("the control plane has no other finding, and its sound server is not touched", async () => {
+  assert.equal(inPool(result, "home").length, 2);
   assert.equal(await disk(server), bare);
 });

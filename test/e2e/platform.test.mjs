@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
+import { parse } from "yaml";
 import { cutOff } from "../lab/air-gap.mjs";
 import { connectLab } from "../lab/index.mjs";
 import { busyboxImage, equipWithRuntime } from "../lab/runtime.mjs";
@@ -11,7 +12,7 @@ import { eventually, invocation, machines, on } from "./hosts.mjs";
 import { awkward, widgets } from "./platform/addons.mjs";
 import { get, learn, testApiServer, testHosts } from "./platform/effects.mjs";
 import { createSetting } from "./platform/setting.mjs";
-import { Project, succeeded } from "./project.mjs";
+import { onlyError, Project, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
 const d = distributionIn(lab, "k3s");
@@ -26,7 +27,7 @@ const controlPlane = {
   airGap: { images: [image] },
   machines: machines(server),
   serversRunWorkloads: false,
-  ingress: { controller: "traefik", pool: "general" },
+  ingress: { controller: "traefik" },
 };
 controlPlane.apiServer.oidc.caCert = setting.root.cert;
 const general = {
@@ -56,7 +57,7 @@ before(async () => {
 test("the release is fetched once, for two machines that cannot fetch it", async () => {
   assert.deepEqual(
     mirror.requests.filter((name) => !name.startsWith("sha256sum")).sort(),
-    [d.download, d.images].sort(),
+    [d.download, d.images, ...(d.name === "rke2" ? ["rke2-images-traefik.linux-amd64.tar.zst"] : [])].sort(),
   );
   assert.equal((await worker.run(`curl -s ${mirror.url}`)).status, 7);
 });
@@ -101,6 +102,16 @@ const readEtcd = (key) =>
 testApiServer({ d, setting, cluster, servers: [server], readEtcd });
 testHosts({ d, setting, cluster, servers: [server], workers: [worker] });
 
+const traefik = { name: d.name === "k3s" ? "traefik" : "rke2-traefik", namespace: "kube-system" };
+const pinned = { controller: "traefik", pool: "general" };
+
+test("a preview refuses to drop the values of somebody's own HelmChartConfig", async () => {
+  const config = { apiVersion: "helm.cattle.io/v1", kind: "HelmChartConfig", metadata: traefik };
+  await cluster.kubectl("create", "-f", "-", { ...config, spec: { valuesContent: "logs: { level: DEBUG }" } });
+  const result = await project.declare({ ...controlPlane, ingress: pinned }, { general }).preview();
+  assert.match(onlyError(result, "cluster/object-exists"), /logs\.level would be dropped/);
+});
+
 test("changed add-ons are updated, what is taken out is deleted, and no node restarts", async () => {
   const starts = () => Promise.all([server, worker].map((host) => invocation(host)));
   const earlier = await starts();
@@ -108,9 +119,15 @@ test("changed add-ons are updated, what is taken out is deleted, and no node res
   rmSync(join(settings.folder, "more/dropped.json"));
   const addons = { settings, widgets: { objects: widgets({ size: 2, note: awkward }) } };
   const downloads = mirror.requests.length;
-  succeeded(await project.declare({ ...controlPlane, addons }, { general }).up());
+  const ingress = { ...pinned, chart: { values: { logs: { level: "DEBUG" } } } };
+  succeeded(await project.declare({ ...controlPlane, addons, ingress }, { general }).up());
 
   const { kubectl } = cluster;
+  const values = parse((await get(kubectl, "-n", "kube-system", "helmchartconfig", traefik.name)).spec.valuesContent);
+  assert.equal(values.logs.level, "DEBUG");
+  assert.partialDeepStrictEqual((await kubectl.nodes())[worker.name].metadata.labels, values.nodeSelector);
+  assert.equal((await get(kubectl, "gadget/only")).metadata.name, "only");
+  assert.equal((await get(kubectl, "namespace/default")).metadata.labels.imported, undefined);
   assert.deepEqual((await get(kubectl, "-n", "widgets", "widget/first")).spec, { size: 2, note: awkward });
   const names = await kubectl("get", "-A", "-o", "name", "configmaps,helmcharts,deployments,clusterroles,secrets");
   assert.deepEqual(names.match(/.*(kept|dropped|cattle-|podinfo).*/g), ["configmap/kept"]);

@@ -6,6 +6,7 @@ import { Releases } from "../../lib/cluster/releases";
 import { installationOf } from "../../lib/cluster/start";
 import { Redactor } from "../../lib/diagnostics/redact";
 import { samples } from "../checks/samples";
+import { certificate } from "./certificates";
 
 export const VERSIONS = { k3s: "v1.34.3+k3s1", rke2: "v1.34.3+rke2r1" };
 export const distributions = Object.keys(VERSIONS);
@@ -17,6 +18,7 @@ const linesOf = (answers) =>
 
 function runWith(answers) {
   const redactor = new Redactor();
+  const steps = [];
   const reach = async ({ host }) => {
     const last = host.split(".").at(-1);
     const stdout = linesOf({
@@ -34,9 +36,10 @@ function runWith(answers) {
       ...answers,
     });
     const session = { warnings: [], pins: {}, identity: {} };
-    return { session, redactor, attempt: async () => ({ ok: true, stdout }), run: async () => stdout };
+    const run = async ({ name }) => (steps.push(name), stdout);
+    return { session, redactor, run, attempt: async (step) => ({ ok: true, stdout: await run(step) }) };
   };
-  return { fleet: { redactor, reach }, releases: new Releases(), progress() {}, report() {} };
+  return { steps, fleet: { redactor, reach }, releases: new Releases(), progress() {}, report() {} };
 }
 
 async function gate(request, answers) {
@@ -53,6 +56,7 @@ async function gate(request, answers) {
   return {
     ...verdict,
     request,
+    steps: run.steps,
     node,
     errors: errors.map(({ code, where }) => `${code} ${where.property ?? ""}`.trim()),
     text: verdict.diagnostics.map(({ observed, fix }) => `${observed} ${fix}`).join("\n"),
@@ -105,3 +109,19 @@ export function later(before, args, answers = {}) {
   const record = { cluster: clusterId, machineId: survey.machineId, owner: "server/cp/x", node: survey.nodeName };
   return servers(distribution, args, { before, answers: { ...record, version, datastore: "yes", ...answers } });
 }
+
+export const base64 = (text) => Buffer.from(text).toString("base64");
+
+/** The answers of a node that somebody else installed, with this config.yaml. */
+export const installed = (distribution, config = "", role = "server") => ({
+  running: distribution === "k3s" && role === "server" ? "k3s" : `${distribution}-${role}`,
+  version: `${distribution} version ${VERSIONS[distribution]} (0)`,
+  kubelet: base64(certificate(`system:node:node-${role === "server" ? 20 : 30}`).cert),
+  config: base64(config || "{}"),
+  authority: "ca",
+  ...(role === "server" && {
+    datastore: "yes",
+    token: "their-token",
+    servers: JSON.stringify({ items: [{ metadata: { name: "node-20" } }] }),
+  }),
+});

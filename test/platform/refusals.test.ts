@@ -10,6 +10,8 @@ const middle = certificate("middle", { issuer: "root" });
 const leaf = certificate("leaf", { ca: false });
 const datastore = { endpoint: "mysql://k:p@ss@tcp(192.168.1.5:3306)/k8s" };
 const invalid = (property) => `spec/invalid ${property}`;
+const dualStack = { podCidrs: ["10.50.0.0/16", "fd00:50::/56"], serviceCidrs: ["10.51.0.0/16", "fd00:51::/112"] };
+const maskSize = { "kube-controller-manager-arg": "node-cidr-mask-size=25" };
 const server = (authority) => ({ certificateAuthorities: { server: authority } });
 
 const refused = {
@@ -33,6 +35,11 @@ const refused = {
   ],
   "a raw taint without an effect": [{ config: { "node-taint": "a=b" } }, invalid('config["node-taint"]')],
   "more pods than addresses": [{ kubelet: { maxPods: 254 } }, invalid("machines[0].kubelet.maxPods"), /253 pods/],
+  "more nodes than the pod range has shares": [
+    { network: { podCidrs: ["10.50.0.0/23"] }, machines: [20, 21, 22].map((last) => ({ host: `192.168.1.${last}` })) },
+    invalid("machines"),
+    /2 nodes.*3/,
+  ],
   "an MTU above the link's": [{ network: { mtu: 1451 } }, "network/mtu machines[0]", /at most 1450/],
   "more reserved memory than there is": [
     { kubelet: { systemReserved: { memory: "4Gi" }, evictionHard: { memoryAvailable: "50%" } } },
@@ -44,6 +51,20 @@ const refused = {
     invalid("network.serviceCidrs"),
   ],
   "a pod range smaller than a node's share": [{ network: { podCidrs: ["10.50.0.0/25"] } }, invalid("network.podCidrs")],
+  "one mask size for two families": [
+    { network: dualStack, config: maskSize },
+    invalid('config["kube-controller-manager-arg"]'),
+    /node-cidr-mask-size-ipv4/,
+  ],
+  "a mask size beside a prefix length": [
+    { network: { nodePrefixLength: 25 }, config: maskSize },
+    invalid('config["kube-controller-manager-arg"]'),
+  ],
+  "a password that the database's driver cannot read": [
+    { datastore: { endpoint: "postgres://k:100%@192.168.1.5/k8s" } },
+    invalid("datastore.endpoint"),
+    /Percent-encode/,
+  ],
   "an interface that is not there": [{ interface: "eth7" }, "address/not-local machines[0].interface"],
   "a virtual IP in another subnet": [{ virtualIp: { address: "192.168.2.9" } }, "network/virtual-ip machines[0]"],
   "a virtual IP that is a server's": [{ virtualIp: { address: "192.168.1.20" } }, "network/virtual-ip machines[0]"],
@@ -159,6 +180,45 @@ test("what only the other distribution has is refused", async () => {
     apiServer: { secretsEncryption: false },
   });
   assert.deepEqual(errors, [invalid("components.localStorage"), invalid("apiServer.secretsEncryption")]);
+});
+
+test("an RKE2 release that would ignore an option is refused", async () => {
+  const errors = async (version, args) => (await servers("rke2", { version: `${version}+rke2r1`, ...args })).errors;
+  const ingress = { controller: "traefik" };
+  for (const version of ["v1.26.15", "v1.29.6", "v1.30.2"])
+    assert.deepEqual(await errors(version, { ingress }), [invalid("ingress.controller")], version);
+  for (const version of ["v1.29.7", "v1.30.3", "v1.31.0"]) assert.deepEqual(await errors(version, { ingress }), []);
+  assert.deepEqual(await errors("v1.30.2", { ingress: { controller: "nginx" } }), []);
+  assert.deepEqual(await errors("v1.29.3", { datastore }), [invalid("datastore")]);
+  assert.deepEqual(await errors("v1.30.0", { datastore }), []);
+});
+
+test("the kubelet's default of 110 pods is a warning where the node's share is smaller", async () => {
+  const found = async (args) => (await servers("k3s", { network: { nodePrefixLength: 26 }, ...args })).diagnostics;
+  assert.partialDeepStrictEqual(await found({}), [
+    { severity: "warning", where: { property: "machines[0].kubelet.maxPods" } },
+  ]);
+  assert.deepEqual(await found({ config: { "kubelet-arg": "max-pods=60" } }), []);
+});
+
+test("a mask size alone is the share of an IPv6 range", async () => {
+  const network = { podCidrs: ["fd00:50::/80"], serviceCidrs: ["fd00:51::/112"] };
+  const config = { "kube-controller-manager-arg": "node-cidr-mask-size=96" };
+  assert.deepEqual((await servers("k3s", { network, config })).errors, []);
+});
+
+test("a chart whose job no node would take is a warning, unless a pool or a server can run it", async () => {
+  const addons = { a: { problems: [], identities: [], needsHelm: true, needsNode: true } };
+  const codes = async (args, pools) =>
+    (await servers("k3s", args, { addons, pools })).diagnostics.map(({ code }) => code);
+  assert.deepEqual(await codes({ serversRunWorkloads: false }, ["cp"]), ["addon/failed"]);
+  assert.deepEqual([await codes({ serversRunWorkloads: false }, ["cp", "edge"]), await codes({}, ["cp"])], [[], []]);
+  const nginx = await servers(
+    "k3s",
+    { serversRunWorkloads: false, ingress: { controller: "nginx" } },
+    { pools: ["cp"] },
+  );
+  assert.partialDeepStrictEqual(nginx.diagnostics, [{ code: "addon/failed", where: { property: "ingress" } }]);
 });
 
 test("two add-ons cannot have the same object", async () => {

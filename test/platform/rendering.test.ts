@@ -1,14 +1,16 @@
 import assert from "node:assert/strict";
+import { hash } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { gzipSync } from "node:zlib";
 import { parse } from "yaml";
 import { installationOf } from "../../lib/cluster/start";
 import { distributions as byName } from "../../lib/distributions";
 import { revisionOf } from "../../lib/host/install";
 import { digestOf } from "../../lib/spec/token";
 import { certificate, scratch } from "./certificates";
-import { distributions, servers, workers } from "./gate";
+import { distributions, servers, VERSIONS, workers } from "./gate";
 
 const ca = certificate("root");
 const client = certificate("client", { issuer: "root", ca: false });
@@ -82,6 +84,8 @@ for (const name of distributions) {
       k3s ? { kind: "HelmChart", spec: { bootstrap: true } } : { kind: "HelmChartConfig" },
     ]);
     assert.deepEqual(none.objects, []);
+    const { config } = await servers(name, { network: { cni: "default" } });
+    assert.deepEqual([config["flannel-backend"], config.cni], [undefined, k3s ? undefined : "canal"]);
   });
 
   test(`${name}: a virtual IP is the endpoint, is in the certificate, and is on the servers' link`, async () => {
@@ -91,6 +95,12 @@ for (const name of distributions) {
     assert.partialDeepStrictEqual(cp.objects.at(-1).spec.template.spec.containers[0].env, [
       { name: "address", value: "10.9.0.200" },
       { name: "vip_interface", value: "eth1" },
+    ]);
+    const { objects } = await servers(name, {
+      virtualIp: { address: "10.9.0.200", interface: "eth1", image: "a/b:1" },
+    });
+    assert.partialDeepStrictEqual(objects.at(-1).spec.template.spec.containers, [
+      { image: "a/b:1", env: [{ name: "vip_interface", value: "eth1" }] },
     ]);
   });
 
@@ -130,10 +140,10 @@ for (const name of distributions) {
   test(`${name}: the API server's audit log, OIDC, encryption, admission, gates and flags`, async () => {
     const { config, file } = await servers(name, {
       apiServer: {
-        audit: { policy: "\uFEFFrules:\r\n- level: Request\r\n", maxAgeDays: 7 },
+        audit: { policy: "\uFEFFrules:\r\n- level: Request\r\n", maxAgeDays: 7, maxBackups: 3, maxSizeMiB: 20 },
         oidc: { issuerUrl: "https://id.example.com", clientId: "k8s", groupsClaim: "groups", caCert: ca.cert },
         secretsEncryption: true,
-        podSecurity: { enforce: "baseline", warn: "restricted", exemptNamespaces: ["tools"] },
+        podSecurity: { enforce: "baseline", audit: "restricted", exemptNamespaces: ["tools"] },
         featureGates: { B: false, A: true },
         extraArgs: { "event-ttl": "2h", "enable-admission-plugins": "AlwaysPullImages" },
       },
@@ -142,6 +152,8 @@ for (const name of distributions) {
     assert.partialDeepStrictEqual(flags, {
       "audit-log-path": `/var/lib/rancher/${name}/server/logs/audit.log`,
       "audit-log-maxage": "7",
+      "audit-log-maxbackup": "3",
+      "audit-log-maxsize": "20",
       "oidc-issuer-url": "https://id.example.com",
       "oidc-client-id": "k8s",
       "oidc-groups-claim": "groups",
@@ -159,18 +171,20 @@ for (const name of distributions) {
     });
     const admission = k3s ? flags["admission-control-config-file"] : config["pod-security-admission-config-file"];
     assert.partialDeepStrictEqual(parse(file(admission)).plugins[0].configuration, {
-      defaults: { enforce: "baseline", audit: "baseline", warn: "restricted" },
+      defaults: { enforce: "baseline", audit: "restricted", warn: "baseline" },
       exemptions: { namespaces: ["kube-system", "tools"] },
     });
   });
 
   test(`${name}: CAs go where the first start looks, written clean, and their keys are not in state`, async () => {
     const saved = { cert: `\uFEFF${ca.cert.replaceAll("\n", "\r\n")}`, key: ca.key };
-    const { node } = await servers(name, { certificateAuthorities: { server: saved, etcdPeer: ca } });
+    const { node } = await servers(name, {
+      certificateAuthorities: { server: saved, client: ca, requestHeader: ca, etcdServer: ca, etcdPeer: ca },
+    });
     const folder = `/var/lib/rancher/${name}/server/tls`;
     assert.deepEqual(
       node.setup.authorities.map(({ path, digest }) => [path, digest]),
-      ["server-ca", "etcd/peer-ca"].flatMap((stem) => [
+      ["server-ca", "client-ca", "request-header-ca", "etcd/server-ca", "etcd/peer-ca"].flatMap((stem) => [
         [`${folder}/${stem}.crt`, digestOf(ca.cert)],
         [`${folder}/${stem}.key`, digestOf(ca.key)],
       ]),
@@ -187,6 +201,11 @@ for (const name of distributions) {
       Object.values(tls),
     );
     assert.deepEqual(byName[name].joinConfig(node, { kind: "found" }), {});
+    const proxied = await servers(name, {
+      datastore: { endpoint: "https://etcd.corp" },
+      httpProxy: { url: "http://p" },
+    });
+    assert.ok(proxied.node.setup.proxy.NO_PROXY.split(",").includes("etcd.corp"));
   });
 
   test(`${name}: a pool inherits registries, the proxy and trusted CAs, unless it has its own`, async () => {
@@ -204,7 +223,11 @@ for (const name of distributions) {
     const { mirrors, configs } = parse(file(config["private-registry"]));
     assert.deepEqual(mirrors, { "docker.io": { endpoint: ["https://m.example.com"], rewrite: { "^(.*)": "hub/$1" } } });
     assert.deepEqual(configs["m.example.com"].auth, { username: "u", password: "pass" });
-    assert.equal(file(configs["m.example.com"].tls.key_file), client.key);
+    const { ca_file, cert_file, key_file, insecure_skip_verify } = configs["m.example.com"].tls;
+    assert.deepEqual(
+      [...[ca_file, cert_file, key_file].map(file), insecure_skip_verify],
+      [...Object.values(tls), false],
+    );
     assert.equal(node.setup.trustedCas, digestOf(ca.cert));
     const unit = k3s ? "k3s-agent" : "rke2-agent";
     assert.match(file(`/etc/systemd/system/${unit}.service.d/50-kubewright-proxy.conf`), /EnvironmentFile=.*proxy.env/);
@@ -218,12 +241,19 @@ for (const name of distributions) {
     const folder = scratch();
     const { binary, images } = byName[name].release("v", "amd64");
     const names = [binary, ...images].map((artifact) => artifact.name);
-    for (const file of [...names, "apps.tar"]) writeFileSync(join(folder, file), file);
-    writeFileSync(join(folder, "sha256sum-amd64.txt"), names.map((file) => `${digestOf(file)}  ${file}\r\n`).join(""));
+    // The version lies across the border of two chunks.
+    const program = Buffer.from(`${"\0".repeat(65_530)}${VERSIONS[name]}\0`);
+    const contentOf = (file) => (file !== binary.name ? file : k3s ? program : gzipSync(program));
+    for (const file of [...names, "apps.tar"]) writeFileSync(join(folder, file), contentOf(file));
+    const sums = names.map((file) => `${hash("sha256", contentOf(file))}  ${file}\r\n`);
+    writeFileSync(join(folder, "sha256sum-amd64.txt"), sums.join(""));
     const airGap = { folder, images: [join(folder, "apps.tar")] };
     const { node, errors } = await servers(name, { airGap });
     assert.deepEqual([errors, node.survey.offline], [[], true]);
     assert.match(node.setup.files[0].path, /agent\/images\/\w+-apps\.tar$/);
+    const upgrade = await servers(name, { airGap, version: VERSIONS[name].replace(".3+", ".4+") });
+    assert.deepEqual(upgrade.errors, ["release/unavailable machines[0].airGap"]);
+    assert.match(upgrade.text, /another release than v1\.34\.4/);
     writeFileSync(join(folder, binary.name), "damaged");
     assert.deepEqual((await servers(name, { airGap })).errors, ["release/checksum-mismatch machines[0].airGap"]);
   });
@@ -260,6 +290,17 @@ for (const name of distributions) {
     assert.deepEqual(nginx.values(k3s ? "ingress-nginx" : "rke2-ingress-nginx").controller.nodeSelector, labels);
   });
 
+  test(`${name}: a file is root's alone, unless it has a mode`, async () => {
+    const files = [
+      { path: "/etc/a", content: "a" },
+      { path: "/etc/b", content: "b", mode: "0755" },
+    ];
+    assert.partialDeepStrictEqual((await servers(name, { files })).node.setup.files, [
+      { mode: "600" },
+      { mode: "755" },
+    ]);
+  });
+
   test(`${name}: a changed file restarts only the nodes that have it`, async () => {
     const cp = await servers(name);
     const revisions = async (content) => {
@@ -274,3 +315,23 @@ for (const name of distributions) {
     );
   });
 }
+
+test("an air-gapped RKE2 node gets the archive of an ingress controller that the core's lacks, and restarts for it", async (t) => {
+  t.mock.method(globalThis, "fetch", async () => new Response(""));
+  const worker = async (minor, ingress, more) => {
+    const cp = await servers("rke2", { version: `v1.${minor}.1+rke2r1`, airGap: true, ingress, ...more });
+    return installationOf((await workers(cp)).node);
+  };
+  const extra = async (...given) =>
+    (await worker(...given)).images
+      .slice(1)
+      .join()
+      .replace(/^rke2-images-|\..*/g, "");
+  const [traefik, nginx, none] = ["traefik", "nginx", "none"].map((controller) => ({ controller }));
+  assert.deepEqual(await Promise.all([undefined, traefik, nginx].map((one) => extra(35, one))), ["", "traefik", ""]);
+  assert.deepEqual(await Promise.all([traefik, nginx, none].map((one) => extra(36, one))), ["", "ingress-nginx", ""]);
+  // A cluster that was upgraded keeps its nginx.
+  assert.equal(await extra(36), "ingress-nginx");
+  assert.equal(await extra(35, traefik, { airGap: false }), "");
+  assert.notEqual(revisionOf(await worker(35, traefik)), revisionOf(await worker(35, nginx)));
+});

@@ -1,5 +1,5 @@
 import { checkCombination, checkConfig } from "../../checks/config";
-import { checkConfigKeys, checkRawScheduling } from "../../checks/config-keys";
+import { checkRawScheduling } from "../../checks/config-keys";
 import { checkOutfit } from "../../checks/outfit";
 import type { Wanted } from "../../checks/wanted";
 import { deferred, type Diagnostic, error, type Where, within } from "../../diagnostics/diagnostic";
@@ -24,6 +24,8 @@ export interface Entry {
   /** Absent where it cannot be dialled yet. */
   readonly access?: Access;
   readonly wanted: Wanted;
+  /** Its own `config` as it is written. */
+  readonly raw: Config;
   readonly labels: Readonly<Record<string, string>>;
   readonly taints: readonly string[];
   readonly providerId?: string;
@@ -53,7 +55,7 @@ function mergeTaints(taints: readonly string[]): string[] {
 }
 
 export function readEntries(request: GateRequest, settled: Settled): Entry[] {
-  const { cluster, settings, choice, keyScope } = settled;
+  const { cluster, settings, choice } = settled;
   const distribution = distributions[cluster.distribution];
   const earlier = new Map(request.before?.nodes.map((node) => [node.id, node]));
   const seen = new Map<string, number>();
@@ -79,8 +81,8 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
     const configProblems = checkConfig(config ?? {}, distribution, "node");
     const where = { property: `machines[${index}]`, host };
     const found = [...problems, ...configProblems];
-    if (config && configProblems.length === 0)
-      found.push(...(keyScope ? checkConfigKeys(config, keyScope) : []), ...checkRawScheduling(config));
+    const own = (configProblems.length === 0 && config) || {};
+    found.push(...checkRawScheduling(own));
     let id = unusable.includes("name") ? undefined : (name ?? host);
 
     if (request.standalone) id = String(index);
@@ -122,12 +124,13 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
     const inherited = request.role === "agent" ? cluster.traits?.agentDefaults : undefined;
     const { agentToken } = settled.tokens;
     const pinned: Config = agentToken === undefined ? {} : { "agent-token": agentToken };
-    const raw = { ...inherited, ...settings.config, ...(configProblems.length === 0 ? config : {}), ...pinned };
+    const raw = { ...inherited, ...settings.config, ...own, ...pinned };
     const {
       config: merged,
       outfit,
       problems: clashes,
     } = outfitOf(choice.pool, { kubelet, files, interface: link }, raw);
+    const before = id === undefined ? undefined : earlier.get(id);
     const wanted: Wanted = {
       distribution,
       role: request.role,
@@ -138,6 +141,7 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
       outfit,
       name,
       privateAddress,
+      nodeIps: before?.survey.nodeIps,
       adopt: settled.adopt,
       restoreRound: cluster.requests?.restore === undefined ? undefined : cluster.rounds?.restore,
     };
@@ -154,11 +158,12 @@ export function readEntries(request: GateRequest, settled: Settled): Entry[] {
       id,
       access: dialable && settled.ssh && host !== undefined ? { ...mergeSsh(settled.ssh, ssh), host } : undefined,
       wanted,
+      raw: own,
       labels: { ...ingress, ...settings.labels, ...labels },
       taints: mergeTaints([...reserved, ...(settings.taints ?? []), ...(taints ?? [])]),
       complete: settled.complete && configKnown && unusable.length === 0,
       configKnown,
-      before: id === undefined ? undefined : earlier.get(id),
+      before,
       diagnostics: found.map((diagnostic) => within(where, diagnostic)),
     };
   });

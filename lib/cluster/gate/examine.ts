@@ -9,7 +9,7 @@ import { isIp } from "../../spec/address";
 import type { Survey } from "../../spec/node";
 import { resolveRoute } from "../../ssh";
 import type { Route } from "../../ssh/types";
-import { probe } from "../probe";
+import { probe, type Probed } from "../probe";
 import { diagnosticsOf, type Run } from "../run";
 import type { Entry } from "./entries";
 import type { GateRequest } from "./request";
@@ -55,13 +55,17 @@ async function routeOf(entry: Entry): Promise<Examined> {
   }
 }
 
-/** Probes every new or changed machine, all at once. `force` probes the unchanged ones too. */
+/**
+ * Probes every new or changed machine, all at once. `force` probes the unchanged ones too. `probes` keeps the results
+ * by the entry's index, so that a second call reads no machine again.
+ */
 export async function examine(
   run: Run,
   request: GateRequest,
   settled: Settled,
   entries: readonly Entry[],
   force: boolean,
+  probes: Map<number, Probed>,
 ): Promise<Examined[]> {
   const { cluster, preflight, timeouts } = settled;
   const routed = await Promise.all(entries.map(routeOf));
@@ -103,7 +107,7 @@ export async function examine(
 
       const port = cluster.traits?.joinPort;
       run.progress("checking the machines");
-      const probed = await probe(run, {
+      const questions = {
         access,
         route,
         where,
@@ -118,7 +122,9 @@ export async function examine(
           bootWaitMs: booting(entry) ? timeouts.boot * 1000 : undefined,
           progress: run.progress,
         },
-      });
+      };
+      const probed = await probe(run, questions, probes.get(entry.index));
+      probes.set(entry.index, probed);
 
       if (probed.facts === undefined) {
         const unreachable = probed.diagnostics.every(({ code }) => code === "ssh/unreachable");

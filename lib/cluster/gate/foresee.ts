@@ -1,3 +1,4 @@
+import type { Code } from "../../diagnostics/codes";
 import { type Diagnostic, isError } from "../../diagnostics/diagnostic";
 import { Fleet } from "../../host/fleet";
 import { isRecord } from "../../spec/parse";
@@ -7,10 +8,16 @@ import type { GateRequest } from "./request";
 
 export type PoolSketch = Pick<GateRequest, "pool" | "role" | "args" | "controller" | "source">;
 
+/** `ifNew` marks what is an error only for a pool that has never run, which the program cannot tell. */
+export type Foreseen = Diagnostic & { readonly ifNew?: true };
+
+/** A pool may run with a key already, and a cluster that has run has a token to restore with. */
+const NEEDS_HISTORY: readonly Code[] = ["config/unknown-key", "restore/wrong-token"];
+
 /** The errors that a static preview would find in a control plane, which comes first, and its pools. It dials nothing. */
-export async function foresee(pools: readonly PoolSketch[]): Promise<Diagnostic[]> {
+export async function foresee(pools: readonly PoolSketch[]): Promise<Foreseen[]> {
   const run = { fleet: new Fleet(), releases: new Releases(), progress: () => undefined, report: () => undefined };
-  const errors: Diagnostic[] = [];
+  const errors: Foreseen[] = [];
   let controlPlane: GateRequest["controlPlane"];
   for (const pool of pools) {
     const verdict = await runGate(run, {
@@ -23,7 +30,11 @@ export async function foresee(pools: readonly PoolSketch[]): Promise<Diagnostic[
       mayBeBooting: () => false,
     });
     controlPlane ??= { cluster: verdict.cluster, ssh: isRecord(pool.args) ? pool.args.ssh : undefined, servers: [] };
-    errors.push(...verdict.diagnostics.filter(isError));
+    for (const found of verdict.diagnostics.filter(isError)) {
+      if (!NEEDS_HISTORY.includes(found.code)) errors.push(found);
+      // Only a cloud's own pools are known to be new when the cloud is.
+      else if (pool.source) errors.push({ ...found, ifNew: true });
+    }
   }
   return errors;
 }

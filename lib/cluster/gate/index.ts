@@ -9,43 +9,36 @@ import { diagnosticsOf, reach, type Run } from "../run";
 import { checkAdoptees } from "./adoption";
 import { checkBucket, checkSnapshot } from "./backup";
 import { checkCloud, matchNodes } from "./cloud";
-import { readEntries } from "./entries";
-import { examine, type Examined } from "./examine";
+import type { Examined } from "./examine";
 import { forecastWorkers } from "./forecast";
 import { checkGuests } from "./guests";
+import { inquire } from "./inquiry";
+import { checkKeys } from "./keys";
 import { settleObjects } from "./objects";
 import { admitSetup, checkFixed, checkOutfits } from "./outfits";
 import type { GateRequest, Verdict } from "./request";
-import { settle, type Settled } from "./settle";
-import { checkSuccession, doubtsToken, tokenToGoBackTo } from "./succession";
+import type { Settled } from "./settle";
+import { checkObjects } from "./strangers";
+import { checkSuccession } from "./succession";
 
 /** Decides whether a pool may be changed. It changes nothing itself, and reports every finding together. */
-export async function runGate(run: Run, request: GateRequest): Promise<Verdict> {
+export async function runGate(run: Run, given: GateRequest): Promise<Verdict> {
+  const { request, settled, entries, examined: probed } = await inquire(run, given);
   const { before, role } = request;
   const resource = request.standalone ? undefined : componentOf(request);
-  const settled = await settle(run, request);
-  const entries = readEntries(request, settled);
-  const examined = await matchNodes(
-    request,
-    await examine(run, request, settled, entries, doubtsToken(request, settled)),
-    settled.timeouts.connect,
-  );
-  // An adopted cluster brings its own token and version, and all that was settled without them is settled again.
-  const adoptee = examined.find(({ facts }) => facts?.existing)?.facts?.existing;
-  if (adoptee && role === "server" && !before && !request.adoptee) return runGate(run, { ...request, adoptee });
-  const token = tokenToGoBackTo(request, settled, examined);
-  if (before && token) return runGate(run, { ...request, before: { ...before, token } });
+  const examined = await matchNodes(request, probed, settled.timeouts.connect);
   const { scheduling, diagnostics: cloudFindings } = checkCloud(request, settled, entries);
 
   const nodes = examined
     .flatMap((one) => nodeOf(run, request, settled, one) ?? [])
     .sort((a, b) => (a.id < b.id ? -1 : 1));
-  const { diagnostics: objectFindings, ...objects } = settleObjects(request, settled, entries, nodes);
+  const { diagnostics: objectFindings, claims, ...objects } = settleObjects(request, settled, entries, nodes);
   const members = examined.flatMap((one) => (one.entry.id === undefined ? [] : [memberOf(resource, one)]));
   const waived = (diagnostic: Diagnostic): boolean => settled.preflight.waive.includes(diagnostic.code);
 
   const findings = [
     ...settled.diagnostics,
+    ...checkKeys(request, settled, examined),
     ...cloudFindings,
     ...objectFindings,
     ...(role === "server" && !request.standalone && !settled.settings.datastore
@@ -59,6 +52,7 @@ export async function runGate(run: Run, request: GateRequest): Promise<Verdict> 
     ]),
     ...(await checkFixed(run, request, settled, examined)),
     ...(await checkOutfits(run, request, settled, examined, nodes)),
+    ...(await checkObjects(run, request, settled, claims, examined, nodes)),
     ...checkDuplicates(members, request.others),
     ...(await namesStillTaken(run, request, settled, examined)),
     ...(await checkAdoptees(run, request, settled, examined, nodes)),
@@ -116,6 +110,7 @@ function nodeOf(run: Run, { pool, role }: GateRequest, settled: Settled, one: Ex
     version: cluster.version,
     mirror: cluster.mirror,
     cni: cluster.traits?.cni,
+    imageSets: survey.offline ? (one.facts ? settled.choice.pool : entry.before)?.imageSets : undefined,
     labels: entry.labels,
     taints: [...entry.taints],
     certificateNames: [...settled.certificateNames],

@@ -1,4 +1,5 @@
-import { deferred, type Diagnostic, error, within } from "../../diagnostics/diagnostic";
+import type { Claimed } from "../../checks/strangers";
+import { deferred, type Diagnostic, error, warning, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import { cniObjects } from "../../platform/cni";
 import { ingressObjects } from "../../platform/ingress";
@@ -43,18 +44,20 @@ function checkOwners(owners: readonly (readonly [property: string, identities: r
 export interface Objects {
   /** What `network`, `virtualIp` and `ingress` stand for. Absent where none is given, or a server is not settled. */
   readonly objects?: Manifest[];
+  /** The same, each with its option. */
+  readonly claims: readonly Claimed[];
   /** Of every object that the program wants. */
   readonly identities: readonly string[];
   readonly diagnostics: readonly Diagnostic[];
 }
 
 export function settleObjects(
-  { role, addons = {} }: GateRequest,
-  { settings, cluster: { distribution, traits } }: Settled,
+  { role, addons = {}, pools }: GateRequest,
+  { settings, cluster: { distribution, traits, controller } }: Settled,
   entries: readonly Entry[],
   servers: readonly Node[],
 ): Objects {
-  if (role !== "server") return { identities: [], diagnostics: [] };
+  if (role !== "server") return { claims: [], identities: [], diagnostics: [] };
   const { network, virtualIp, ingress, manifests = [] } = settings;
   const links = [...new Set(servers.map(({ survey }) => survey.interface))];
   const linkMtu = Math.min(...servers.map(({ survey }) => survey.mtu ?? Infinity));
@@ -85,9 +88,22 @@ export function settleObjects(
     const observed = "The job that installs the CNI runs on a server, and does not tolerate their taints.";
     diagnostics.push(invalid("taints", observed, "Use `serversRunWorkloads: false` in their place."));
   }
+  const [addon] = Object.entries(addons).find(([, summary]) => summary?.needsNode) ?? [];
+  const waiting = addon === undefined ? byOption.ingress.length > 0 && "ingress" : pathOf(["addons", addon]);
+  const isClosed = ({ taints }: Entry): boolean => taints.some((taint) => !taint.endsWith(":PreferNoSchedule"));
+  const awaited = traits?.hasNetwork && controller !== "self-managed";
+  if (waiting && awaited && pools?.length === 1 && entries.length > 0 && entries.every(isClosed)) {
+    const observed = "The update waits for Helm, whose job runs on no server, and the program has no worker pool.";
+    const fix =
+      "Add a pool, or set `wait: false` on an add-on's chart. It is fine where another stack has workers already.";
+    diagnostics.push(warning("addon/failed", observed, fix, { property: waiting }));
+  }
   const settled = (network ?? virtualIp ?? ingress) && servers.length > 0 && servers.length === entries.length;
   return {
     objects: settled ? Object.values(byOption).flat() : undefined,
+    claims: settled
+      ? Object.entries(byOption).flatMap(([option, some]) => some.map((object) => ({ option, object })))
+      : [],
     identities: owners.flatMap(([, identities]) => identities),
     diagnostics,
   };

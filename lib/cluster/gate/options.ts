@@ -5,10 +5,12 @@ import { distributions } from "../../distributions";
 import { lastOf } from "../../distributions/config";
 import { RANGE_DEFAULTS } from "../../distributions/lineage";
 import { cniOf } from "../../platform/cni";
+import { dialects } from "../../platform/dialect";
 import { chartCniOf, type PoolOutfit } from "../../platform/outfit";
 import { combine, invalid } from "../../platform/part";
 import { serverParts } from "../../platform/servers";
 import { parseEndpoint } from "../../spec/address";
+import { databaseOf } from "../../spec/api-server";
 import type { Cluster, ClusterTraits } from "../../spec/cluster";
 import { familyOf } from "../../spec/network";
 import { isRecord, salvage } from "../../spec/parse";
@@ -91,11 +93,18 @@ export interface PoolChoice {
 }
 
 /** An endpoint that is one of the servers changes with them, and is in their subnet anyway. */
-function directFor({ traits, endpoint, setup }: Cluster, servers: Config | undefined, joinUrl = ""): string[] {
+function directFor(
+  { traits, endpoint, setup }: Cluster,
+  servers: Config | undefined,
+  own: Config | undefined,
+  joinUrl = "",
+): string[] {
   const named = parseEndpoint(endpoint?.kind === "server" ? "" : (endpoint?.url ?? joinUrl))?.host;
   const domain = lastOf(servers ?? {}, "cluster-domain") ?? RANGE_DEFAULTS["cluster-domain"];
   const ranges = [...(traits?.podCidrs ?? []), ...(traits?.serviceCidrs ?? [])];
-  return [`.${domain}`, ...ranges, named, setup?.virtualIp].filter((entry) => entry !== undefined);
+  const database =
+    databaseOf(lastOf(own ?? {}, "datastore-endpoint") ?? "")?.servers.map(({ address }) => address) ?? [];
+  return [`.${domain}`, ...ranges, named, setup?.virtualIp, ...database].filter((entry) => entry !== undefined);
 }
 
 export async function choosePool(
@@ -123,10 +132,12 @@ export async function choosePool(
   );
   if (!controlPlane && role === "server" && airGap?.folder && !settings.version && usable("version"))
     found.push(invalid("version", "A folder of release files says nothing of channels.", "Give its exact `version`."));
-  // NO_PROXY has the cluster's ranges and domain.
+  const imageSets =
+    cluster.version === undefined ? [] : dialects[cluster.distribution].imageSets?.(cluster.version, servers ?? {});
+  // NO_PROXY has the cluster's ranges and domain, and the servers' config says which images are needed.
   const waits =
     controlPlane !== undefined &&
-    (lacking.length > 0 || cluster.setup?.unknown || (Boolean(httpProxy) && !(servers && cluster.traits)));
+    (lacking.length > 0 || cluster.setup?.unknown || (Boolean(httpProxy ?? airGap) && !(servers && cluster.traits)));
   if (waits) found.push(deferred("some of the control plane's options are not settled yet."));
   return {
     pool: {
@@ -135,8 +146,9 @@ export async function choosePool(
       options: settings,
       supply: { registries, httpProxy, trustedCas, airGap },
       cluster: cluster.setup ?? {},
-      direct: directFor(cluster, servers, settings.join?.url),
+      direct: directFor(cluster, servers, ownConfig, settings.join?.url),
       images: images.flat(),
+      imageSets: imageSets?.length ? imageSets : undefined,
     },
     servers,
     dialable: usable("interface", ...OUTBOUND_FIELDS) && !lacking.some((field) => OUTBOUND_FIELDS.includes(field)),

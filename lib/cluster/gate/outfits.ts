@@ -1,9 +1,9 @@
 import { notAdoptable } from "../../checks/adoption";
-import { checkDatastore, checkFit, checkStrangers, checkVirtualIp } from "../../checks/outfit";
+import { checkDatastore, checkFit, checkNodeCount, checkStrangers, checkVirtualIp } from "../../checks/outfit";
 import { type Diagnostic, error, warning, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import { lookAround } from "../../host/surroundings";
-import { nodePrefixOf, placed, setupOf } from "../../platform/outfit";
+import { isKept, nodePrefixOf, placed, setupOf } from "../../platform/outfit";
 import { isDirect } from "../../platform/proxy";
 import { sameIp } from "../../spec/address";
 import { databaseOf } from "../../spec/api-server";
@@ -29,8 +29,10 @@ export function admitSetup(run: Run, { entry: { wanted }, survey }: Examined): N
 /** The gate would otherwise learn of a missing or damaged file only when it is to be uploaded. */
 async function checkAirGap(run: Run, node: Node): Promise<void> {
   const { checksumsUrl, binary, images } = releaseOf(node);
-  if (node.setup?.releaseFolder === undefined) await run.releases.checksums(checksumsUrl, node.timeouts.connect);
-  else for (const artifact of [binary, ...images]) await fetchArtifact(run, node, artifact);
+  const folder = node.setup?.releaseFolder;
+  if (folder === undefined) return void (await run.releases.checksums(checksumsUrl, node.timeouts.connect));
+  await run.releases.local.checkVersion(await fetchArtifact(run, node, binary), binary, folder, node.version);
+  for (const artifact of images) await fetchArtifact(run, node, artifact);
 }
 
 async function checkOne(
@@ -96,7 +98,10 @@ export async function checkOutfits(
     const unique = own.some(({ code }) => code === "network/virtual-ip") ? own : [...own, ...among];
     return unique.map((diagnostic) => within(one.entry.where, diagnostic));
   });
-  return (await Promise.all(found)).flat();
+  // The members of other clusters come without a name.
+  const earlier = request.others.filter(({ nodeName }) => nodeName !== undefined);
+  const count = checkNodeCount(earlier.length + examined.length, settled.cluster, settled.choice.servers);
+  return [...(examined.length > 0 ? count : []), ...(await Promise.all(found)).flat()];
 }
 
 /** Options that cannot change once any server holds data, and that no key of `clusterKeys` stands for. */
@@ -112,7 +117,7 @@ export async function checkFixed(
   const earlier = old.setup?.fixed ?? {};
   const typed = outfit.options.network?.nodePrefixLength !== undefined || old.setup !== undefined;
   const changed = [
-    ...Object.keys({ ...earlier, ...outfit.fixed }).filter((option) => earlier[option] !== outfit.fixed[option]),
+    ...Object.keys({ ...earlier, ...outfit.fixed }).filter((option) => !isKept(earlier[option], outfit.fixed[option])),
     ...(typed && nodePrefixOf(old.config) !== nodePrefixOf(config) ? ["network.nodePrefixLength"] : []),
   ];
   if (changed.length === 0) return [];
@@ -125,7 +130,10 @@ export async function checkFixed(
   );
   if (!(await Promise.all(holding)).includes(true)) return [];
   const fix = "Put the old value back. Another value takes a new cluster.";
+  const moved = "Put the old value back. If the data itself has moved there, waive this check for one run.";
   return changed.map((property) =>
-    error("cluster/immutable", "This cannot change on a live cluster.", fix, { property }),
+    property === "datastore" && earlier.datastore && outfit.fixed.datastore
+      ? error("cluster/immutable", "This is another database than the cluster's data is in.", moved, { property })
+      : error("cluster/immutable", "This cannot change on a live cluster.", fix, { property }),
   );
 }

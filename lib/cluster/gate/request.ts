@@ -21,6 +21,8 @@ export interface Tokens {
 export interface Admitted extends Tokens {
   readonly cluster: Cluster;
   readonly nodes: readonly Node[];
+  /** What a control plane's options stand for. */
+  readonly objects?: readonly Manifest[];
 }
 
 /** What the program says of a machine. */
@@ -80,8 +82,7 @@ export interface Verdict extends Admitted {
   /** Every machine that is wanted. One that is not among `nodes` is not settled yet, which only a preview allows. */
   readonly ids: readonly string[];
   readonly members: readonly Member[];
-  /** The objects that a control plane's options stand for, and the identities of all that its program wants. */
-  readonly objects?: readonly Manifest[];
+  /** Of all objects that a control plane's program wants. */
   readonly identities: readonly string[];
   /** How many of its workers may restart at a time. */
   readonly width: number;

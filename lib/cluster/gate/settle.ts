@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { checkBackupKeys, checkConfig, checkRanges } from "../../checks/config";
-import { checkConfigKeys, checkRawScheduling, type KeyScope } from "../../checks/config-keys";
+import { checkRawScheduling } from "../../checks/config-keys";
+import { checkRelease } from "../../checks/options";
 import { deferred, type Diagnostic, error, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import { distributions } from "../../distributions";
@@ -36,8 +37,10 @@ export interface Settled {
   /** Its `config` has the keys that `backup` stands for. */
   readonly settings: Settings;
   readonly choice: PoolChoice;
+  /** The pool's `config` as it is written. Empty while that is unknown or invalid. */
+  readonly raw: Config;
   /** Absent while it is not known which keys are allowed. */
-  readonly keyScope?: KeyScope;
+  readonly allowedKeys?: readonly string[];
   /** Absent where the SSH settings are unknown or invalid, so that nothing can be dialled. */
   readonly ssh?: SshSettings;
   readonly preflight: Cluster["preflight"];
@@ -102,15 +105,6 @@ export async function settle(run: Run, request: GateRequest): Promise<Settled> {
       : await settleOwn(run, request, base, settings, usable);
 
   const choice = await choosePool(run, request, identity.cluster, settings, ownConfig, usable);
-  const keyScope = usable("allowConfigKeys", "distribution", "join")
-    ? {
-        distribution: name,
-        role: request.role,
-        version: identity.cluster.version,
-        allowed: value.allowConfigKeys ?? [],
-        running: before?.nodes.map(({ config }) => config) ?? [],
-      }
-    : undefined;
   const raw = (configKnown && value.config) || {};
 
   // The control plane's own gate reports what is wrong with its settings.
@@ -126,7 +120,8 @@ export async function settle(run: Run, request: GateRequest): Promise<Settled> {
     ...identity,
     settings,
     choice,
-    keyScope,
+    raw,
+    allowedKeys: usable("allowConfigKeys", "distribution", "join") ? (value.allowConfigKeys ?? []) : undefined,
     ssh: sshUsable ? mergeSsh(inheritedSsh.value, value.ssh ?? {}) : undefined,
     preflight,
     timeouts: { ...DEFAULT_TIMEOUTS, ...givenTimeouts },
@@ -142,7 +137,6 @@ export async function settle(run: Run, request: GateRequest): Promise<Settled> {
     diagnostics: [
       ...parsed.problems,
       ...configProblems,
-      ...(keyScope ? checkConfigKeys(raw, keyScope) : []),
       ...checkRawScheduling(raw),
       ...choice.found,
       ...(unknown.length > 0 ? [deferred(`${listed(unknown)} cannot be known before \`pulumi up\`.`)] : []),
@@ -206,6 +200,7 @@ async function settleOwn(
     diagnostics: [
       ...objections,
       ...release.found,
+      ...checkRelease(base.distribution, settings, release.pinned?.version),
       ...found,
       ...(traits ? checkRanges(traits.podCidrs, traits.serviceCidrs) : []),
     ],

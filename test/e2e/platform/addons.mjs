@@ -12,31 +12,27 @@ const configMap = (name) => ({
   data: { text: awkward },
 });
 
-/** In the worst order: an object, then its CRD, then its namespace. */
-export const widgets = (spec) => [
-  { apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "first", namespace: "widgets" }, spec },
-  {
+export function definitionOf(group, kind, scope) {
+  const plural = `${kind.toLowerCase()}s`;
+  const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
+  return {
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
-    metadata: { name: "widgets.example.com" },
-    spec: {
-      group: "example.com",
-      scope: "Namespaced",
-      names: { kind: "Widget", plural: "widgets" },
-      versions: [
-        {
-          name: "v1",
-          served: true,
-          storage: true,
-          schema: { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } },
-        },
-      ],
-    },
-  },
+    metadata: { name: `${plural}.${group}` },
+    spec: { group, scope, names: { kind, plural }, versions: [{ name: "v1", served: true, storage: true, schema }] },
+  };
+}
+
+/** In the worst order: objects, then their CRDs, then the namespace. A Gadget has none, whatever `stray` says. */
+export const widgets = (spec, stray) => [
+  { apiVersion: "example.com/v1", kind: "Widget", metadata: { name: "first", namespace: "widgets" }, spec },
+  { apiVersion: "example.com/v1", kind: "Gadget", metadata: { name: "only", namespace: stray } },
+  definitionOf("example.com", "Widget", "Namespaced"),
+  definitionOf("example.com", "Gadget", "Cluster"),
   { apiVersion: "v1", kind: "Namespace", metadata: { name: "widgets" } },
 ];
 
-/** Shaped like what Rancher hands out for an import, with its empty documents and a Secret's octal mode. */
+/** Shaped like what Rancher hands out for an import, with its empty documents and an octal mode. It labels `default` too. */
 const rancherImport = `
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -50,6 +46,10 @@ roleRef: { kind: ClusterRole, name: cattle-admin, apiGroup: rbac.authorization.k
 apiVersion: v1
 kind: Namespace
 metadata: { name: cattle-system }
+---
+apiVersion: v1
+kind: Namespace
+metadata: { name: default, labels: { imported: "true" } }
 
 ---
 
@@ -91,7 +91,7 @@ export function addonsIn(folder) {
   writeFileSync(join(folder, "README.md"), "Not a manifest: [");
   const chart = { name: "podinfo", repo: "https://charts.invalid", version: "6.7.0", namespace: "podinfo" };
   return {
-    widgets: { objects: widgets({ size: 1, colour: "red" }) },
+    widgets: { objects: widgets({ size: 1, colour: "red" }, "widgets") },
     rancher: { yaml: `\uFEFF${rancherImport.replaceAll("\n", "\r\n")}` },
     settings: { folder },
     podinfo: { chart: { ...chart, values: { note: awkward }, username: "ci", password: "chart-secret", wait: false } },

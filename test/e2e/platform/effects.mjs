@@ -91,6 +91,7 @@ export function testApiServer({ d, setting, servers, cluster, readEtcd }) {
     for (const { data } of items) assert.equal(data.text, awkward);
     const agent = await get(kubectl, "-n", "cattle-system", "deployment/cattle-cluster-agent");
     assert.equal(agent.spec.template.spec.volumes[0].secret.defaultMode, 0o500);
+    assert.equal((await get(kubectl, "namespace/default")).metadata.labels.imported, "true");
     const { spec } = await get(kubectl, "-n", "kube-system", "helmchart/podinfo");
     assert.deepEqual([spec.chart, spec.version, spec.targetNamespace], ["podinfo", "6.7.0", "podinfo"]);
     const { data } = await get(kubectl, "-n", "kube-system", "secret", spec.authSecret.name);
