@@ -14,8 +14,9 @@ const config = new pulumi.Config();
 const machines = (key: string) => config.requireObject<string[]>(key).map((host) => ({ host }));
 
 const cluster = new StandardCluster("shop", {
-  distribution: "rke2",
-  version: "v1.34.3+rke2r1",
+  distribution: config.get<"k3s" | "rke2">("distribution") ?? "rke2",
+  version: config.get("version") ?? "v1.34.3+rke2r1",
+  mirror: config.get("mirror"),
   servers: machines("servers"),
   workers: machines("workers"),
   apiAddress: config.require("apiAddress"),

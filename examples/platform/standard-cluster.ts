@@ -6,6 +6,8 @@ import { ControlPlane, KubeletArgs, MachineArgs, WorkerPool } from "pulumi-kubew
 export interface StandardClusterArgs {
   distribution: "k3s" | "rke2";
   version: pulumi.Input<string>;
+  /** Where the company keeps the releases. */
+  mirror?: pulumi.Input<string>;
   servers: MachineArgs[];
   workers: MachineArgs[];
   /** A free address in the servers' subnet. */
@@ -33,6 +35,7 @@ export class StandardCluster extends pulumi.ComponentResource {
       {
         distribution: args.distribution,
         version: args.version,
+        mirror: args.mirror,
         machines: args.servers,
         serversRunWorkloads: false,
         kubelet,
@@ -80,9 +83,9 @@ export class StandardCluster extends pulumi.ComponentResource {
         machines: args.workers,
         kubelet: { ...kubelet, maxPods: 200 },
         files: [
-          { path: "/etc/sysctl.d/70-watches.conf", content: "fs.inotify.max_user_instances=1024\n", mode: "0644" },
+          { path: "/etc/systemd/journald.conf.d/70-size.conf", content: "[Journal]\nSystemMaxUse=1G\n", mode: "0644" },
         ],
-        hooks: { afterJoin: "sudo -n sysctl -p /etc/sysctl.d/70-watches.conf" },
+        hooks: { afterJoin: "sudo -n systemctl restart systemd-journald" },
       },
       { parent: this },
     );
