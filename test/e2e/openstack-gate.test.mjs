@@ -290,3 +290,7 @@ test("another user who adds a VM gets a key pair of their own, and an image is f
   await check(project, { notes, login: asUser(await project.addUser()) });
   assert.equal(notes.before.keyPair.round, 1);
 });
+
+test("an image with a colon in its name is found", async () => {
+  assert.equal(await check(await openstack.newProject(), { machines: { image: "ubuntu:24.04" } }), "");
+});

@@ -1,3 +1,4 @@
+import { diagnosticsOf } from "../../../cluster/run";
 import { type Diagnostic, warning, within } from "../../../diagnostics/diagnostic";
 import { listed } from "../../../diagnostics/format";
 import { collect, outdated, unavailable } from "../../findings";
@@ -16,6 +17,17 @@ export interface Addition {
   readonly pool: Wanted;
   readonly count: number;
   readonly flavor?: Flavor;
+}
+
+/** A VM's place in the program, and its server if it has one. */
+interface Placed {
+  readonly server?: Server;
+  readonly zone?: string;
+}
+
+interface Choice {
+  flavor?: Flavor;
+  image?: Image;
 }
 
 export const whereOf = ({ resource }: Order): { resource: string; property: string } => ({
@@ -57,54 +69,15 @@ export async function checkFit(
 
   const results = pools.map(async (pool) => {
     const { settings, vms } = pool;
-    const unfit: Diagnostic[] = [];
-    const chosen: { flavor?: Flavor; image?: Image } = {};
-    await collect(unfit, () => {
-      if (settings.flavor === undefined) return Promise.resolve([]);
-      chosen.flavor = pick(flavors, "flavor", settings.flavor, "flavor");
-      ids[keyOf("flavor", settings.flavor)] = chosen.flavor.id;
-      return Promise.resolve([]);
-    });
-    await collect(unfit, async () => {
-      if (settings.image === undefined) return [];
-      chosen.image = await findImage(session, settings.image);
-      ids[keyOf("image", settings.image)] = chosen.image.id;
-      return checkSizes(chosen.image, chosen.flavor, settings.bootVolume?.size);
-    });
-
+    const { chosen, unfit } = await choose(session, settings, flavors, ids);
     const placed = vms.map(({ name }, index) => ({
       server: existing.get(name),
       zone: settings.availabilityZones?.[index % settings.availabilityZones.length],
     }));
     const added = placed.filter(({ server }) => server === undefined);
-    const closed = [
-      ...new Set(added.flatMap((vm) => (vm.zone === undefined || open.includes(vm.zone) ? [] : [vm.zone]))),
-    ];
-    if (closed.length > 0)
-      unfit.push(unavailable("availabilityZones", `No zone ${listed(closed)} is available.`, `Use ${listed(open)}.`));
-    if (settings.bootVolume && !session.has("Cinder"))
-      unfit.push(unavailable("bootVolume", `Region ${session.region} has no Cinder.`, "Leave `bootVolume` out."));
-    const type = settings.bootVolume?.type;
-    if (type !== undefined && session.has("Cinder"))
-      await collect(unfit, async () => {
-        pick(await session.list("Cinder", "types", "volume_types", named), "volume type", type, "bootVolume.type");
-        return [];
-      });
-
-    const differs = (wanted: string | undefined, actual: string | null | undefined): boolean =>
-      Boolean(wanted && actual && wanted !== actual);
-    const old = placed.flatMap(({ server, zone: wanted }) =>
-      server &&
-      (differs(chosen.flavor?.id, server.flavor?.id) ||
-        differs(chosen.image?.id, server.image?.id) ||
-        differs(wanted, server["OS-EXT-AZ:availability_zone"]))
-        ? [server.name]
-        : [],
-    );
     const found = [
-      ...(added.length > 0 ? unfit : []),
-      ...placed.flatMap(({ server }) => (server?.status === "ERROR" ? [broken(server)] : [])),
-      ...(old.length > 0 ? [outdated("flavor, image or zone", old)] : []),
+      ...(added.length > 0 ? [...unfit, ...checkZones(added, open), ...(await checkVolume(session, settings))] : []),
+      ...checkExisting(placed, chosen),
       ...(await findGroups(session, settings.securityGroups, ids)),
     ];
     return {
@@ -116,12 +89,75 @@ export async function checkFit(
   return { found: all.flatMap(({ found }) => found), additions: all.map(({ addition }) => addition) };
 }
 
+async function choose(
+  session: Session,
+  settings: MachinesSettings,
+  flavors: readonly Flavor[],
+  ids: Record<string, string>,
+): Promise<{ chosen: Choice; unfit: Diagnostic[] }> {
+  const unfit: Diagnostic[] = [];
+  const chosen: Choice = {};
+  try {
+    if (settings.flavor !== undefined) {
+      chosen.flavor = pick(flavors, "flavor", settings.flavor, "flavor");
+      ids[keyOf("flavor", settings.flavor)] = chosen.flavor.id;
+    }
+  } catch (thrown) {
+    unfit.push(...diagnosticsOf(thrown));
+  }
+  await collect(unfit, async () => {
+    if (settings.image === undefined) return [];
+    chosen.image = await findImage(session, settings.image);
+    ids[keyOf("image", settings.image)] = chosen.image.id;
+    return checkSizes(chosen.image, chosen.flavor, settings.bootVolume?.size);
+  });
+  return { chosen, unfit };
+}
+
+function checkZones(vms: readonly Placed[], open: readonly string[]): Diagnostic[] {
+  const closed = [...new Set(vms.flatMap((vm) => vm.zone ?? []))].filter((name) => !open.includes(name));
+  if (closed.length === 0) return [];
+  return [unavailable("availabilityZones", `No zone ${listed(closed)} is available.`, `Use ${listed(open)}.`)];
+}
+
+async function checkVolume(session: Session, { bootVolume }: MachinesSettings): Promise<Diagnostic[]> {
+  if (bootVolume && !session.has("Cinder"))
+    return [unavailable("bootVolume", `Region ${session.region} has no Cinder.`, "Leave `bootVolume` out.")];
+  const found: Diagnostic[] = [];
+  const type = bootVolume?.type;
+  if (type !== undefined)
+    await collect(found, async () => {
+      pick(await session.list("Cinder", "types", "volume_types", named), "volume type", type, "bootVolume.type");
+      return [];
+    });
+  return found;
+}
+
+function checkExisting(vms: readonly Placed[], chosen: Choice): Diagnostic[] {
+  const differs = (wanted: string | undefined, actual: string | null | undefined): boolean =>
+    Boolean(wanted && actual && wanted !== actual);
+  const old = vms.flatMap(({ server, zone: wanted }) =>
+    server &&
+    (differs(chosen.flavor?.id, server.flavor?.id) ||
+      differs(chosen.image?.id, server.image?.id) ||
+      differs(wanted, server["OS-EXT-AZ:availability_zone"]))
+      ? [server.name]
+      : [],
+  );
+  return [
+    ...vms.flatMap(({ server }) => (server?.status === "ERROR" ? [broken(server)] : [])),
+    ...(old.length > 0 ? [outdated("flavor, image or zone", old)] : []),
+  ];
+}
+
 /** A list leaves out hidden images, and those that others share with everybody. */
 async function findImage(session: Session, reference: string): Promise<Image> {
   const byId = isUuid(reference) ? await session.get("Glance", `images/${reference}`, image) : undefined;
   if (byId) return byId;
+  // Glance takes what stands before a colon for an operator.
+  const name = reference.includes(":") ? `eq:${reference}` : reference;
   const byName = (filter: object): Promise<Image[]> =>
-    session.list("Glance", "images", "images", image, { name: reference, ...filter });
+    session.list("Glance", "images", "images", image, { name, ...filter });
   const listedAnyway = await byName({});
   const some = listedAnyway.length > 0 ? listedAnyway : await byName({ visibility: "community" });
   return pick(

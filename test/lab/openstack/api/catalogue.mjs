@@ -43,7 +43,7 @@ export const flavors = [
   ...{ "OS-FLV-EXT-DATA:ephemeral": 0, "OS-FLV-DISABLED:disabled": false, "os-flavor-access:is_public": true },
 }));
 
-export const images = ["debian-12", "twin", "twin"].map((name, index) => ({
+export const images = ["debian-12", "twin", "twin", "ubuntu:24.04"].map((name, index) => ({
   ...{ id: `1a6e0000-0000-4000-8000-00000000000${index}`, name, status: "active", visibility: "public", tags: [] },
   ...{
     min_disk: 2,

@@ -4,11 +4,17 @@ import { refuse } from "./refusal.mjs";
 import { usageOf } from "./servers.mjs";
 import { matching } from "./tenancy.mjs";
 
+/** Glance takes what stands before the first colon of a name for an operator. */
+function filtered(query) {
+  const [, operator = "eq", name] = query.get("name")?.match(/^(?:([^:]*):)?(.*)$/s) ?? [];
+  if (operator !== "eq") refuse(400, "Unable to filter by unknown operator.");
+  return matching(images, new URLSearchParams({ ...Object.fromEntries(query), ...(name && { name }) }));
+}
+
 export function glance({ method, path, query }) {
   const [found, id] = `${method} ${path}`.match(/^GET \/v2\/images(?:\/([^/]+))?$/) ?? [];
   if (!found) refuse(404, "The resource could not be found.");
-  if (!id)
-    return [200, { images: matching(images, query).toReversed(), first: "/v2/images", schema: "/v2/schemas/images" }];
+  if (!id) return [200, { images: filtered(query).toReversed(), first: "/v2/images", schema: "/v2/schemas/images" }];
   return [200, images.find((image) => image.id === id) ?? refuse(404, `No image found with ID ${id}`)];
 }
 
