@@ -90,6 +90,19 @@ export interface Restore {
   readonly seconds: number;
 }
 
+/**
+ * Releases from March 2026 on look for a compressed snapshot at its absolute path inside the snapshot folder. For as
+ * long as `reset` runs, a link there leads that path back to the file.
+ */
+function withDetour(layout: Layout, path: string, reset: Script): Script {
+  if (!path.endsWith(".zip")) return reset;
+  const top = `/${path.split("/").find(Boolean)}`;
+  const link = `${layout.snapshotDir}${top}`;
+  return sh`(umask 077 && mkdir -p ${layout.snapshotDir} && ln -sfT ${top} ${link}) || true
+${reset}
+[ ! -L ${link} ] || rm -f ${link}`;
+}
+
 /** Makes this server the only member of a cluster with the snapshot's data, or leaves it with the data that it had. */
 export function restoreScript({ installation, join, snapshot, local, round, seconds }: Restore): Script {
   const { layout } = installation;
@@ -97,6 +110,7 @@ export function restoreScript({ installation, join, snapshot, local, round, seco
   const source = local
     ? ["--etcd-s3=false", `--cluster-reset-restore-path=${snapshotPath(layout, snapshot)}`]
     : [`--cluster-reset-restore-path=${snapshot}`];
+  const reset = sh`timeout ${Math.ceil(seconds)} ${layout.binary} server --cluster-reset ${source} >${log} 2>&1 </dev/null 9>&- || true`;
   // Releases differ in the exit status of a reset that worked, so only its message counts.
   // The snapshot may have another password for workers than ours, which is then stored as after a rotation.
   // After a reboot this step is repeated with no new look at the servers, so it undoes its own first try.
@@ -111,7 +125,7 @@ cat ${record.version} >${markerOf(layout)} 2>/dev/null || true
 ${setAside(layout)}
 rm ${markerOf(layout)}.undo
 ${installScript(installation, join)}
-timeout ${Math.ceil(seconds)} ${layout.binary} server --cluster-reset ${source} >${log} 2>&1 </dev/null 9>&- || true
+${withDetour(layout, snapshotPath(layout, snapshot), reset)}
 if grep -q 'membership has been reset' ${log}; then
 ${halt(layout)}
 : >${record.rotatingToken}

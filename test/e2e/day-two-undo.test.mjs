@@ -75,3 +75,14 @@ test("a restore that fails leaves the data, and taking it back with its token st
   assert.equal((await project.outputs()).token, token);
   await kubectl("get", "cm", "first");
 });
+
+test("a compressed snapshot is restored", async () => {
+  const server = distribution.name === "k3s" ? "--etcd-server=https://127.0.0.1:7443" : "";
+  const log = await on(a, `${distribution.binary} etcd-snapshot save --etcd-snapshot-compress ${server} 2>&1`);
+  const [, snapshot] = /Snapshot (\S+\.zip) saved/.exec(log);
+  const list = () => on(a, `ls ${distribution.dataDir}/server/db/snapshots | grep -v -- -${a.name}- || true`);
+  await kubectl("delete", "cm", "first");
+  succeeded(await declare([a], { restore: { snapshot } }).up());
+  await kubectl("get", "cm", "first");
+  assert.equal(await list(), "");
+});

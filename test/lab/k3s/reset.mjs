@@ -34,7 +34,7 @@ async function restore(server, given) {
   const path = config["etcd-s3"] ? await downloadSnapshot(server, given) : given;
   if (!existsSync(path)) throw new Error(`etcd: snapshot path does not exist: ${path}`);
   if (statSync(path).isDirectory()) throw new Error(`etcd: snapshot path must be a file, not a directory: ${path}`);
-  const snapshot = await unpackSnapshot(path);
+  const snapshot = await unpackSnapshot(server, path);
   const aside = `${folder}/db/etcd-old-${now()}`;
   renameSync(`${folder}/db/etcd`, aside);
   info(`Pre-restore etcd database moved to ${aside}`);

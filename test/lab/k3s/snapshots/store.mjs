@@ -1,6 +1,6 @@
 // Taking, listing and deleting snapshots, after pkg/etcd/snapshot.go and snapshot_handler.go upstream.
 import { execFile } from "node:child_process";
-import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { promisify } from "node:util";
 import { error, info, warning } from "../log.mjs";
@@ -104,8 +104,11 @@ export async function downloadSnapshot(server, name) {
   return path;
 }
 
-export async function unpackSnapshot(path) {
+/** Older releases open the path as it is. Those from March 2026 on put the snapshot folder before it. This asks for both. */
+export async function unpackSnapshot(server, path) {
   if (!path.endsWith(".zip")) return path;
+  const joined = join(openFolder(server, server.config).path, path);
+  if (!existsSync(joined)) throw new Error(`open ${joined}: no such file or directory`);
   const folder = `/run/${program}-restore`;
   rmSync(folder, { recursive: true, force: true });
   await zipfile("-e", path, folder);
