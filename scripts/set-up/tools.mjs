@@ -7,7 +7,7 @@ const packages = ["nodejs=22", "pulumi-core", "etcd", "kubernetes-server=1.34", 
 
 export const haveTools = () => existsSync(join(toolsBin, "pulumi"));
 
-function fetchInto(folder, names) {
+export function fetchInto(folder, names) {
   return once(basename(folder), names, `fetching ${names.join(", ")} from conda-forge`, async () => {
     rmSync(folder, { recursive: true, force: true });
     await run("micromamba", ["create", "-y", "-q", "-p", folder, "--override-channels", "-c", "conda-forge", ...names]);

@@ -11,7 +11,7 @@ const LONG = e2e(
 
 /** With these a run would not fit CI's 25 minutes on two cores. The end-to-end tests drive the same stand-ins. */
 const isExtended = (file) =>
-  e2e("faults day-two-servers day-two-upkeep day-two-undo machines").includes(file) ||
+  e2e("faults day-two-servers day-two-upkeep day-two-undo machines install-ways").includes(file) ||
   /\/(stand-in|controller)\.test\.mjs$/.test(file);
 
 export const needsLab = (file) => /^test\/(lab|e2e)\//.test(file);

@@ -8,6 +8,7 @@ export const labSource = join(repository, "test/lab");
 export const cache = join(repository, ".lab");
 export const tools = join(cache, "tools");
 export const toolsBin = join(tools, "bin");
+export const nodeFolder = (version) => join(cache, `node-${version}`);
 export const minio = join(cache, "minio");
 export const debianRoot = join(cache, "debian");
 export const keystoneRoot = join(cache, "keystone");
