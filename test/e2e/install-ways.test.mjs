@@ -38,6 +38,10 @@ for (const [name, [file, module, resolution]] of Object.entries(compilers)) {
   });
 }
 
+test("the declaration files compile with the settings of `pulumi new typescript`, which checks them", async () => {
+  succeeded(await inProject(ways[0], "node_modules/.bin/tsc", "--noEmit"));
+});
+
 test("ESM sees each name that CommonJS does", async () => {
   const script = `const require = (await import("node:module")).createRequire(process.cwd() + "/");
     for (const path of ["", "/automation", "/testing", "/hetzner", "/openstack"]) {

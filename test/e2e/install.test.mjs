@@ -39,8 +39,8 @@ test("its command runs", async () => {
   assert.match(succeeded(await inProject(way, "node_modules/.bin/kubewright", "--help")).stdout, /doctor/);
 });
 
-test("the program compiles, and so do the declaration files that it reaches", async () => {
-  succeeded(await inProject(way, "node_modules/.bin/tsc", "--noEmit"));
+test("the program compiles", async () => {
+  succeeded(await inProject(way, "node_modules/.bin/tsc", "--noEmit", "--skipLibCheck"));
 });
 
 relay([way]);

@@ -52,7 +52,7 @@ export const ways = [
     name: "npm-tarball-typescript",
     manager: "npm",
     source: "tarball",
-    // The settings are those that `pulumi new typescript` chooses, so the declaration files are checked too.
+    // The settings are those that `pulumi new typescript` chooses.
     files: (library) => ({
       "package.json": {
         main: "index.ts",

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
+import { parse } from "yaml";
 import { eventually, on } from "../hosts.mjs";
 import { succeeded } from "../project.mjs";
 import { particularsOf } from "./site.mjs";
@@ -26,6 +27,14 @@ function brought(text, particulars) {
       .replace(TIME, (time) => new Date(Date.parse(time) + age).toISOString())
       .replace(/\{\{([\w -]+)\}\}/g, (_, name) => particulars[name] ?? assert.fail(`no ${name} is known`)),
   );
+}
+
+/** The recording has its secrets in plain text, and the engine encrypts them with this stack's key. */
+async function importInto(project, state) {
+  const { secretsprovider: url, encryptedkey } = parse(readFileSync(join(project.folder, "Pulumi.test.yaml"), "utf8"));
+  const deployment = { ...state.deployment, secrets_providers: { type: "cloud", state: { url, encryptedkey } } };
+  writeFileSync(join(project.folder, "state.json"), JSON.stringify({ ...state, deployment }));
+  succeeded(await project.pulumi("stack", "import", "--file", "state.json"));
 }
 
 /** Gives the program that the state belongs to. */
@@ -55,8 +64,6 @@ export async function replay(file, distribution, [server, ...workers], project) 
     input: JSON.stringify({ apiVersion: "v1", kind: "List", items: program.controlPlane.manifests }),
   });
 
-  state.deployment.secrets_providers = JSON.parse(await project.state()).deployment.secrets_providers;
-  writeFileSync(join(project.folder, "state.json"), JSON.stringify(state));
-  succeeded(await project.pulumi("stack", "import", "--file", "state.json"));
+  await importInto(project, state);
   return program;
 }
