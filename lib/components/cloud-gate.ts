@@ -13,6 +13,18 @@ export interface Applicant {
   readonly findings: () => Promise<Diagnostic[]>;
 }
 
+/** The gate tests what any of the controllers will need. */
+function controllerOf(applicants: readonly Applicant[]): Applicant["controller"] {
+  const wishes = applicants.flatMap(({ controller }) => (controller ? [controller.csi] : []));
+  return wishes.length === 0 ? undefined : { csi: pulumi.all(wishes).apply((all) => all.includes(true)) };
+}
+
+/** One setting for the clusters that share the gate. */
+const agreed = (settings: unknown[], rule: "strictestPreflight" | "longestConnect"): unknown =>
+  settings.length < 2
+    ? settings[0]
+    : pulumi.all(settings).apply(async (known) => (await import("../spec/strictest.js"))[rule](known));
+
 /** The CloudCredentials resource for all that the program asks of one cloud in one go. */
 export class CloudGate {
   readonly resource: Child;
@@ -39,9 +51,19 @@ export class CloudGate {
           preview,
           watched: applicants.then((all) => all.length > 0),
         },
-        subject: applicants.then((all) => cloud.checkSubject(all.find(({ controller }) => controller)?.controller)),
-        preflight: applicants.then((all) => all[0]?.preflight),
-        timeouts: applicants.then((all) => all[0]?.timeouts),
+        subject: applicants.then((all) => cloud.checkSubject(controllerOf(all))),
+        preflight: applicants.then((all) =>
+          agreed(
+            all.map((one) => one.preflight),
+            "strictestPreflight",
+          ),
+        ),
+        timeouts: applicants.then((all) =>
+          agreed(
+            all.map((one) => one.timeouts),
+            "longestConnect",
+          ),
+        ),
         // At preview each pool's own gate runs, and reports these.
         findings: applicants.then(async (all) =>
           preview ? [] : (await Promise.all(all.map(({ findings }) => findings()))).flat(),
