@@ -27,11 +27,15 @@ export class Redactor {
     );
   }
 
+  /** Without secrets or control sequences. Taking out a colour code can join the halves of a secret. */
+  plain(text: string): string {
+    return this.clean(printable(this.clean(text)));
+  }
+
   /** The end of some output, fit to be quoted in a diagnostic. */
   tail(text: string, lines = 12): string {
     const end = (text.match(/[^\n]+/g) ?? []).slice(-SEARCHED.lines).map((line) => line.slice(0, SEARCHED.columns));
-    // Taking out a colour code can join the halves of a secret.
-    return this.clean(printable(this.clean(end.join("\n"))))
+    return this.plain(end.join("\n"))
       .split(/\r?\n/)
       .filter((line) => line.trim() !== "")
       .slice(-lines)

@@ -124,8 +124,8 @@ export class Remote {
   /** Sends bytes into a file of the login user's, with no terminal or sudo in their way, and gives its path. */
   async upload(bytes: () => NodeJS.ReadableStream, seconds: number): Promise<string> {
     const path = `/var/tmp/kubewright-${randomBytes(12).toString("hex")}`;
-    // An interrupted run looks like the end of the bytes, but leaves nobody to read standard error.
-    const script = sh`umask 077; rm -f ${path}; set -C; cat >${path} && (echo >&2) || { rm -f ${path}; exit 1; }`;
+    // An interrupted run looks like the end of the bytes, but sshd then closes standard error too.
+    const script = sh`umask 077; rm -f ${path}; set -C; cat >${path} && sleep 0.3 && (echo >&2) || { rm -f ${path}; exit 1; }`;
     const result = await this.exec({
       command: `/bin/sh -c ${quote(script.source)}`,
       stdin: bytes,

@@ -3,13 +3,13 @@ import { LogRequest, LogSeverity } from "@pulumi/pulumi/proto/engine_pb";
 import type { Diagnostic } from "../diagnostics/diagnostic";
 import { eventLine } from "../diagnostics/event";
 import { format, printable } from "../diagnostics/format";
+import { engineAddress } from "./engine-watch";
 
 const SEVERITIES = { error: LogSeverity.ERROR, warning: LogSeverity.WARNING, info: LogSeverity.INFO };
 const MS_BETWEEN_DETAILS = 3000;
 
 function engine(): ReturnType<typeof pulumi.runtime.getEngine> {
-  // The engine passes its address to a provider as an argument, and the SDK's dynamic provider drops it.
-  const address = process.argv.slice(2).find((argument) => /^127\.0\.0\.1:\d+$/.test(argument));
+  const address = engineAddress();
   if (address !== undefined && !pulumi.runtime.getEngine()) {
     // The user's own dynamic providers share this process, so the other settings stay as the SDK reads them.
     const {

@@ -26,7 +26,7 @@ export class Failure extends Error {
     const explained = thrown instanceof DiagnosticError;
     const text = explained
       ? thrown.diagnostics.map(format).join("\n\n")
-      : fleet.redactor.clean(thrown instanceof Error ? (thrown.stack ?? thrown.message) : messageOf(thrown));
+      : fleet.redactor.plain(thrown instanceof Error ? (thrown.stack ?? thrown.message) : messageOf(thrown));
     super(`\n${text}`);
     this.stack = "";
   }

@@ -4,6 +4,7 @@ import fc from "fast-check";
 import { DiagnosticError, error } from "../../lib/diagnostics/diagnostic";
 import { format, printable, printableJson } from "../../lib/diagnostics/format";
 import { Redactor } from "../../lib/diagnostics/redact";
+import { Failure } from "../../lib/resources/operation";
 
 function knowing(...secrets) {
   const redactor = new Redactor();
@@ -61,7 +62,13 @@ test("no terminal control sequence or Pulumi colour tag gets through", () => {
     const text = parts.join("");
     const found = error("host/sudo", text, text, { host: text });
     const json = printableJson({ [text]: found }, 2);
-    for (const shown of [format(found), new DiagnosticError(found).message, knowing().tail(text), json])
+    for (const shown of [
+      new Failure(new Error(text)).message,
+      format(found),
+      new DiagnosticError(found).message,
+      knowing().tail(text),
+      json,
+    ])
       assert.doesNotMatch(shown, /[^\P{Cc}\n\t]|[\u202e\u2067\u200f\u061c\u2028]|<\{%/u);
     assert.deepEqual(JSON.parse(json), { [text]: found });
   });

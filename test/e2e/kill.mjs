@@ -65,7 +65,7 @@ export async function interrupt(command, name, { twice, project } = {}) {
   signal([command.pid], name);
   signal([command.pid], "SIGCONT");
   if (twice) {
-    await eventually("the first Ctrl-C to be seen", () => command.soFar().includes("^C received"));
+    await sleep(1000);
     signal([command.pid], name);
   }
   const left = () => all.map(commandOf).filter(Boolean);

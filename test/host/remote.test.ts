@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { PassThrough } from "node:stream";
 import { test } from "node:test";
 import { format } from "../../lib/diagnostics/format";
 import { Fleet } from "../../lib/host/fleet";
@@ -90,6 +91,21 @@ ${interruptible(sh`sh -c 'echo $$ >"$0.new"; mv "$0.new" "$0"; exec sleep 100' $
   assert.ok(!isRunning(readFileSync(pid, "utf8").trim()));
   writeFileSync(go, "");
   await until(() => existsSync(changed));
+});
+
+test("an upload that is interrupted leaves no file", asRoot, async () => {
+  const sshd = await startSshd();
+  const [sender, { remote }] = await Promise.all([runOn(sshd), runOn(sshd)]);
+  const text = fresh("the first bytes");
+  const found = sh`grep -qsF ${text} /var/tmp/kubewright-*`;
+  await remote.run({ name: "make the folder", script: sh`mkdir -p /var/tmp` });
+  const bytes = new PassThrough();
+  bytes.write(text);
+  const upload = failureOf(sender.remote.upload(() => bytes, 60));
+  await remote.run({ name: "see it come", script: sh`until ${found}; do sleep 0.05; done`, seconds: 20 });
+  await sender.fleet.close();
+  await upload;
+  await remote.run({ name: "see it go", script: sh`while ${found}; do sleep 0.05; done`, seconds: 20 });
 });
 
 test("a wait that is heard keeps its output, its errors and its status", asRoot, async () => {
