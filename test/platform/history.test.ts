@@ -1,8 +1,12 @@
 // What the gate makes of the options on a cluster that has a past.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { foresee } from "../../lib/cluster/gate/foresee";
+import { cloudCredentials } from "../../lib/resources/cloud-credentials";
 import { digestOf } from "../../lib/spec/token";
+import { scratch } from "./certificates";
 import { distributions, installed, later, servers, VERSIONS, workers } from "./gate";
 
 const warnings = ({ diagnostics }) => diagnostics.flatMap(({ severity, code }) => (severity === "warning" ? code : []));
@@ -59,12 +63,17 @@ for (const name of distributions) {
     assert.doesNotMatch(text, /Put them in `config`/);
   });
 
-  test(`${name}: a cloud's gate leaves what depends on a pool's past to the pool's own`, async () => {
+  test(`${name}: a cloud's gate leaves what depends on a pool's past to the pool's own`, async (t) => {
+    const inspector = join(scratch(), "inspector.cjs");
+    writeFileSync(inspector, "exports.inspector = { check: async () => [], find() {} };");
     const codes = async (args, source, firstRun) => {
       const machines = [{ host: "192.168.1.20" }];
       const all = { distribution: name, version: VERSIONS[name], ssh: { configFile: false }, machines, ...args };
-      const found = await foresee([{ pool: "cp", role: "server", args: all, source }]);
-      return found.filter(({ ifNew }) => firstRun || !ifNew).map(({ code }) => code);
+      const findings = await foresee([{ pool: "cp", role: "server", args: all, source }]);
+      const spec = { resource: "cloud", inspector, preview: false, watched: true };
+      const { mock } = t.mock.method(console, "error", () => {});
+      await cloudCredentials.check(firstRun ? {} : { spec: { errors: 0 } }, { spec, subject: {}, findings });
+      return mock.calls.map(({ arguments: [text] }) => text.split(" ")[0]);
     };
     const args = { config: { "no-deploy": "traefik" }, restore: { snapshot: "old" }, labels: { a: "b c" } };
     assert.deepEqual((await codes(args, {}, true)).sort(), [
