@@ -45,7 +45,8 @@ export function createSystem(upper, hostname) {
   return { place, write };
 }
 
-export async function createDisk(upper, hostname) {
+/** `hostKeys` has the bits of each type of key. Returns the means to add more. */
+export async function createDisk(upper, hostname, hostKeys = { ed25519: "256", ecdsa: "256", rsa: "1024" }) {
   const { place, write } = createSystem(upper, hostname);
   write("etc/cloud/cloud-init.disabled", "");
   symlinkSync("/dev/null", place("etc/systemd/system-generators/cloud-init-generator"));
@@ -59,8 +60,9 @@ export async function createDisk(upper, hostname) {
     for (const path of ["", ".ssh", ".ssh/authorized_keys"]) chownSync(join(upper, home, path), id, id);
   }
 
-  for (const [type, bits] of Object.entries({ ed25519: "256", ecdsa: "256", rsa: "1024" })) {
+  for (const [type, bits] of Object.entries(hostKeys)) {
     const file = place(`etc/ssh/ssh_host_${type}_key`);
     await succeed("ssh-keygen", ["-q", "-t", type, "-b", bits, "-N", "", "-C", `root@${hostname}`, "-f", file]);
   }
+  return { place, write };
 }

@@ -1,0 +1,81 @@
+// From samples to the figures that `--json` prints.
+import { availableParallelism, cpus, totalmem } from "node:os";
+import { MOST_FULL_WORKERS, SERVERS } from "./plan.mjs";
+
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const known = (values) => values.filter(Number.isFinite);
+const rounded = (value) => (Number.isFinite(value) ? Number(value.toFixed(3)) : null);
+const worst = (values) => rounded(Math.max(...known(values)));
+const mapValues = (object, map) =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, map(value, key)]));
+
+function median(values) {
+  const sorted = known(values).sort((a, b) => a - b);
+  return (sorted[Math.floor((sorted.length - 1) / 2)] + sorted[Math.floor(sorted.length / 2)]) / 2;
+}
+
+const spread = (values) => ({
+  median: rounded(median(values)),
+  min: rounded(Math.min(...values)),
+  max: rounded(Math.max(...values)),
+  runs: values.length,
+});
+
+function secondsOf(samples) {
+  const timed = Object.entries(samples).filter(([, [first]]) => "seconds" in first);
+  return mapValues(Object.fromEntries(timed), (runs) => ({
+    ...spread(runs.map(({ seconds }) => seconds)),
+    cpu: mapValues(runs[0].cpu ?? {}, (_, role) => rounded(median(runs.map(({ cpu }) => cpu[role])))),
+  }));
+}
+
+function ofSize(samples, workers) {
+  const seconds = secondsOf(samples);
+  const time = (name) => seconds[name]?.median;
+  const { firstUp = [], noopPreview = [], bastionPreview = [], state = [], engineFloorState = [] } = samples;
+  const ours = Object.values(samples).flatMap((runs) => runs.filter(({ connections }) => connections));
+  return {
+    lightHosts: workers > MOST_FULL_WORKERS,
+    upOverFloor: rounded(time("firstUp") / (time("engineFloorUp") + time("hostsFloor"))),
+    noopPreviewOverFloor: rounded(time("noopPreview") / time("engineFloorPreview")),
+    connectionsPerHost: worst(ours.flatMap(({ connections }) => connections)),
+    commandsPerWorker: worst(firstUp.flatMap(({ commands }) => commands.slice(SERVERS))),
+    commandsOnServers: worst(firstUp.map(({ commands }) => sum(commands.slice(0, SERVERS)))),
+    noopConnections: worst(noopPreview.map(({ connections }) => sum(connections))),
+    bastionConnections: worst(bastionPreview.map(({ connections }) => connections.at(-1))),
+    peakMiB: worst(ours.map(({ peakMiB }) => peakMiB)),
+    stateKiBPerWorker: worst(state.map(({ kiB }) => kiB)),
+    indentedStateKiBPerWorker: worst(state.map(({ indentedKiB }) => indentedKiB)),
+    engineFloorStateKiBPerWorker: worst(engineFloorState.map(({ kiB }) => kiB)),
+    seconds,
+  };
+}
+
+/** A figure that has a value at several sizes is the worst of them. One that was not measured is null. */
+export function figuresOf({ any, ...bySize }) {
+  const sizes = mapValues(bySize, (samples, workers) => ofSize(samples, Number(workers)));
+  const seconds = secondsOf(any);
+  const overSizes = (key) => worst(Object.values(sizes).map((size) => size[key]));
+  const ratio = (above, below) => rounded(above?.median / below?.median);
+  return {
+    upOverFloor: overSizes("upOverFloor"),
+    noopPreviewOverFloor: overSizes("noopPreviewOverFloor"),
+    preview20Over1: ratio(seconds.preview20, seconds.preview1),
+    connectionsPerHost: overSizes("connectionsPerHost"),
+    commandsPerWorker: overSizes("commandsPerWorker"),
+    noopConnections: overSizes("noopConnections"),
+    time200Over20: ratio(sizes[200]?.seconds.firstUp, sizes[20]?.seconds.firstUp),
+    peakMiB: overSizes("peakMiB"),
+    stateKiBPerWorker: overSizes("stateKiBPerWorker"),
+    importOverPulumi: ratio(seconds.importOurs, seconds.importPulumi),
+    roundTripMs: spread((any.roundTrip ?? []).map(({ milliseconds }) => milliseconds)),
+    machine: {
+      cpu: cpus()[0].model,
+      cores: availableParallelism(),
+      memoryGiB: Math.round(totalmem() / 2 ** 30),
+      node: process.version,
+    },
+    seconds,
+    sizes,
+  };
+}

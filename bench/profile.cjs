@@ -1,0 +1,21 @@
+// Preloaded with --profile. The engine kills a provider, so its profile is not left to the end: one is written every 5 s.
+const { mkdirSync, writeFileSync } = require("node:fs");
+const { Session } = require("node:inspector");
+
+const role = /cmd\/run/.test(process.argv[1]) ? "program" : /pulumi-resource/.test(process.argv[1]) && "provider";
+if (role) {
+  const session = new Session();
+  let part = 0;
+  const save = () => {
+    session.post("Profiler.stop", (_error, { profile }) =>
+      writeFileSync(`${process.env.BENCH_PROFILE}/${role}-${part++}.cpuprofile`, JSON.stringify(profile)),
+    );
+    session.post("Profiler.start");
+  };
+  mkdirSync(process.env.BENCH_PROFILE, { recursive: true });
+  session.connect();
+  session.post("Profiler.enable");
+  session.post("Profiler.start");
+  setInterval(save, 5000).unref();
+  process.on("exit", save);
+}

@@ -1,0 +1,48 @@
+import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { repository, state } from "../test/lab/paths.mjs";
+
+/** A project with one of the programs in programs/, and a `file://` backend of its own. */
+export class Stack {
+  /** With `profile`, each command leaves CPU profiles of its program and provider in that folder. */
+  static async create(operator, program, profile) {
+    const folder = mkdtempSync(join(state, `${program}-`));
+    for (const name of ["node_modules", "backend"]) mkdirSync(join(folder, name));
+    symlinkSync(repository, join(folder, "node_modules/pulumi-kubewright"));
+    symlinkSync(join(repository, "node_modules/@pulumi"), join(folder, "node_modules/@pulumi"));
+    copyFileSync(join(import.meta.dirname, "programs", `${program}.cjs`), join(folder, "index.js"));
+    writeFileSync(join(folder, "package.json"), "{}");
+    writeFileSync(join(folder, "Pulumi.yaml"), "name: bench\nruntime: { name: nodejs, options: { typescript: false } }\n");
+    const stack = Object.assign(new Stack(), { operator, folder, profile });
+    await stack.pulumi("stack", "init", "dev", "--secrets-provider=hashivault://lab");
+    return stack;
+  }
+
+  declare(settings) {
+    writeFileSync(join(this.folder, "settings.json"), JSON.stringify(settings));
+    return this;
+  }
+
+  pulumi(...args) {
+    const profiling = this.profile && {
+      NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "profile.cjs"))}`,
+      BENCH_PROFILE: join(this.profile, `${Date.now()}-${args[0]}`),
+    };
+    return this.operator.time(["pulumi", "--non-interactive", "--color=never", ...args], {
+      cwd: this.folder,
+      env: { PULUMI_BACKEND_URL: pathToFileURL(join(this.folder, "backend")).href, ...profiling },
+    });
+  }
+
+  preview = (...flags) => this.pulumi("preview", ...flags);
+  up = (...flags) => this.pulumi("up", "--yes", "--skip-preview", ...flags);
+  refresh = () => this.pulumi("refresh", "--yes", "--skip-preview");
+  destroy = () => this.pulumi("destroy", "--yes", "--skip-preview");
+
+  /** The checkpoint as the backend has written it. */
+  checkpoint() {
+    const text = readFileSync(join(this.folder, "backend/.pulumi/stacks/bench/dev.json"), "utf8");
+    return { text, resources: JSON.parse(text).checkpoint.latest.resources };
+  }
+}

@@ -1,0 +1,35 @@
+// Samples what the processes of one Pulumi command use, from /proc.
+import { readdirSync, readFileSync } from "node:fs";
+
+const SAMPLE_MS = 200;
+const TICKS_A_SECOND = 100;
+const ROLES = { provider: /pulumi-resource-pulumi-nodejs/, program: /cmd\/run/, engine: /^pulumi\0/ };
+
+const read = (path) => readFileSync(`/proc/${path}`, "utf8");
+const childrenOf = (pid) =>
+  readdirSync(`/proc/${pid}/task`).flatMap((task) => read(`${pid}/task/${task}/children`).match(/\d+/g) ?? []);
+
+/** `end` gives the CPU seconds of each role up to the last sample, and the provider's peak resident memory. */
+export function watchUsage(root) {
+  const cpu = {};
+  let peakMiB;
+  const sample = (pid) => {
+    try {
+      const command = read(`${pid}/cmdline`);
+      const role = Object.keys(ROLES).find((name) => ROLES[name].test(command));
+      const [user, system] = read(`${pid}/stat`).split(") ")[1].split(" ").slice(11, 13).map(Number);
+      if (role) cpu[role] = (user + system) / TICKS_A_SECOND;
+      if (role === "provider") peakMiB = Number(/VmHWM:\s*(\d+)/.exec(read(`${pid}/status`))?.[1] / 1024) || peakMiB;
+      else if (role !== "program" && (role || pid !== root)) childrenOf(pid).forEach(sample);
+    } catch (error) {
+      if (!["ENOENT", "ESRCH"].includes(error.code)) throw error;
+    }
+  };
+  const timer = setInterval(() => sample(root), SAMPLE_MS);
+  return {
+    end() {
+      clearInterval(timer);
+      return { cpu, peakMiB };
+    },
+  };
+}
