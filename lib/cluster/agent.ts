@@ -1,6 +1,4 @@
 import { DiagnosticError, error, warning } from "../diagnostics/diagnostic";
-import { distributions } from "../distributions";
-import { toYaml } from "../distributions/config";
 import { repointScript, revisionOf } from "../host/install";
 import { isExpiring } from "../host/observe";
 import { type Node, ownerOf } from "../spec/node";
@@ -11,10 +9,27 @@ import { awaitReturn, register } from "./readiness";
 import type { Rollout } from "./rollout";
 import { diagnosticsOf, isGone, reach, type Run, whereOf } from "./run";
 import { layoutOf, uninstall } from "./staging";
-import { installationOf, observe, start, whileRunning } from "./start";
+import { installationOf, joinFileOf, observe, start, whileRunning } from "./start";
 
 /** Kubernetes marks a silent node as not Ready after 50 s. */
 const SECONDS_TO_BE_MISSED = 70;
+
+/** A guest can watch only with the credentials that its start gives it. */
+async function startAgent(run: Run, api: ClusterApi, node: Node): Promise<void> {
+  const work = async (): Promise<void> => {
+    await start(run, node, await api.entry("agent"));
+    await register(run, api, node);
+  };
+  await (node.join ? work() : api.watch.during(work));
+}
+
+/** Starts a machine that has just been seen to hold no node. False where its name has a past, which takes a closer look. */
+export async function joinNewAgent(run: Run, api: ClusterApi, node: Node): Promise<boolean> {
+  if (node.join) return false;
+  const [unused] = await Promise.all([api.isUnused(node), api.entry("agent")]);
+  if (unused) await startAgent(run, api, node);
+  return unused;
+}
 
 /**
  * Brings a worker from any state to joined, with the wanted config. It restarts nothing that is already right.
@@ -31,10 +46,7 @@ export async function joinAgent(run: Run, api: ClusterApi, node: Node, rollout: 
   ]);
   rollout.holdFor(node, seen);
   const [state, object] = await seen;
-  const restart = async (): Promise<void> => {
-    await start(run, node, node.join ? { kind: "join", ...node.join } : await api.entry("agent"));
-    await register(run, api, node);
-  };
+  const restart = (): Promise<void> => startAgent(run, api, node);
   const installedAs = state.nodeName ?? (adopted && state.authority ? nodeName : undefined);
   // After a restore, the name may be that of the machine which had it when the snapshot was taken.
   const taken = object !== undefined && (machineOfObject(object) ?? machineId) !== machineId;
@@ -77,8 +89,7 @@ async function awaitNameFree(run: Run, api: ClusterApi, node: Node, object: Node
 
 /** A running worker follows the servers by itself. One that starts asks the server that it joined through. */
 export async function repointAgent(run: Run, api: ClusterApi, node: Node): Promise<void> {
-  const entry = node.join ? ({ kind: "join", ...node.join } as const) : await api.entry("agent");
-  const script = repointScript(layoutOf(node), toYaml(distributions[node.distribution].joinConfig(node, entry)));
+  const script = repointScript(layoutOf(node), joinFileOf(node, await api.entry("agent")));
   try {
     await (await reach(run, node)).run({ name: "name a server that is alive", script });
   } catch (thrown) {

@@ -14,10 +14,11 @@ export const CORDONED = "kubewright/cordoned";
 
 const strings = z.record(z.string(), z.string()).default({});
 
+// `metadata` and `spec` are kept whole, since they may be written back.
 export const nodeObject = z.object({
-  metadata: z.object({ name: z.string(), resourceVersion: z.string(), labels: strings, annotations: strings }),
+  metadata: z.looseObject({ name: z.string(), resourceVersion: z.string(), labels: strings, annotations: strings }),
   spec: z
-    .object({
+    .looseObject({
       unschedulable: z.boolean().optional(),
       taints: z.array(z.looseObject({ key: z.string(), value: z.string().optional(), effect: z.string() })).default([]),
     })
@@ -62,8 +63,17 @@ const managed = z
   .object({ labels: z.array(z.string()), taints: z.array(z.string()) })
   .catch({ labels: [], taints: [] });
 
+interface Decoration {
+  readonly metadata: {
+    readonly resourceVersion: string;
+    readonly labels: Record<string, string | null>;
+    readonly annotations: Record<string, string | null>;
+  };
+  readonly spec: object;
+}
+
 /** The merge patch that gives a Node the wanted labels and taints, and lifts our cordon. It fails if somebody changed the Node meanwhile. */
-export function decoration(object: NodeObject, node: Node): object {
+export function decoration(object: NodeObject, node: Node): Decoration {
   const before = managed.parse(parseJson(object.metadata.annotations[MANAGED] ?? ""));
   const taints = node.taints.flatMap((text): Taint[] => [parseTaint(text) ?? []].flat());
   const ours = new Set([...before.taints, ...taints.map(taintId)]);
@@ -86,5 +96,24 @@ export function decoration(object: NodeObject, node: Node): object {
       // A guest may not change its taints. It gets them when it registers.
       ...(node.join ? {} : { taints: [...object.spec.taints.filter((taint) => !ours.has(taintId(taint))), ...taints] }),
     },
+  };
+}
+
+const merged = (fields: object, patch: object): object =>
+  Object.fromEntries(Object.entries({ ...fields, ...patch }).filter(([, value]) => value !== null));
+
+/** The whole Node as that patch leaves it. The API keeps its status and its managed fields where they are left out. */
+export function decorated(object: NodeObject, node: Node): object {
+  const { metadata, spec } = decoration(object, node);
+  return {
+    apiVersion: "v1",
+    kind: "Node",
+    metadata: {
+      ...object.metadata,
+      managedFields: undefined,
+      labels: merged(object.metadata.labels, metadata.labels),
+      annotations: merged(object.metadata.annotations, metadata.annotations),
+    },
+    spec: merged(object.spec, spec),
   };
 }

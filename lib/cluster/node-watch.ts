@@ -18,11 +18,12 @@ interface Waiter {
   readonly reject: (reason: unknown) => void;
 }
 
-/** One watch on the cluster's Nodes for all who wait on one. It runs only while somebody waits. */
+/** One watch on the cluster's Nodes for all who wait on one. It runs only while somebody waits, or is about to. */
 export class NodeWatch {
   private readonly waiters = new Set<Waiter>();
   private seen = new Map<string, NodeObject>();
   private running?: AbortController;
+  private holders = 0;
 
   /** `connect` is asked again after a failure, when another server may have to serve. */
   constructor(private readonly connect: (afresh: boolean) => Promise<Kubectl>) {}
@@ -34,9 +35,7 @@ export class NodeWatch {
       const leave = (): void => {
         clearTimeout(timer);
         this.waiters.delete(waiter);
-        if (this.waiters.size > 0) return;
-        this.running?.abort();
-        this.running = undefined;
+        if (this.holders === 0 && this.waiters.size === 0) this.stop();
       };
       const finish = (): void => {
         leave();
@@ -56,8 +55,34 @@ export class NodeWatch {
       };
       this.waiters.add(waiter);
       if (this.running) waiter.notify(this.seen.get(name));
-      else void this.watch((this.running = new AbortController()).signal);
+      else this.begin();
     });
+  }
+
+  /** Keeps the watch open for work that will wait on it. Each new watch would begin by sending every Node. */
+  async during(work: () => Promise<void>): Promise<void> {
+    this.holders += 1;
+    if (!this.running) this.begin();
+    try {
+      await work();
+    } finally {
+      if ((this.holders -= 1) === 0 && this.waiters.size === 0) this.stop();
+    }
+  }
+
+  /** The Node as the watch has it, where that is a later version. A wrong guess costs only a conflict. */
+  newest(object: NodeObject): NodeObject {
+    const seen = this.seen.get(object.metadata.name);
+    return seen && Number(seen.metadata.resourceVersion) > Number(object.metadata.resourceVersion) ? seen : object;
+  }
+
+  private begin(): void {
+    void this.watch((this.running = new AbortController()).signal);
+  }
+
+  private stop(): void {
+    this.running?.abort();
+    this.running = undefined;
   }
 
   private async watch(signal: AbortSignal): Promise<void> {
@@ -94,7 +119,10 @@ export class NodeWatch {
       } catch (thrown) {
         if (signal.aborted) return;
         if ((failures += 1) < FAILURES_BEFORE_GIVING_UP) await sleep(failures * 1000);
-        else for (const waiter of [...this.waiters]) waiter.reject(thrown);
+        else {
+          this.stop();
+          for (const waiter of [...this.waiters]) waiter.reject(thrown);
+        }
       }
     }
   }

@@ -123,9 +123,9 @@ export async function awaitUsable(
 /** Warns of nodes that joined in an earlier run and are down now. They must not block the run that replaces them. */
 export async function reportUnusable(run: Run, api: ClusterApi, nodes: readonly Node[]): Promise<void> {
   if (nodes.length === 0 || !api.traits.hasNetwork) return;
-  const objects = await api.nodes();
+  const objects = new Map((await api.nodes()).map((object) => [object.metadata.name, object]));
   for (const node of nodes) {
-    const object = objects.find(({ metadata }) => metadata.name === node.survey.nodeName);
+    const object = objects.get(node.survey.nodeName);
     if (object && isReady(object) && !hasTaint(object, UNINITIALIZED)) continue;
     const observed = `Node ${node.survey.nodeName} joined earlier, and is not usable now: ${whyNot(object, node)}`;
     run.report(

@@ -34,6 +34,10 @@ export function installationOf(node: Node, token?: string): Installation {
   };
 }
 
+/** The drop-in that tells a node how to get into its cluster. */
+export const joinFileOf = (node: Node, entry: Entry): string =>
+  toYaml(distributions[node.distribution].joinConfig(node, entry));
+
 export async function observe(run: Run, node: Node): Promise<ServiceState> {
   const remote = await reach(run, node);
   return parseState(
@@ -72,9 +76,9 @@ export async function start(
     script: startScript({
       installation,
       clusterId: node.clusterId,
-      join: toYaml(distribution.joinConfig(node, entry)),
+      join: joinFileOf(node, entry),
       // A founder that kept its order to found would start a second cluster if it ever lost its data.
-      joinAfterwards: entry.kind === "found" ? toYaml(distribution.joinConfig(node, { kind: "stay" })) : undefined,
+      joinAfterwards: entry.kind === "found" ? joinFileOf(node, { kind: "stay" }) : undefined,
       restoreRound,
       founds: entry.kind === "found",
       seconds,

@@ -59,7 +59,9 @@ function byApi(run: Run, nodes: readonly Node[]): [ClusterApi, Node[]][] {
   const groups = new Map<ClusterApi, Node[]>();
   for (const node of nodes) {
     const api = apiFor(run, node);
-    groups.set(api, [...(groups.get(api) ?? []), node]);
+    const group = groups.get(api) ?? [];
+    group.push(node);
+    groups.set(api, group);
   }
   return [...groups];
 }
@@ -102,8 +104,8 @@ export const readiness: Handler<Inputs> = {
     const held =
       before && z.object({ ready: z.literal(true) }).safeParse(results.result).success ? before.inputs : undefined;
     const usable = new Set(held?.nodes.map((node) => startOf(node, held)));
-    const old = now.nodes.filter((node) => usable.has(startOf(node, now)));
-    const started = now.nodes.filter((node) => !old.includes(node));
+    const [old, started]: [Node[], Node[]] = [[], []];
+    for (const node of now.nodes) (usable.has(startOf(node, now)) ? old : started).push(node);
     await allOf(byApi(run, started).map(([api, nodes]) => awaitUsable(run, api, nodes, now.controller)));
     await warnOfUnusable(run, old);
 
