@@ -96,12 +96,6 @@ export function expiryOfKubeconfig(kubeconfig: string): string | undefined {
   return certificate === undefined ? undefined : expiryOf(certificate);
 }
 
-/** The cluster's CA, as PEM. */
-export function authorityIn(kubeconfig: string): string {
-  const data = adminConfig.safeParse(readYaml(kubeconfig)).data?.clusters[0].cluster["certificate-authority-data"];
-  return Buffer.from(data ?? "", "base64").toString();
-}
-
 /** A parser's error would quote the file, and so the key. */
 function readYaml(text: string): unknown {
   try {

@@ -2,14 +2,13 @@ import { type DiagnosticError, error } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import { toYaml } from "../distributions/config";
 import type { Entry } from "../distributions/distribution";
-import { agentToken } from "../distributions/lineage";
 import type { Remote, Step } from "../host/remote";
 import type { Installation } from "../host/install";
 import { observeScript, parseState, type ServiceState } from "../host/observe";
 import { Report } from "../host/report";
 import { EXITED_STATUS, journalScript, monitorScript, SLOW_STATUS, startScript } from "../host/service";
 import type { Node } from "../spec/node";
-import { parseToken } from "../spec/token";
+import { agentToken, parseToken } from "../spec/token";
 import { reach, type Run } from "./run";
 import { layoutOf, releaseOf } from "./staging";
 

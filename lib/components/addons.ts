@@ -1,7 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { Addon } from "../cluster/addons";
-import { ADDON_NAME, type AddonSummary } from "../spec/addon";
-import { isRecord, pathOf } from "../spec/parse";
+import type { AddonSummary } from "../spec/addon";
+import { ADDON_NAME } from "../spec/names";
+import { isRecord, pathOf } from "../spec/values";
 import type { AddonArgs } from "./addon-args";
 
 export type Refuse = (property: string, expected: string, fix: string) => never;

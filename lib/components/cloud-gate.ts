@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import type { Diagnostic } from "../diagnostics/diagnostic";
 import { Child } from "../resources/stub";
-import { isRecord } from "../spec/parse";
+import { isRecord } from "../spec/values";
 import type { Cloud } from "./cloud";
 
 /** What one cluster asks of a cloud's gate. */

@@ -2,7 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import type { PoolSketch } from "../cluster/gate/foresee";
 import type { Child } from "../resources/stub";
-import { isRecord, UNKNOWN } from "../spec/parse";
+import { isRecord, UNKNOWN } from "../spec/values";
 import type { TimeoutArgs } from "./args";
 import type { Cloud } from "./cloud";
 import type { CloudControllerManager } from "./cloud-controller-manager";

@@ -1,8 +1,6 @@
-import { joinUrlOf } from "../cluster/api";
-import { authorityIn } from "../cluster/kubeconfig";
-import { agentToken } from "../distributions/lineage";
-import { type GateSecrets, type GateSpec, joined } from "../resources/state";
-import { fullToken } from "../spec/token";
+import type { GateSecrets, GateSpec } from "../resources/state";
+import { httpsUrl } from "../spec/address";
+import { agentToken, fullToken } from "../spec/token";
 
 /** What a `WorkerPool` in another stack takes as its `join`. */
 export interface JoinInfo {
@@ -15,14 +13,18 @@ export interface JoinInfo {
   readonly externalCloudController: boolean;
 }
 
+/** The cluster's CA, as PEM. We wrote this kubeconfig, so every program is spared the loading of a YAML parser. */
+const authorityIn = (kubeconfig: string): string =>
+  Buffer.from(/^ +certificate-authority-data: "?([\w+/=]+)/m.exec(kubeconfig)?.[1] ?? "", "base64").toString();
+
 export function describeJoin(
   spec: GateSpec | undefined,
   secrets: GateSecrets | undefined,
   kubeconfig: string,
 ): JoinInfo {
-  const [server] = joined(spec?.nodes ?? [], secrets?.nodes ?? []);
+  const [address, port] = [spec?.nodes[0]?.survey.address, spec?.cluster.traits?.joinPort];
   return {
-    url: server ? joinUrlOf(server) : "",
+    url: address === undefined || port === undefined ? "" : httpsUrl(address, port),
     token: fullToken(authorityIn(kubeconfig), "node", secrets?.agentToken ?? agentToken(secrets?.token ?? "")),
     distribution: spec?.cluster.distribution ?? "k3s",
     version: spec?.cluster.version ?? "",

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import { Child } from "../resources/stub";
-import { isRecord } from "../spec/parse";
+import { isRecord } from "../spec/values";
 
 /** The gates of one run, in all of its clusters. The engine stops at the first failed check, so only the last may fail. */
 class Gates {

@@ -1,7 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { z } from "zod";
-import { keyPair } from "../resources/state";
 import { Child } from "../resources/stub";
+import { isRecord } from "../spec/values";
 import type { LoginArgs, MachineArgs, ProxyArgs, TimeoutArgs } from "./args";
 import type { CloudMachine } from "./cloud";
 
@@ -11,11 +10,12 @@ export interface SshKeyPair {
 }
 
 function pairIn(keys: Child, name: string): SshKeyPair {
-  const pair = keys.secretResult.apply((all) => z.record(z.string(), keyPair).safeParse(all).data?.[name]);
-  return {
-    privateKey: pulumi.secret(pair.apply((found) => found?.privateKey ?? "")),
-    publicKey: pulumi.unsecret(pair.apply((found) => found?.publicKey ?? "")),
-  };
+  const half = (which: keyof SshKeyPair): pulumi.Output<string> =>
+    keys.secretResult.apply((all) => {
+      const pair = isRecord(all) ? all[name] : undefined;
+      return isRecord(pair) && typeof pair[which] === "string" ? pair[which] : "";
+    });
+  return { privateKey: pulumi.secret(half("privateKey")), publicKey: pulumi.unsecret(half("publicKey")) };
 }
 
 /** An Ed25519 key that is made once and kept in state. */

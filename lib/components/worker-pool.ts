@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { componentOf } from "../spec/node";
+import { componentOf } from "../spec/names";
 import type { PoolArgs } from "./args";
 import { type ControlPlane, joinables } from "./control-plane";
 import { Family } from "./family";

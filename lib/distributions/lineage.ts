@@ -1,7 +1,7 @@
-import { createHmac } from "node:crypto";
 import { type Layout, record } from "../host/layout";
 import type { Node, Role } from "../spec/node";
 import type { Config } from "../spec/pool";
+import { agentToken } from "../spec/token";
 import type { Backup } from "../spec/upkeep";
 import { appended, flagOf, itemsOf, lastOf } from "./config";
 import type { Distribution } from "./distribution";
@@ -25,9 +25,6 @@ export const KUBELET_SYSCTLS = {
   "vm.overcommit_memory": "1",
   "vm.panic_on_oom": "0",
 };
-
-/** The agents' password, which does not let them join as servers. */
-export const agentToken = (token: string): string => createHmac("sha256", token).update("agent").digest("hex");
 
 /** Whether the servers keep their data outside, and so run no etcd. */
 export const hasExternalData = (config: Config): boolean => lastOf(config, "datastore-endpoint") !== undefined;

@@ -4,9 +4,6 @@ import { diagnostic } from "./diagnostic";
 import { hasWholeLogin, login, namespaceName, text, together, webUrl, WHOLE_LOGIN } from "./fields";
 import { certificates } from "./pem";
 
-/** Helm's job is named "helm-install-" and this, and its name goes into a label. */
-export const ADDON_NAME = /^[a-z]([-a-z0-9]{0,48}[a-z0-9])?$/;
-
 const isAddress = (name: string): boolean => /^(oci|https?):\/\/\S+$/.test(name);
 
 const chart = z

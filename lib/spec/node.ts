@@ -4,6 +4,8 @@ import { config, distributionName, settledTimeouts } from "./pool";
 import { nodeSetup } from "./setup";
 import { rounds } from "./upkeep";
 
+export { componentOf, ownerOf } from "./names";
+
 // These shapes are stored in Pulumi state. Any change but a new optional field needs a new format and a migration.
 
 export const role = z.enum(["server", "agent"]);
@@ -79,9 +81,3 @@ export const nodeSecrets = z.object({
 export type NodeSecrets = z.infer<typeof nodeSecrets>;
 
 export type Node = NodeSpec & NodeSecrets;
-
-/** Marks the machine and its Node object as one pool entry's, so that no other entry removes them. */
-export const ownerOf = ({ role, pool, id }: Pick<NodeSpec, "role" | "pool" | "id">): string => `${role}/${pool}/${id}`;
-
-export const componentOf = ({ role, pool }: Pick<NodeSpec, "role" | "pool">): string =>
-  `${role === "server" ? "ControlPlane" : "WorkerPool"} ${JSON.stringify(pool)}`;

@@ -1,24 +1,9 @@
 import { distance } from "fastest-levenshtein";
 import { z } from "zod";
 import { type Diagnostic, error } from "../diagnostics/diagnostic";
+import { holdsUnknown, isRecord, pathOf, UNKNOWN } from "./values";
 
-/** What Pulumi sends to a provider in place of a value that is unknown at preview. */
-export const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
-
-export const isRecord = (value: unknown): value is Record<string, unknown> =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
-export function holdsUnknown(value: unknown): boolean {
-  return value === UNKNOWN || (typeof value === "object" && value !== null && Object.values(value).some(holdsUnknown));
-}
+export * from "./values";
 
 /** An Output that resolves to undefined reaches a provider as null. In a chart's `values`, null removes a default. */
 function withoutNulls(value: unknown): unknown {
@@ -26,16 +11,6 @@ function withoutNulls(value: unknown): unknown {
   if (!isRecord(value)) return value;
   const entries = Object.entries(value).filter(([, field]) => field !== null && field !== undefined);
   return Object.fromEntries(entries.map(([key, field]) => [key, key === "values" ? field : withoutNulls(field)]));
-}
-
-export function pathOf(parts: readonly PropertyKey[]): string {
-  return parts
-    .map((part) => {
-      if (typeof part === "number") return `[${part}]`;
-      return /^[A-Za-z_]\w*$/.test(String(part)) ? `.${String(part)}` : `[${JSON.stringify(part)}]`;
-    })
-    .join("")
-    .replace(/^\./, "");
 }
 
 function valueAt(root: unknown, path: readonly PropertyKey[]): unknown {

@@ -1,6 +1,9 @@
-import { createHash, X509Certificate } from "node:crypto";
+import { createHash, createHmac, X509Certificate } from "node:crypto";
 
 export const digestOf = (text: string | Buffer): string => createHash("sha256").update(text).digest("hex");
+
+/** The agents' password, which does not let them join as servers. */
+export const agentToken = (token: string): string => createHmac("sha256", token).update("agent").digest("hex");
 
 /** A full token names the cluster's CA, so that a node verifies the server before it sends the password. */
 export function parseToken(text: string): { authority: string; user: string; password: string } | undefined {

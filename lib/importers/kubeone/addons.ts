@@ -1,5 +1,5 @@
 import { isAbsolute } from "node:path";
-import { ADDON_NAME } from "../../spec/addon";
+import { ADDON_NAME } from "../../spec/names";
 import type { Draft, Place } from "../draft";
 import { type Field, NO_COUNTERPART } from "../field";
 import { RELATIVE_PATHS } from "../notes";
