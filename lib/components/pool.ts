@@ -1,15 +1,17 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import type { PoolSketch } from "../cluster/gate/foresee";
-import { distributions } from "../distributions";
-import { gateSecrets, type GateSecrets, gateSpec, type GateSpec, joined } from "../resources/state";
+import { admittedIn, joined } from "../resources/admitted";
+import type { GateSecrets, GateSpec } from "../resources/state";
 import { Child, type ChildArgs, type Kind } from "../resources/stub";
-import { componentOf, type Node, type Role } from "../spec/node";
-import { isRecord } from "../spec/parse";
-import { distributionName } from "../spec/pool";
+import { componentOf } from "../spec/names";
+import type { Node, Role } from "../spec/node";
+import type { Config } from "../spec/pool";
+import { isRecord } from "../spec/values";
 import type { PoolArgs, Transform } from "./args";
 import { MachineSource } from "./cloud";
 import type { Family } from "./family";
+import { folded } from "./folding";
 import { Hooks } from "./hooks";
 import type { HookArgs } from "./host-args";
 import { type ClusterNode, describeNode } from "./node";
@@ -38,6 +40,27 @@ const plainText = (machine: unknown, field: string): string | undefined => {
 /** A machine's identity, where the program gives it as plain text. */
 const plainId = (machine: unknown): string | undefined =>
   plainText(machine, isRecord(machine) && machine.name !== undefined ? "name" : "host");
+
+/**
+ * The SDK formats some forty stack traces for a resource, through source maps, in case a promise leaks. In a large pool
+ * that is most of the program's time. An error from a transformation still names its line.
+ */
+function withShortTraces<T>(make: () => T): T {
+  const usual = Error.stackTraceLimit;
+  Error.stackTraceLimit = 1;
+  try {
+    return make();
+  } finally {
+    Error.stackTraceLimit = usual;
+  }
+}
+
+/** The gate reports a name that is no distribution's. */
+async function apiPortOf([name, config]: [string | undefined, Config | undefined]): Promise<number> {
+  const { distributions } = await import("../distributions/index.js");
+  const [, distribution = distributions.k3s] = Object.entries(distributions).find(([known]) => known === name) ?? [];
+  return distribution.traits(config ?? {}).apiPort;
+}
 
 /** What a control plane and a worker pool have in common: a gate, a Host for each machine, and Readiness. */
 export class Pool {
@@ -75,8 +98,9 @@ export class Pool {
       { spec, args, addons, controlPlane, controller, source },
       dependsOn,
     );
-    this.spec = gate.spec.apply((value) => gateSpec.safeParse(value).data);
-    this.secrets = gate.secrets.apply((value) => gateSecrets.safeParse(value).data);
+    const outputs = pulumi.all([gate.spec, gate.secrets]).apply(([spec, secrets]) => admittedIn({ spec, secrets }));
+    this.spec = pulumi.unsecret(outputs.apply(({ spec }) => spec));
+    this.secrets = outputs.apply(({ secrets }) => secrets);
     this.byId = this.spec.apply((admitted) => new Map(admitted?.nodes.map(({ id }, index) => [id, index])));
     family.watch(gate);
   }
@@ -95,11 +119,7 @@ export class Pool {
       controlPlane: family.name,
       parent: component,
       gate: family.gateOf(source.cloud).resource,
-      apiPort: pulumi
-        .all([args.distribution, args.config])
-        .apply(
-          ([name, config]) => distributions[distributionName.catch("k3s").parse(name)].traits(config ?? {}).apiPort,
-        ),
+      apiPort: pulumi.all([args.distribution, args.config]).apply(apiPortOf),
       timeouts: pulumi.all([family.timeouts, args.timeouts]).apply(([inherited, own]) => ({ ...inherited, ...own })),
     });
     for (const machine of machines) this.vms.set(machine.args.name, machine.dependsOn);
@@ -130,7 +150,7 @@ export class Pool {
     const name = id === undefined ? pool : this.nameOf(id);
     const opts = { parent: component, dependsOn };
     transform?.[kind.toLowerCase()]?.(args, opts, name);
-    return new Child(kind, name, args, opts);
+    return withShortTraces(() => new Child(kind, name, folded(kind, args), opts));
   }
 
   /** "::" separates the parts of a URN, and an IPv6 address has it. */
@@ -139,9 +159,13 @@ export class Pool {
   }
 
   private node(id: string): pulumi.Output<Node | undefined> {
-    return pulumi
-      .all([this.spec, this.secrets])
-      .apply(([spec, secrets]) => joined(spec?.nodes ?? [], secrets?.nodes ?? []).find((node) => node.id === id));
+    return this.pick(id, this.spec).apply((spec) =>
+      this.pick(id, this.secrets).apply((secrets) => spec && secrets && { ...spec, ...secrets }),
+    );
+  }
+
+  private pick<Half>(id: string, all: pulumi.Output<{ nodes: Half[] } | undefined>): pulumi.Output<Half | undefined> {
+    return this.byId.apply((byId) => all.apply((admitted) => admitted?.nodes[byId.get(id) ?? -1]));
   }
 
   private hook(hook: keyof HookArgs, id: string, dependsOn: pulumi.Resource[]): pulumi.Resource[] {
@@ -151,9 +175,10 @@ export class Pool {
 
   /** The inputs for one machine's resource. A preview has none for a machine that the gate could not settle. */
   nodeArgs(id: string): ChildArgs {
-    const pick = <T>(all: pulumi.Output<{ nodes: T[] } | undefined>): pulumi.Output<T | object> =>
-      this.byId.apply((byId) => all.apply((admitted) => admitted?.nodes[byId.get(id) ?? -1] ?? {}));
-    return { spec: pick(this.spec), secrets: pick(this.secrets) };
+    return {
+      spec: this.pick(id, this.spec).apply((spec) => spec ?? {}),
+      secrets: this.pick(id, this.secrets).apply((secrets) => secrets ?? {}),
+    };
   }
 
   /** All the nodes, in the two halves in which state keeps them. A preview has none unless it has them all. */

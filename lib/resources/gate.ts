@@ -3,8 +3,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import { counted } from "../diagnostics/format";
 import type { Provider } from "./lifecycle";
 import type { Props } from "./operation";
-
-const contentOf = ({ spec, secrets }: Props): unknown => [spec, secrets];
+import { contentOf } from "./packing";
 
 /** A gate does all of its work in `check`. The rest only keeps what that returned. */
 export const gateLifecycle: Provider = {

@@ -6,6 +6,7 @@ import type { Run } from "../cluster/run";
 import { DiagnosticError, warning } from "../diagnostics/diagnostic";
 import { holdsUnknown } from "../spec/parse";
 import { operate, type Props, readState } from "./operation";
+import { contentOf, opened, remembered } from "./packing";
 import { plain } from "./state";
 
 export type Provider = pulumi.dynamic.ResourceProvider<Props, Props>;
@@ -45,18 +46,26 @@ const resultsOf = ({ result, secretResult }: Props): Results => ({
 
 export function providerFor<Inputs extends object>(handler: Handler<Inputs>): Provider {
   const significant = (inputs: Inputs): Props => plain(handler.significant?.(inputs) ?? inputs);
+  const inputsIn = (props: Props): Inputs => readState(handler.inputs, opened(props));
+
+  /** Most resources of most runs are as they were, which needs no parsing. */
+  function differ(olds: Props, news: Props): boolean {
+    if (isDeepStrictEqual(olds, news)) return false;
+    const next = handler.inputs.safeParse(news).data;
+    return !next || !isDeepStrictEqual(significant(readState(handler.inputs, olds)), significant(next));
+  }
 
   async function converge(id: string, olds: Props | undefined, news: Props): Promise<Props> {
     const results = resultsOf(olds ?? {});
     try {
       await operate([olds ?? {}, news], (run) => {
-        const before = olds && { inputs: readState(handler.inputs, olds), settled: olds.settled === true };
-        return handler.converge(run, { inputs: readState(handler.inputs, news), before, results });
+        const before = olds && { inputs: inputsIn(olds), settled: olds.settled === true };
+        return handler.converge(run, { inputs: inputsIn(news), before, results });
       });
-      return plain({ ...news, ...results, settled: true });
+      return plain({ ...remembered(news), ...results, settled: true });
     } catch (thrown) {
       // After a failed update the machine may still be as the old inputs describe it, and only they can undo that.
-      const standing = olds ?? news;
+      const standing = olds ?? remembered(news);
       // With these fields Pulumi records the resource as it stands, and the next run updates it.
       const partial = {
         id,
@@ -71,13 +80,12 @@ export function providerFor<Inputs extends object>(handler: Handler<Inputs>): Pr
     diff: (_id, olds, news) =>
       operate([olds, news], async (run) => {
         // A refresh clears Pulumi's own note of a failure, so ours is in the outputs.
-        const next = olds.settled === true && !holdsUnknown(news) ? handler.inputs.safeParse(news).data : undefined;
-        const before = readState(handler.inputs, olds);
-        const changes =
-          !next ||
-          !isDeepStrictEqual(significant(before), significant(next)) ||
-          handler.due?.(resultsOf(olds)) === true;
-        if (changes) await handler.forecast?.(run, before, resultsOf(olds));
+        const known = olds.settled === true && !holdsUnknown(news);
+        const changes = !known || differ(contentOf(olds), contentOf(news)) || handler.due?.(resultsOf(olds)) === true;
+        if (changes) {
+          const before = inputsIn(olds);
+          await handler.forecast?.(run, before, resultsOf(olds));
+        }
         return { changes };
       }),
     async create(news) {
@@ -85,11 +93,10 @@ export function providerFor<Inputs extends object>(handler: Handler<Inputs>): Pr
       return { id, outs: await converge(id, undefined, news) };
     },
     update: async (id, olds, news) => ({ outs: await converge(id, olds, news) }),
-    delete: (_id, olds) =>
-      operate([olds], (run) => handler.remove(run, readState(handler.inputs, olds), resultsOf(olds))),
+    delete: (_id, olds) => operate([olds], (run) => handler.remove(run, inputsIn(olds), resultsOf(olds))),
     read: (id, olds = {}) =>
       operate([olds], async (run) => {
-        const inputs = readState(handler.inputs, olds);
+        const inputs = inputsIn(olds);
         const results = resultsOf(olds);
         try {
           const drift = await handler.drift(run, inputs, results);

@@ -10,6 +10,7 @@ import { gateLifecycle, refused } from "./gate";
 import { loadInspector } from "./inspectors";
 import type { Provider } from "./lifecycle";
 import { operate, type Props, readState } from "./operation";
+import { opened, pack } from "./packing";
 import { clusterEntry, membersSeenFrom } from "./registry";
 import { gateSecrets, gateSpec, joined, nodeSecretList, nodeSpecs, plain, split } from "./state";
 
@@ -88,12 +89,16 @@ function withLookup(news: Props): GateRequest["controller"] {
 export function admission(news: Props, verdict: Verdict): Props {
   const { cluster, ids, token, agentToken, formerTokens, objects } = verdict;
   const halves = verdict.nodes.map(split);
+  const packed = pack({
+    spec: { nodes: halves.map((half) => half.spec) },
+    secrets: { nodes: halves.map((half) => half.secrets) },
+  });
   const errors = verdict.diagnostics.filter(isError).length;
   return plain({
     format: news.format,
     self: news.self,
-    spec: { cluster, ids, nodes: halves.map((half) => half.spec), errors },
-    secrets: { token, agentToken, formerTokens, objects, nodes: halves.map((half) => half.secrets) },
+    spec: { cluster, ids, errors },
+    secrets: { token, agentToken, formerTokens, objects, packed },
   });
 }
 
@@ -110,7 +115,7 @@ export const preflight: Provider = {
       const verdict = await runGate(run, {
         ...asked,
         controller: withLookup(news),
-        before: olds.spec === undefined ? undefined : readState(admitted, olds),
+        before: olds.spec === undefined ? undefined : readState(admitted, opened(olds)),
         others: membersSeenFrom(controlPlane?.cluster.id),
       });
       const entry = clusterEntry(verdict.cluster.id);

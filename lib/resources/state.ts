@@ -3,6 +3,8 @@ import { cluster } from "../spec/cluster";
 import { manifest } from "../spec/kubernetes";
 import { type Node, nodeSecrets, type NodeSecrets, nodeSpec, type NodeSpec } from "../spec/node";
 
+export { joined } from "./admitted";
+
 // State keeps the public and the secret half of each node apart, so that a preview can show what changes.
 
 export function split({ access, config, setup, join, ...spec }: Node): { spec: NodeSpec; secrets: NodeSecrets } {
@@ -15,10 +17,6 @@ export const oneNode = z
 
 export const nodeSpecs = z.array(nodeSpec);
 export const nodeSecretList = z.array(nodeSecrets);
-
-export function joined(specs: readonly NodeSpec[], secrets: readonly NodeSecrets[]): Node[] {
-  return specs.flatMap((spec, index) => (secrets[index] ? [{ ...spec, ...secrets[index] }] : []));
-}
 
 export const wholeNode = z.object({ ...nodeSpec.shape, ...nodeSecrets.shape });
 

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 export type Kind =
   | "Preflight"
@@ -25,7 +25,7 @@ const stubFor = (kind: Kind): string =>
 export type ChildArgs = Record<string, pulumi.Input<unknown>>;
 
 export class Child extends pulumi.CustomResource {
-  /** What it was last given, or for a gate, what it admitted. A preview knows these. */
+  /** For a gate, what it admitted. A preview knows these. */
   declare readonly spec: pulumi.Output<unknown>;
   declare readonly secrets: pulumi.Output<unknown>;
   /** What its operation produced. A preview does not know these for a resource that changes. */

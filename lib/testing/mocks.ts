@@ -4,6 +4,7 @@ import { stringify } from "yaml";
 import { z } from "zod";
 import type { Diagnostic } from "../diagnostics/diagnostic";
 import type { Props } from "../resources/operation";
+import { opened as unpacked } from "../resources/packing";
 import { admission } from "../resources/preflight";
 import { isRecord, UNKNOWN } from "../spec/parse";
 import { generateKeyPair } from "../ssh/key-pair";
@@ -69,7 +70,7 @@ export class ClusterMocks implements pulumi.runtime.Mocks {
   async newResource(args: pulumi.runtime.MockResourceArgs): Promise<{ id: string | undefined; state: Props }> {
     const { type, name } = args;
     const given = z.record(z.string(), z.unknown()).parse(args.inputs);
-    const inputs = openedFields(given);
+    const inputs = type.startsWith(OURS) ? unpacked(openedFields(given)) : openedFields(given);
     this.resources.push({ type, name, inputs });
     const id = args.id || String(this.next.number());
     if (type.startsWith(OURS)) {

@@ -1,0 +1,41 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { providerFor } from "../../lib/resources/lifecycle";
+import { opened } from "../../lib/resources/packing";
+import { oneNode, split } from "../../lib/resources/state";
+import { nodeOf } from "../distributions/nodes";
+
+test("what a release has packed still opens", () => {
+  assert.deepEqual(opened({ spec: { version: "1" }, secrets: { packed: "Q6QJqPKCTF0TzHhD8xYBK6Fm4LEWAA" } }), {
+    spec: { version: "1", host: "pi-4", role: "agent", takeOver: false },
+    secrets: { access: { host: "pi-4", user: "root" }, config: {} },
+  });
+});
+
+const seen: any[] = [];
+const provider: any = providerFor({
+  inputs: oneNode,
+  converge: async (_run, change) => void seen.push(change),
+  drift: async () => undefined,
+  remove: async (_run, node) => void seen.push(node),
+});
+const inputsOf = (more = {}) => JSON.parse(JSON.stringify({ format: 2, self: "", ...split(nodeOf(more) as any) }));
+
+test("packed outputs and those of format 1 give the same diffs, and the same node to remove", async () => {
+  const { outs } = await provider.create(inputsOf());
+  assert.equal(outs.spec, undefined);
+  for (const olds of [outs, { ...inputsOf(), format: 1, settled: true }]) {
+    assert.deepEqual(await provider.diff("id", olds, inputsOf()), { changes: false });
+    assert.deepEqual(await provider.diff("id", olds, inputsOf({ config: { debug: true } })), { changes: true });
+    await provider.delete("id", olds);
+    assert.deepEqual(seen.at(-1), nodeOf());
+  }
+});
+
+test("damaged state is refused, and nothing is removed", async () => {
+  const { outs } = await provider.create(inputsOf());
+  const count = seen.length;
+  const olds = { ...outs, secrets: { packed: outs.secrets.packed.slice(0, 40) } };
+  await assert.rejects(provider.delete("id", olds), { message: /state\/unreadable/ });
+  assert.equal(seen.length, count);
+});
