@@ -53,10 +53,14 @@ export class ClusterApi {
   private readonly decorations = new Batch((wishes: Wish[]) => this.decorateAll(wishes));
   private readonly deletions = new Batch((leavers: Leaver[]) => this.delete(leavers), DELETIONS);
 
+  /** `known` is a server that has just been seen to answer. */
   constructor(
     private readonly run: Run,
     readonly servers: readonly Node[],
-  ) {}
+    known?: Kubectl,
+  ) {
+    this.found = known && Promise.resolve(known);
+  }
 
   get traits(): Pick<ClusterTraits, "hasNetwork" | "hasOwnController"> {
     const all = this.servers.map(({ distribution, config }) => distributions[distribution].traits(config));

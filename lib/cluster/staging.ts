@@ -12,6 +12,7 @@ import {
   downloadScript,
   FOREIGN_STATUS,
   isStagedScript,
+  isVacantScript,
   MISMATCH_STATUS,
   receiveScript,
 } from "../host/stage";
@@ -55,10 +56,18 @@ const transferLimit = ({ timeouts }: Node, times = 1): Pick<Step, "seconds" | "t
 
 export const claimantOf = (node: Node): Claimant => ({ clusterId: node.clusterId, owner: ownerOf(node) });
 
-/** Claims a machine for the cluster and puts the verified release on it. Of a node, only its SELinux policy is installed. */
-export async function stage(run: Run, node: Node): Promise<void> {
-  await stageRelease(run, node);
+/**
+ * Claims a machine for the cluster and puts the verified release on it. Of a node, only its SELinux policy is installed.
+ * `vacant` is true where the machine was seen to hold no node, ours or another's.
+ */
+export async function stage(run: Run, node: Node): Promise<{ vacant: boolean }> {
+  const said = await stageRelease(run, node);
   await stageFiles(run, node);
+  await installPolicy(run, node);
+  return { vacant: said.includes("vacant") && !node.takeOver && !node.survey.adopted };
+}
+
+async function installPolicy(run: Run, node: Node): Promise<void> {
   if (!node.survey.selinux || lastOf(node.config, "selinux") === "false") return;
   const policy = distributions[node.distribution].selinuxPolicy(node.mirror);
   run.progress(`installing ${policy.package}`);
@@ -70,7 +79,8 @@ export async function stage(run: Run, node: Node): Promise<void> {
   await (await reach(run, node)).run(step);
 }
 
-async function stageRelease(run: Run, node: Node): Promise<void> {
+/** Gives what the download printed. */
+async function stageRelease(run: Run, node: Node): Promise<string> {
   const { version, timeouts, survey } = node;
   const { checksumsUrl, binary, images } = releaseOf(node);
   run.progress(`connecting to ${node.host}`);
@@ -83,9 +93,8 @@ async function stageRelease(run: Run, node: Node): Promise<void> {
 
   if (!survey.offline) {
     run.progress(`downloading and verifying ${binary.name} ${version}`);
-    const script = sh`${[claim, outboundOf(run, node), downloadScript(version, checksumsUrl, binary, timeouts.download)]}`;
-    await staging(remote, binary, { name: `download ${binary.url}`, script, ...transferLimit(node, 2) });
-    return;
+    const script = sh`${[claim, isVacantScript, outboundOf(run, node), downloadScript(version, checksumsUrl, binary, timeouts.download)]}`;
+    return staging(remote, binary, { name: `download ${binary.url}`, script, ...transferLimit(node, 2) });
   }
   for (const artifact of [binary, ...images]) {
     const script = sh`${[claim, isStagedScript(version, artifact.name)]}`;
@@ -102,6 +111,7 @@ async function stageRelease(run: Run, node: Node): Promise<void> {
     const receive = receiveScript(version, artifact.name, upload, checksum);
     await staging(remote, artifact, { name: `verify ${artifact.name}`, script: receive, ...transferLimit(node) });
   }
+  return "";
 }
 
 async function staging(remote: Remote, artifact: Artifact, step: Step): Promise<string> {

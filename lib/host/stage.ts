@@ -65,6 +65,8 @@ get ${artifact.url} ${Math.ceil(seconds)} ${MAX_ARTIFACT_BYTES}
 ${accept(path, sh`"$expected"`)}`;
 }
 
+export const isVacantScript: Script = sh`[ -e ${record.node} ] || echo vacant`;
+
 export const isStagedScript = (version: string, name: string): Script =>
   sh`[ ! -f ${stagedPath(version, name)} ] || echo staged`;
 

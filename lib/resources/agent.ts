@@ -1,4 +1,4 @@
-import { joinAgent, leaveAgent, repointAgent } from "../cluster/agent";
+import { joinAgent, joinNewAgent, leaveAgent, repointAgent } from "../cluster/agent";
 import { driftOfWorker } from "../cluster/drift";
 import { release } from "../cluster/staging";
 import { installationOf } from "../cluster/start";
@@ -31,7 +31,8 @@ export const agent: Handler<Node> = {
       const object = await api.node(node.survey.nodeName);
       if (object) return api.decorate(node, object);
     }
-    const expires = await joinAgent(run, api, node, entry.rollout);
+    const isNew = entry.vacant.delete(ownerOf(node)) && (await joinNewAgent(run, api, node));
+    const expires = isNew ? undefined : await joinAgent(run, api, node, entry.rollout);
     entry.joined.add(ownerOf(node));
     results.result = { joined: new Date().toISOString(), expires };
   },

@@ -26,6 +26,8 @@ class ClusterEntry {
   /** The pool entries whose machines this run has claimed, and those whose workers it has brought in. */
   readonly staged = new Set<string>();
   readonly joined = new Set<string>();
+  /** Those of the claimed ones whose machines held no node, until their workers start. */
+  readonly vacant = new Set<string>();
   readonly rollout = new Rollout();
   /** The objects that the program wants, as far as its gate and this run's applies have shown. */
   readonly applied = new Set<string>();

@@ -12,8 +12,10 @@ export const successorOf = ({ clusterId, survey }: Node): Node | undefined =>
 
 /** Stages the release, and notes that this run has. */
 export async function claim(run: Run, node: Node): Promise<void> {
-  await stage(run, node);
-  clusterEntry(node.clusterId).staged.add(ownerOf(node));
+  const { vacant } = await stage(run, node);
+  const entry = clusterEntry(node.clusterId);
+  entry.staged.add(ownerOf(node));
+  if (vacant) entry.vacant.add(ownerOf(node));
 }
 
 /** The successor may have had no change to make, and so not have claimed the machine. Says whether it was reached. */

@@ -21,6 +21,7 @@ export const disk = (host) =>
 
 export const logins = async (host) => (await host.sshdLog()).match(/Accepted \w+/g)?.length ?? 0;
 export const connections = async (host) => (await host.sshdLog()).match(/Connection from/g)?.length ?? 0;
+export const commandsRun = async (host) => (await host.sshdLog()).match(/Starting session/g)?.length ?? 0;
 
 /** Changes with each start of the node's service. */
 export const invocation = (host) =>

@@ -2,9 +2,10 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, before, test } from "node:test";
 import { parse } from "yaml";
+import { opened } from "../../dist/resources/packing.js";
 import { connectLab } from "../lab/index.mjs";
 import { distributionIn } from "./distribution.mjs";
-import { connections, disk, invocation, machines, names, on } from "./hosts.mjs";
+import { commandsRun, connections, disk, invocation, machines, names, on } from "./hosts.mjs";
 import { findings, Project, repository, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
@@ -147,13 +148,17 @@ test("the state holds no implementation and no path, not even among its secrets"
   assert.ok(stubs.length >= 10);
   for (const stub of stubs)
     assert.match(stub, /^exports\.handler = .{1,100}\("pulumi-kubewright\/provider"\)\.load\("\w+"\);$/);
-  for (const path of [repository, project.folder, process.env.HOME]) assert.ok(!stdout.includes(path), path);
-  assert.doesNotMatch(stdout, /"\/[a-z]+\/[\w./-]*"/);
+  const packed = [...stdout.matchAll(/"packed\\":\\"([\w-]+)/g)].map(([, packed]) => opened({ secrets: { packed } }));
+  assert.ok(packed.length >= 10 && packed.every(({ spec }) => spec));
+  const all = stdout + JSON.stringify(packed);
+  for (const path of [repository, project.folder, process.env.HOME]) assert.ok(!all.includes(path), path);
+  assert.doesNotMatch(all, /"\/[a-z]+\/[\w./-]*"/);
 });
 
 test("a second up, with the machines in another order, changes nothing, restarts nothing and dials no host", async () => {
   const [started, dialled] = [await each(invocation), await each(connections)];
   declare([workers[1], workers[0]], {}, servers.toReversed());
+  // Without --skip-preview, this is a preview and then an update.
   succeeded(await project.pulumi("up", "--yes", "--expect-no-changes"));
   assert.deepEqual(await each(connections), dialled);
   assert.deepEqual(await each(invocation), started);
@@ -215,11 +220,26 @@ test("destroy leaves every host as it was found", async () => {
   for (const host of hosts) assert.equal(await on(host, "ss -Hlnt 'not sport = :22'"), "");
 });
 
-test("the hosts can be used again, in other roles", async () => {
+const swapped = (...some) =>
   project.declare(
     { distribution, mirror: release.mirror, ssh: { user: "root" }, machines: machines(workers[0]) },
-    { general: { machines: machines(servers[0]) } },
+    { general: { machines: machines(some) } },
   );
-  succeeded(await project.up());
+
+test("the hosts can be used again, in other roles", async () => {
+  succeeded(await swapped(servers[0]).up());
   assert.deepEqual(await (await project.kubectl()).ready(), ["pi-1", "pi-4"]);
+});
+
+test("one more worker takes one connection, three commands and at most 8 KiB of state", async () => {
+  const counts = async () => [
+    await connections(servers[1]),
+    await commandsRun(servers[1]),
+    JSON.stringify(JSON.parse(await project.state())).length,
+  ];
+  const earlier = await counts();
+  succeeded(await swapped(servers[0], servers[1]).up());
+  const [dials, commands, bytes] = (await counts()).map((count, index) => count - earlier[index]);
+  assert.deepEqual([dials, commands], [1, 3]);
+  assert.ok(bytes > 0 && bytes <= 8 * 1024, `${bytes} bytes`);
 });

@@ -51,6 +51,8 @@ function supervisorOf({ distribution: name, config, ...node }: Node): Supervisor
 /** The servers as one run changes them. */
 class Change {
   private readonly serving = new Set<Seen>();
+  /** Read from a new server while its node registers. It holds for the very next step only. */
+  private invitation?: Promise<Entry | undefined>;
 
   constructor(
     private readonly run: Run,
@@ -69,6 +71,8 @@ class Change {
     const { run, servers } = this;
     const { node, name } = server;
     const { ready: seconds } = node.timeouts;
+    const { invitation } = this;
+    this.invitation = undefined;
     const step = async (what: string, script: Script): Promise<void> => {
       run.progress(`${name}: ${what}`);
       await (await reach(run, node)).run({ name: what, script, seconds: 2 * seconds + 60, timeout: "ready" });
@@ -78,7 +82,7 @@ class Change {
         return this.bringUp(server, { kind: "found" });
       case "join":
         await this.makeRoom();
-        return this.join(server, keyRound);
+        return this.join(server, (await invitation) ?? (await this.api().entry("server")), keyRound);
       case "restart":
         await this.awaitRestarted();
         return this.bringUp(server, { kind: "stay", url: this.donorFor(server, kind) }, keyRound);
@@ -174,8 +178,7 @@ class Change {
   }
 
   /** A start that fails may have made it a member all the same, and then it must not be uninstalled like a spare. */
-  private async join(server: Seen, keyRound: number | undefined): Promise<void> {
-    const entry = await this.api().entry("server");
+  private async join(server: Seen, entry: Entry, keyRound: number | undefined): Promise<void> {
     try {
       await this.bringUp(server, entry, keyRound);
     } catch (thrown) {
@@ -199,17 +202,20 @@ class Change {
     const before = this.serving.has(server) ? await this.api().node(name) : undefined;
     const rounds = { ...node.rounds, encryptionKey: keyRound ?? node.rounds?.encryptionKey };
     await start(run, { ...node, rounds }, entry, { token: servers.token, restoreRound });
+    const kubectl = new Kubectl(node, await reach(run, node));
     if (members.size === 0) {
       const objects = [
         ...(servers.chartConfigs ?? []),
         ...distributions[node.distribution].foundingObjects(servers.wanted),
       ];
-      await seedObjects(new Kubectl(node, await reach(run, node)), objects);
+      await seedObjects(kubectl, objects);
     }
     members.set(id, node);
     started.add(id);
     this.serving.add(server);
-    const own = new ClusterApi(run, [node]);
+    const own = new ClusterApi(run, [node], kubectl);
+    if (entry.kind !== "stay" && this.seen.some((other) => other.wanted && !this.serving.has(other)))
+      this.invitation = own.entry("server").catch(() => undefined);
     // A server reports ready once its API is, and only then starts the kubelet.
     await whileRunning(run, node, async () => {
       await register(run, own, node);
