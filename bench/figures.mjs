@@ -32,7 +32,7 @@ function secondsOf(samples) {
 function ofSize(samples, workers) {
   const seconds = secondsOf(samples);
   const time = (name) => seconds[name]?.median;
-  const { firstUp = [], noopPreview = [], bastionPreview = [], state = [], engineFloorState = [] } = samples;
+  const { firstUp = [], noopPreview = [], bastionPreview = [], growth = [], checkpoint = [] } = samples;
   const ours = Object.values(samples).flatMap((runs) => runs.filter(({ connections }) => connections));
   return {
     lightHosts: workers > MOST_FULL_WORKERS,
@@ -44,9 +44,10 @@ function ofSize(samples, workers) {
     noopConnections: worst(noopPreview.map(({ connections }) => sum(connections))),
     bastionConnections: worst(bastionPreview.map(({ connections }) => connections.at(-1))),
     peakMiB: worst(ours.map(({ peakMiB }) => peakMiB)),
-    stateKiBPerWorker: worst(state.map(({ kiB }) => kiB)),
-    indentedStateKiBPerWorker: worst(state.map(({ indentedKiB }) => indentedKiB)),
-    engineFloorStateKiBPerWorker: worst(engineFloorState.map(({ kiB }) => kiB)),
+    stateKiBPerWorker: worst(growth.map(({ kiB }) => kiB)),
+    stateFileKiBPerWorker: worst(growth.map(({ fileKiB }) => fileKiB)),
+    stateFileKiB: worst(checkpoint.map(({ ours }) => ours)),
+    engineFloorStateFileKiB: worst(checkpoint.map(({ floor }) => floor)),
     seconds,
   };
 }

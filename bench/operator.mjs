@@ -60,10 +60,12 @@ export async function startOperator() {
       });
       const usage = watchUsage(child.pid);
       let output = "";
-      for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", (text) => (output += text));
+      for (const stream of [child.stdout, child.stderr])
+        stream.setEncoding("utf8").on("data", (text) => (output += text));
       const [status] = await once(child, "close");
       const result = { seconds: (performance.now() - start) / 1000, output, ...usage.end() };
-      if (status !== 0) throw new Error(`${command.join(" ").slice(0, 200)} ended with ${status}:\n${output.slice(-6000)}`);
+      if (status !== 0)
+        throw new Error(`${command.join(" ").slice(0, 200)} ended with ${status}:\n${output.slice(-6000)}`);
       return result;
     },
   };

@@ -18,7 +18,14 @@ const spread = ({ median, min, max, runs }) => `${shown(median)} (${shown(min)} 
 
 function table(rows) {
   const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => row[column].length)));
-  return rows.map((row) => row.map((cell, column) => cell.padEnd(widths[column])).join("  ").trimEnd()).join("\n");
+  return rows
+    .map((row) =>
+      row
+        .map((cell, column) => cell.padEnd(widths[column]))
+        .join("  ")
+        .trimEnd(),
+    )
+    .join("\n");
 }
 
 export function describe(results) {
@@ -39,7 +46,12 @@ export function describe(results) {
     table([["seconds", "median (spread)"], ...Object.entries(seconds).map(([name, times]) => [name, spread(times)])]),
     table([
       ["figure", "value", "at most", ""],
-      ...Object.entries(TARGETS).map(([key, most]) => [key, shown(results[key]), shown(most), verdict(results[key], most)]),
+      ...Object.entries(TARGETS).map(([key, most]) => [
+        key,
+        shown(results[key]),
+        shown(most),
+        verdict(results[key], most),
+      ]),
     ]),
   ].join("\n\n");
 }

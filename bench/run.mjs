@@ -4,7 +4,6 @@ import { resolve } from "node:path";
 import { connectLab } from "../test/lab/index.mjs";
 import { lightHosts } from "../test/lab/light/hosts.mjs";
 import { repository } from "../test/lab/paths.mjs";
-import { stateOfPool } from "../test/lab/pulumi/state-size.mjs";
 import { figuresOf } from "./figures.mjs";
 import { addresses, counting, installByScript, nextVersion, serverConfig, version } from "./hosts.mjs";
 import { startOperator } from "./operator.mjs";
@@ -23,7 +22,8 @@ const samples = { any: {} };
 function note(size, name, { output, ...sample }) {
   ((samples[size] ??= {})[name] ??= []).push(sample);
   writeFileSync(resultFile, JSON.stringify(figuresOf(samples), null, 2));
-  if (sample.seconds) console.error(`bench: ${size === "any" ? "" : `${size} workers, `}${name} ${sample.seconds.toFixed(2)} s`);
+  if (sample.seconds)
+    console.error(`bench: ${size === "any" ? "" : `${size} workers, `}${name} ${sample.seconds.toFixed(2)} s`);
   if (plan.profile && output) writeFileSync(resolve(plan.profile, `${size}-${name}.log`), output);
 }
 
@@ -74,9 +74,8 @@ async function round(workers, spare, isFirst) {
   await measure("firstPreview", ours.declare(settings(servers, workers)).preview);
   await measure("firstUp", ours.up);
   const [own, idle] = [ours, floor].map((stack) => stack.checkpoint());
-  if (own.resources.length !== idle.resources.length) throw new Error("the floor no longer has the library's shape");
-  note(size, "state", stateOfPool(own.resources, "general"));
-  note(size, "engineFloorState", stateOfPool(idle.resources, "general"));
+  if (own.resources !== idle.resources) throw new Error("the floor no longer has the library's shape");
+  note(size, "checkpoint", { ours: own.fileKiB, floor: idle.fileKiB });
   if (plan.profile) writeFileSync(resolve(plan.profile, `${size}-checkpoint.json`), own.text);
 
   if (wants("noop")) {
@@ -87,7 +86,11 @@ async function round(workers, spare, isFirst) {
     await measure("noopUp", () => ours.up("--expect-no-changes"));
   }
   const grown = wants("add") ? [...workers, spare] : workers;
-  if (wants("add")) await measure("oneMoreWorker", ours.declare(settings(servers, grown)).up, [...hosts, spare]);
+  if (wants("add")) {
+    await measure("oneMoreWorker", ours.declare(settings(servers, grown)).up, [...hosts, spare]);
+    const { kiB, fileKiB } = ours.checkpoint();
+    note(size, "growth", { kiB: kiB - own.kiB, fileKiB: fileKiB - own.fileKiB });
+  }
   if (wants("refresh")) await measure("refresh", ours.refresh);
   if (wants("upgrade")) await measure("upgrade", ours.declare(settings(servers, grown, { version: nextVersion })).up);
   await measure("destroy", ours.destroy);

@@ -13,7 +13,10 @@ export class Stack {
     symlinkSync(join(repository, "node_modules/@pulumi"), join(folder, "node_modules/@pulumi"));
     copyFileSync(join(import.meta.dirname, "programs", `${program}.cjs`), join(folder, "index.js"));
     writeFileSync(join(folder, "package.json"), "{}");
-    writeFileSync(join(folder, "Pulumi.yaml"), "name: bench\nruntime: { name: nodejs, options: { typescript: false } }\n");
+    writeFileSync(
+      join(folder, "Pulumi.yaml"),
+      "name: bench\nruntime: { name: nodejs, options: { typescript: false } }\n",
+    );
     const stack = Object.assign(new Stack(), { operator, folder, profile });
     await stack.pulumi("stack", "init", "dev", "--secrets-provider=hashivault://lab");
     return stack;
@@ -40,9 +43,11 @@ export class Stack {
   refresh = () => this.pulumi("refresh", "--yes", "--skip-preview");
   destroy = () => this.pulumi("destroy", "--yes", "--skip-preview");
 
-  /** The checkpoint as the backend has written it. */
+  /** The checkpoint as the backend has written it, which is with indentation, and its size without. */
   checkpoint() {
     const text = readFileSync(join(this.folder, "backend/.pulumi/stacks/bench/dev.json"), "utf8");
-    return { text, resources: JSON.parse(text).checkpoint.latest.resources };
+    const parsed = JSON.parse(text);
+    const [kiB, fileKiB] = [JSON.stringify(parsed), text].map((form) => Buffer.byteLength(form) / 1024);
+    return { text, kiB, fileKiB, resources: parsed.checkpoint.latest.resources.length };
   }
 }
