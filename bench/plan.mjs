@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { cache } from "../test/lab/paths.mjs";
 
@@ -10,18 +10,21 @@ export const ROUND_TRIP_MS = 50;
 export const MOST_FULL_WORKERS = 5;
 const MOST_WORKERS = 239;
 
-/** What can be left out. Each round has the engine's floor and our first preview, first `up` and destroy. */
-const PARTS = ["import", "previews", "parallel", "serial", "noop", "add", "refresh", "upgrade", "bastion"];
+/** What can be left out. A round builds a cluster and takes it down again, so it always has our first `up` and destroy. */
+const ONCE = ["import", "previews"];
+const FLOORS = ["parallel", "engine"];
+const PARTS = [...FLOORS, "serial", "bastion", "preview", "noop", "add", "refresh", "upgrade"];
+const without = (parts, ...left) => parts.filter((part) => !left.includes(part));
 
-/** Each size with its rounds. A round builds a cluster and takes it down again. */
-const FULL = [
-  { workers: 5, rounds: 3 },
-  { workers: 20, rounds: 3 },
-  { workers: 200, rounds: 1 },
-];
+/** The parts of each round, by the number of workers. This is what fits 25 minutes on two cores. */
+const USUAL = {
+  5: [without(PARTS, "bastion"), FLOORS, FLOORS],
+  20: [without(PARTS, "bastion"), FLOORS],
+  200: [without(PARTS, "serial", "upgrade")],
+};
 
 const usage = `usage: npm run bench -- [--json] [--quick] [--workers N,N] [--rounds N] [--skip PART,PART] [--profile FOLDER]
-parts: ${PARTS.join(", ")}`;
+parts: ${[...ONCE, ...PARTS].join(", ")}`;
 
 function whole(flag, text, most) {
   if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= most) return Number(text);
@@ -34,16 +37,18 @@ export function readPlan(args) {
   try {
     const { values } = parseArgs({ args, options });
     const skip = values.skip?.split(",") ?? [];
-    const unknown = skip.find((part) => !PARTS.includes(part));
+    const unknown = skip.find((part) => ![...ONCE, ...PARTS].includes(part));
     if (unknown !== undefined) throw new Error(`--skip knows no part "${unknown}"`);
-    const chosen = values.workers?.split(",").map((size) => ({ workers: whole("--workers", size, MOST_WORKERS) }));
-    const rounds = values.rounds === undefined ? undefined : whole("--rounds", values.rounds, 99);
-    const sizes = chosen ?? (values.quick ? FULL.slice(0, 1) : FULL);
+    const sizes = values.workers?.split(",") ?? Object.keys(USUAL).slice(0, values.quick ? 1 : undefined);
+    const everything = values.rounds && Array(whole("--rounds", values.rounds, 99)).fill(PARTS);
     return {
       json: values.json,
-      profile: values.profile,
-      parts: PARTS.filter((part) => !skip.includes(part)),
-      sizes: sizes.map((size) => ({ ...size, rounds: rounds ?? size.rounds ?? 1 })),
+      profile: values.profile && resolve(process.env.INIT_CWD ?? ".", values.profile),
+      once: without(ONCE, ...skip),
+      sizes: sizes.map((size) => ({
+        workers: whole("--workers", size, MOST_WORKERS),
+        rounds: (everything || USUAL[size] || [PARTS]).map((parts) => without(parts, ...skip)),
+      })),
     };
   } catch (error) {
     throw new Error(`${error.message}\n${usage}`);

@@ -11,7 +11,6 @@ import { MOST_FULL_WORKERS, resultFile, SERVERS } from "./plan.mjs";
 import { Stack } from "./stack.mjs";
 
 const plan = JSON.parse(process.argv[2]);
-const wants = (part) => plan.parts.includes(part);
 if (plan.profile) mkdirSync(plan.profile, { recursive: true });
 const lab = await connectLab();
 const operator = await startOperator();
@@ -27,13 +26,15 @@ function note(size, name, { output, ...sample }) {
   if (plan.profile && output) writeFileSync(resolve(plan.profile, `${size}-${name}.log`), output);
 }
 
-const ourStack = () => Stack.create(operator, "ours", plan.profile && resolve(plan.profile));
+const ourStack = () => Stack.create(operator, "ours", plan.profile);
 const settings = (someServers, workers, more) => ({
   servers: addresses(someServers),
   workers: addresses(workers),
   version,
   mirror: lab.mirror,
   config: serverConfig,
+  // Hundreds of hosts that share a few cores answer late.
+  timeouts: { connect: 60 },
   ...more,
 });
 
@@ -55,32 +56,33 @@ async function measurePreviews() {
   }
 }
 
-async function round(workers, spare, isFirst) {
+async function round(workers, spare, parts) {
   const size = workers.length;
   const hosts = [...servers, ...workers];
+  const wants = (part) => parts.includes(part);
   const measure = async (name, work, among = hosts) => note(size, name, await counting(among, work));
   for (const time of await operator.roundTrips()) note("any", "roundTrip", { milliseconds: time });
 
   if (wants("parallel")) note(size, "hostsFloor", await installByScript(operator, "parallel", servers, workers));
   if (wants("serial")) note(size, "serialScript", await installByScript(operator, "serial", servers, workers));
-  const floor = (await Stack.create(operator, "floor")).declare(settings(servers, workers));
-  note(size, "engineFloorUp", await floor.up());
+  const floor = wants("engine") && (await Stack.create(operator, "floor")).declare(settings(servers, workers));
+  if (floor) note(size, "engineFloorUp", await floor.up());
 
   const ours = await ourStack();
-  if (wants("bastion") && isFirst) {
+  if (wants("bastion")) {
     ours.declare(settings(servers, workers, { proxy: { host: spare.address, user: "pi" } }));
     await measure("bastionPreview", ours.preview, [...hosts, spare]);
   }
-  await measure("firstPreview", ours.declare(settings(servers, workers)).preview);
+  ours.declare(settings(servers, workers));
+  if (wants("preview")) await measure("firstPreview", ours.preview);
   await measure("firstUp", ours.up);
-  const [own, idle] = [ours, floor].map((stack) => stack.checkpoint());
-  if (own.resources !== idle.resources) throw new Error("the floor no longer has the library's shape");
+  const [own, idle] = [ours.checkpoint(), floor && floor.checkpoint()];
+  if (idle && idle.resources !== own.resources) throw new Error("the floor no longer has the library's shape");
   note(size, "checkpoint", { ours: own.fileKiB, floor: idle.fileKiB });
-  if (plan.profile) writeFileSync(resolve(plan.profile, `${size}-checkpoint.json`), own.text);
 
   if (wants("noop")) {
-    for (let count = 0; count < (isFirst ? 3 : 1); count++) {
-      note(size, "engineFloorPreview", await floor.preview("--expect-no-changes"));
+    for (let count = 0; count < 3; count++) {
+      if (floor) note(size, "engineFloorPreview", await floor.preview("--expect-no-changes"));
       await measure("noopPreview", () => ours.preview("--expect-no-changes"));
     }
     await measure("noopUp", () => ours.up("--expect-no-changes"));
@@ -96,12 +98,13 @@ async function round(workers, spare, isFirst) {
   await measure("destroy", ours.destroy);
 }
 
-if (wants("import")) await measureImports();
-if (wants("previews")) await measurePreviews();
+if (plan.once.includes("import")) await measureImports();
+if (plan.once.includes("previews")) await measurePreviews();
 for (const { workers: size, rounds } of plan.sizes) {
   const full = size <= MOST_FULL_WORKERS;
+  console.error(`bench: booting ${size + 1} ${full ? "" : "light "}hosts`);
   const hosts = await (full ? lab.addHosts(size + 1) : lightHosts(size + 1));
-  for (let count = 0; count < rounds; count++) await round(hosts.slice(0, size), hosts[size], count === 0);
+  for (const parts of rounds) await round(hosts.slice(0, size), hosts[size], parts);
   if (full) await lab.removeHosts(hosts);
 }
 // The lab's end takes the hosts and the operator with it.
