@@ -48,4 +48,4 @@ case $answer in 200 | 201) ;; *) echo "level=fatal msg=\"the API server answered
 
 echo 'level=info msg="k3s agent is up and running"'
 become active running
-exec sleep infinity
+exec sleep infinity 5>&-

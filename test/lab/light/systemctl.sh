@@ -30,10 +30,11 @@ start() {
   [ "$state" != active ] || return 0
   grep -qx 'ExecStart=/usr/local/bin/k3s agent' "/etc/systemd/system/$unit.service" || exit 1
   echo activating start $((starts + 1)) 0 >"$file"
-  # The service inherits none of the caller's files, such as a lock.
-  setsid /usr/lib/light-agent "$file" $((starts + 1)) </dev/null >>"$file.log" 2>&1 3>&- 9>&- &
-  [ "$block" ] || return 0
-  while look && [ "$state" != active ] && [ "$state" != failed ]; do sleep 0.05; done
+  # The service inherits none of the caller's files, such as a lock. It closes descriptor 5 once it has started.
+  launch() { setsid /usr/lib/light-agent "$file" $((starts + 1)) 5>&1 </dev/null >>"$file.log" 2>&1 3>&- 4>&- 9>&- & }
+  [ "$block" ] || { launch >/dev/null && return; }
+  : "$(launch)"
+  look
   [ "$state" = active ]
 }
 
