@@ -52,16 +52,16 @@ sync "$(dirname ${path})"`;
 
 export function downloadScript(version: string, checksumsUrl: string, artifact: Artifact, seconds: number): Script {
   const path = stagedPath(version, artifact.name);
-  const draft = `${path}.part`;
+  const list = `${path}.sums`;
   return sh`[ ! -f ${path} ] || exit 0
 ${fetching}
 mkdir -p ${stagedPath(version, "")}
-get() { ${attended(sh`fetch "$1" ${draft} "$2" "$3"`)} || { status=$?; rm -f ${draft}; exit "$status"; }; }
-get ${checksumsUrl} ${paced(60)} ${MAX_TEXT_BYTES}
-sums=$(head -c ${MAX_TEXT_BYTES} ${draft} && rm -f ${draft})
+get() { ${attended(sh`fetch "$@"`)} || { status=$?; rm -f "$2"; exit "$status"; }; }
+get ${checksumsUrl} ${list} ${paced(60)} ${MAX_TEXT_BYTES}
+sums=$(head -c ${MAX_TEXT_BYTES} ${list} && rm -f ${list})
 expected=$(printf '%s\n' "$sums" | tr -d '\r*' | while read -r sum name; do [ "$name" != ${artifact.name} ] || echo "$sum"; done | head -n 1 | tr A-F a-f)
 if [ -z "$expected" ]; then echo 'the checksum file does not list it' >&2; exit ${MISMATCH_STATUS}; fi
-get ${artifact.url} ${Math.ceil(seconds)} ${MAX_ARTIFACT_BYTES}
+get ${artifact.url} ${`${path}.part`} ${Math.ceil(seconds)} ${MAX_ARTIFACT_BYTES}
 ${accept(path, sh`"$expected"`)}`;
 }
 
