@@ -33,4 +33,4 @@ export { CloudControllerManager, type CloudControllerManagerArgs } from "./compo
 export { cloudFacts, credentialsGate } from "./components/cloud-gate";
 export { type BootingVm, generatedKey, type SshKeyPair, verifiedVm } from "./components/vm";
 export type { CloudInspector, CloudNotes, NodeMatch, NodeQuery } from "./cluster/inspector";
-export type { ControllerPods, Scheduling, Toleration } from "./spec/controller";
+export type { ControllerPods, Scheduling, Toleration } from "./spec/placement";

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { Toleration } from "../spec/controller";
+import type { Toleration } from "../spec/placement";
 import { Cloud } from "./cloud";
 import { refuseArgument } from "./refuse";
 

@@ -1,6 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { ControllerPods, Scheduling } from "../spec/controller";
-import type { Role } from "../spec/node";
+import type { ControllerPods, Role, Scheduling } from "../spec/placement";
 import type { MachineArgs, TimeoutArgs } from "./args";
 
 /** What a cloud renders its controller for. */

@@ -77,7 +77,7 @@ export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests">, Plat
   rotate?: pulumi.Input<RotateArgs>;
 }
 
-/** What a worker pool needs of its control plane. */
+/** @internal What a worker pool needs of its control plane. */
 export interface Joinable {
   readonly family: Family;
   readonly quorum: pulumi.Resource;
@@ -86,6 +86,7 @@ export interface Joinable {
   readonly servers: ReturnType<Pool["allNodes"]>;
 }
 
+/** @internal */
 export const joinables = new WeakMap<object, Joinable>();
 
 /** The servers of a cluster, with embedded etcd. */

@@ -17,6 +17,7 @@ export interface JoinInfo {
 const authorityIn = (kubeconfig: string): string =>
   Buffer.from(/^ +certificate-authority-data: "?([\w+/=]+)/m.exec(kubeconfig)?.[1] ?? "", "base64").toString();
 
+/** @internal */
 export function describeJoin(
   spec: GateSpec | undefined,
   secrets: GateSecrets | undefined,

@@ -51,7 +51,10 @@ function guarded({
   };
 }
 
-/** Worked out in the program at each run, so that the operator's own key and paths are in no resource's state. */
+/**
+ * Worked out in the program at each run, so that the operator's own key and paths are in no resource's state.
+ * @internal
+ */
 export async function describeNode({ access, survey }: Node): Promise<ClusterNode> {
   const { portableConnection } = await import("../ssh/portable.js");
   const portable = await portableConnection(access, survey.pins, survey.loginKeys);

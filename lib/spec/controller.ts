@@ -1,5 +1,8 @@
 import { z } from "zod";
 import { labels } from "./kubernetes";
+import type { ControllerPods, Scheduling, Toleration } from "./placement";
+
+export type { ControllerPods, Scheduling, Toleration };
 
 export const UNINITIALIZED = "node.cloudprovider.kubernetes.io/uninitialized";
 
@@ -9,8 +12,7 @@ export const toleration = z.strictObject({
   value: z.string().optional(),
   effect: z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute"]).optional(),
   tolerationSeconds: z.number().int().optional(),
-});
-export type Toleration = z.infer<typeof toleration>;
+}) satisfies z.ZodType<Toleration>;
 
 /** The arguments of a CloudControllerManager, apart from its cloud. */
 export const controllerArgs = z.strictObject({
@@ -26,12 +28,12 @@ export const controllerArgs = z.strictObject({
 export const scheduling = z.object({
   nodeSelector: z.record(z.string(), z.string()),
   tolerations: z.array(toleration),
-});
-export type Scheduling = z.infer<typeof scheduling>;
+}) satisfies z.ZodType<Scheduling>;
 
-/** Where a controller's pods are found, to ask them why a node keeps its taint. */
-export const controllerPods = z.object({ namespace: z.string(), selector: z.string() });
-export type ControllerPods = z.infer<typeof controllerPods>;
+export const controllerPods = z.object({
+  namespace: z.string(),
+  selector: z.string(),
+}) satisfies z.ZodType<ControllerPods>;
 
 /**
  * Who takes the uninitialized taint off the nodes. Where this is absent, the distribution's own controller does.

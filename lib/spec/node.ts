@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { access } from "./access";
+import type { Role } from "./placement";
 import { config, distributionName, settledTimeouts } from "./pool";
 import { nodeSetup } from "./setup";
 import { rounds } from "./upkeep";
@@ -8,8 +9,8 @@ export { componentOf, ownerOf } from "./names";
 
 // These shapes are stored in Pulumi state. Any change but a new optional field needs a new format and a migration.
 
-export const role = z.enum(["server", "agent"]);
-export type Role = z.infer<typeof role>;
+export const role = z.enum(["server", "agent"]) satisfies z.ZodType<Role>;
+export type { Role };
 
 export const architecture = z.enum(["amd64", "arm64", "armv7"]);
 export type Architecture = z.infer<typeof architecture>;

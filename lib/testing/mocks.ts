@@ -12,6 +12,8 @@ import { Addresses } from "./addresses";
 import { cloudOutputs } from "./clouds";
 import { assumeSound } from "./gate";
 
+type Made = { id: string | undefined; state: Record<string, unknown> };
+
 const OURS = "pulumi-nodejs:dynamic/kubewright:";
 
 /** A resource that the program has declared. Its secrets are in plain text. */
@@ -67,7 +69,7 @@ export class ClusterMocks implements pulumi.runtime.Mocks {
     return this.own.call?.(args) ?? {};
   }
 
-  async newResource(args: pulumi.runtime.MockResourceArgs): Promise<{ id: string | undefined; state: Props }> {
+  async newResource(args: pulumi.runtime.MockResourceArgs): Promise<Made> {
     const { type, name } = args;
     const given = z.record(z.string(), z.unknown()).parse(args.inputs);
     const inputs = type.startsWith(OURS) ? unpacked(openedFields(given)) : openedFields(given);
@@ -78,7 +80,7 @@ export class ClusterMocks implements pulumi.runtime.Mocks {
       const { secrets = {}, secretResult = {}, ...open } = { ...inputs, result: {}, ...outputs };
       return { id, state: { ...open, secrets: pulumi.secret(secrets), secretResult: pulumi.secret(secretResult) } };
     }
-    const made: { id: string | undefined; state: Props } = (await this.own.newResource?.(args)) ?? { id, state: given };
+    const made: Made = (await this.own.newResource?.(args)) ?? { id, state: given };
     // A mock that only hands the inputs back has said nothing of what the cloud adds.
     const added = Object.entries(cloudOutputs[type]?.(this.next) ?? {}).filter(
       ([key]) => made.state[key] === undefined || isDeepStrictEqual(made.state[key], given[key]),

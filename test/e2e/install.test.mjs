@@ -39,8 +39,12 @@ test("its command runs", async () => {
   assert.match(succeeded(await inProject(way, "node_modules/.bin/kubewright", "--help")).stdout, /doctor/);
 });
 
-test("the program compiles", async () => {
-  succeeded(await inProject(way, "node_modules/.bin/tsc", "--noEmit", "--skipLibCheck"));
+test("the program compiles, and reads no declarations of the library's dependencies", async () => {
+  const { stdout } = succeeded(
+    await inProject(way, "node_modules/.bin/tsc", "--noEmit", "--skipLibCheck", "--listFiles"),
+  );
+  assert.match(stdout, /pulumi-kubewright\/dist\/index\.d\.ts/);
+  assert.doesNotMatch(stdout, /node_modules\/(zod|yaml|ssh2)\//);
 });
 
 relay([way]);
