@@ -53,6 +53,20 @@ test("a waiver does not make a machine that was never looked at pass", () => {
   assert.match(stdout, /blocked +ssh\/bad-key/);
 });
 
+test("import prints the program to standard output, and its report to standard error too", () => {
+  const { status, stdout, stderr } = kubewright("import", "-l", "jo", join(__dirname, "../importers/fixtures/Clusterfile"));
+  assert.equal(status, 0);
+  assert.match(stdout, /^\/\/ Imported from .*ssh: \{ user: "jo",.*kubeconfig;\n$/s);
+  assert.match(stderr, /^Imported from .*pulumi config set --secret sshPassword.*spec\.hostAliases/s);
+  assert.doesNotMatch(stdout + stderr, /hidden/);
+});
+
+test("a file that cannot be imported gives status 1, a diagnostic, and no program", () => {
+  const { status, stdout, stderr } = kubewright("import", __dirname);
+  assert.deepEqual([status, stdout], [1, ""]);
+  assert.match(stderr, /^error: import\/bad-file\n.*is a folder.*\n  Fix: [^\n]*\n$/);
+});
+
 test("each kind of wrong usage is refused", () => {
   const flags = [
     ["--nonsense"],
@@ -66,8 +80,12 @@ test("each kind of wrong usage is refused", () => {
     ["-J", "a,,b"],
     ["pi:0"],
     ["@pi"],
+    ["--servers", "1"],
+    ["--hosts", "a", "--hosts", "b"],
+    ["--hosts", "a", "--servers", "0"],
   ];
-  for (const argv of [[], ["nurse", "pi"], ...flags.map((words) => ["doctor", "pi", ...words])]) {
+  const files = [["import"], ["import", "a", "b"], ["import", "a", "--json"], ["status", "--hosts", "a"], ["doctor", "--hosts", "a", "--role", "agent"]];
+  for (const argv of [[], ["nurse", "pi"], ...files, ...flags.map((words) => ["doctor", "pi", ...words])]) {
     assert.throws(() => parseOptions(argv, {}), UsageError, argv.join(" "));
   }
 });

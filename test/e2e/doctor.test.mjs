@@ -95,6 +95,21 @@ test("-i, -F and -J work as in ssh", async () => {
   assert.match(await hosts.inner.sshdLog(), new RegExp(`Accepted publickey for pi from ${hosts.sound.address} `));
 });
 
+test("--hosts checks each machine of an inventory in its own role, with the inventory's login", async () => {
+  const inventory = join(folder, "hosts.ini");
+  const lines = [
+    ["[server]", "sound", "sudo ansible_become_password='correct horse'"],
+    ["[agent]", "busy:22", `far ansible_host=${hosts.inner.address} ansible_private_key_file=${key.path}`],
+    ["[agent:vars]", "ansible_ssh_common_args='-J ubuntu@sound'", "[all:vars]", "ansible_user=pi"],
+  ].flat();
+  writeFileSync(inventory, Buffer.from(`\uFEFF${lines.join("\r\n")}`, "utf16le"));
+  const { stdout } = succeeded(await doctor(["--hosts", inventory]));
+  assert.deepEqual(
+    stdout.trim().split("\n").map((row) => row.split(/ +/).join(" ")),
+    ["HOST RESULT FINDINGS", "sound ok", "sudo ok", "busy ok", `${hosts.inner.address} ok`],
+  );
+});
+
 test("a server that was installed by hand belongs to another cluster, whether or not root can be had", async () => {
   await on(hosts.member, "rm /etc/sudoers.d/ubuntu");
   assert.deepEqual(verdicts(diagnosticsOf(await doctor(["--json", "pi@member"]))), ["error cluster/foreign"]);

@@ -1,0 +1,123 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import fc from "fast-check";
+import { canHold, fromGcfg, toGcfg } from "../../lib/clouds/openstack/gcfg";
+import { keysIn } from "../../lib/host/existing";
+import { toYaml } from "../../lib/distributions/config";
+import { sh } from "../../lib/host/shell";
+import { wordsIn } from "../../lib/importers/ansible/words";
+import { readDocuments } from "../../lib/spec/documents";
+import { certificates } from "../../lib/spec/pem";
+import { fullToken, parseToken } from "../../lib/spec/token";
+import { hostCertificateProblem, parseCertificate, validityProblem } from "../../lib/ssh/certificate";
+import { wordsOf } from "../../lib/ssh/config-file";
+import { formatAddress, parseDestination } from "../../lib/ssh/destination";
+import { findPrivateBlock } from "../../lib/ssh/key-text";
+import { matchesPattern } from "../../lib/ssh/pattern";
+import { readPrivateKey } from "../../lib/ssh/private-key";
+import { formatKey, fromBlob, parsePublicKey } from "../../lib/ssh/public-key";
+import { decode } from "../../lib/ssh/text-file";
+import { mpint, strings, WireReader } from "../../lib/ssh/wire";
+import { certify } from "../ssh/workstation";
+import { byteMutationsOf, mutationsOf, outcomeOf, PIECES, seeded } from "./mutations";
+import { keys, parsers } from "./parsers";
+
+const holds = (runs, ...property) => fc.assert(fc.asyncProperty(...property), seeded(runs));
+const awkward = fc.string({ unit: fc.constantFrom(...PIECES.filter((piece) => piece.isWellFormed())) });
+
+for (const [name, { samples, read, runs = 300 }] of Object.entries(parsers)) {
+  test(`${name}, with any slip, gives a value or a diagnostic`, async () => {
+    for (const sample of samples) assert.ok(await read(sample), sample);
+    await holds(runs, mutationsOf(samples), async (text) => void (await outcomeOf(read, text)));
+  });
+}
+
+test("a host certificate with any byte changed vouches for nobody", async () => {
+  const blobs = keys.map(
+    (authority) => parsePublicKey(readFileSync(certify(authority, keys[0], "-h", "-n", "pi"), "utf8")).blob,
+  );
+  const vouches = (blob) => {
+    const key = parsePublicKey(`ssh-ed25519-cert-v01@openssh.com ${blob.toString("base64")}`);
+    const certificate = key && parseCertificate(key);
+    if (certificate) validityProblem(certificate);
+    return certificate !== undefined && hostCertificateProblem(certificate, (name) => name === "pi") === undefined;
+  };
+  assert.deepEqual(blobs.map(vouches), [true, true]);
+  const signed = (blob) => parseCertificate(fromBlob(blob)).signed;
+  await holds(400, byteMutationsOf(blobs), async (blob) => !vouches(blob) || blobs.some((one) => signed(one).equals(signed(blob))));
+});
+
+test("an OpenSSH key with any byte changed is read, or is refused without being quoted", async () => {
+  await holds(150, byteMutationsOf(keys.map(({ text }) => findPrivateBlock(text).body)), async (body) => {
+    const label = "OPENSSH PRIVATE KEY";
+    const reading = await readPrivateKey(`-----BEGIN ${label}-----\n${body.toString("base64")}\n-----END ${label}-----`);
+    return reading.usable || /^is [\w ,'#-]+$/.test(reading.problem);
+  });
+});
+
+test("the wire format gives back what was written", async () => {
+  await holds(100, fc.array(fc.uint8Array()), async (values) => {
+    const reader = new WireReader(strings(...values.flatMap((one) => [Buffer.from(one), mpint(Buffer.from(one))])));
+    for (const one of values) {
+      assert.deepEqual([reader.bytes(), reader.magnitude(one.length)], [Buffer.from(one), Buffer.from(one)]);
+    }
+    return reader.done;
+  });
+  await holds(100, fc.uint8Array(), async (bytes) => {
+    const key = fromBlob(strings("ssh-ed25519", Buffer.from(bytes)));
+    assert.deepEqual(parsePublicKey(formatKey(key)), key);
+  });
+});
+
+test("a destination, a token and PEM give back what was written", async () => {
+  await holds(100, fc.oneof(fc.ipV4(), fc.ipV6(), fc.domain()), fc.integer({ min: 1, max: 65535 }), async (host, port) =>
+    assert.deepEqual(parseDestination(`jo@${formatAddress(host, port)}`), { host, user: "jo", port }),
+  );
+  const [chain] = parsers["PEM certificates"].samples;
+  await holds(30, fc.stringMatching(/^[!-~]+$/), async (password) =>
+    assert.equal(parseToken(fullToken(chain, "node", password)).password, password),
+  );
+  await holds(30, fc.constantFrom("\r\n", "\n\n", "\n  ", " ", "\t\n"), async (end) =>
+    assert.equal(certificates.parse(chain.replaceAll("\n", end)), chain),
+  );
+});
+
+test("quoted words, YAML and cloud.conf give back what was written", async () => {
+  await holds(200, fc.array(awkward.filter((word) => !word.includes("\0")), { minLength: 1 }), async (words) => {
+    assert.deepEqual(wordsIn(sh`${words}`.source), words);
+    const raw = words.map((word) => `"${word.replace(/["\\]/g, "\\$&")}"`).join(" ");
+    assert.deepEqual(wordsOf({ raw, origin: "", keyword: "" }), words);
+  });
+  await holds(200, awkward, awkward, async (key, value) => {
+    const text = toYaml({ [`k${key}`]: [value] });
+    assert.deepEqual(readDocuments(text).documents[0].value, { [`k${key}`]: [value] });
+    assert.deepEqual(keysIn(text), [[`k${key}`, [value]]]);
+  });
+  const section = fc.constantFrom("Global", "constructor");
+  await holds(200, section, awkward.filter(canHold), async (name, password) =>
+    assert.deepEqual(Object.entries(fromGcfg(toGcfg({ [name]: { password } }))), [[name, { password }]]),
+  );
+});
+
+test("text comes back from each encoding, and any bytes give text", async () => {
+  await holds(200, fc.string({ unit: "grapheme" }), async (rest) => {
+    const text = `a${rest}`;
+    const forms = [text, `\uFEFF${text}`].flatMap((one) => [
+      Buffer.from(one),
+      Buffer.from(one, "utf16le"),
+      Buffer.from(one, "utf16le").swap16(),
+    ]);
+    // UTF-8 with a NUL for its second byte is UTF-16.
+    if (!rest.startsWith("\0")) assert.deepEqual(forms.map(decode), Array(6).fill(text));
+  });
+  await holds(200, fc.uint8Array(), async (bytes) => decode(Buffer.from(bytes)).isWellFormed());
+});
+
+test("a pattern matches as the regular expression for it does", async () => {
+  const of = (letters) => fc.string({ unit: fc.constantFrom(...letters), maxLength: 6 });
+  await holds(500, of("ab"), of("ab*?"), async (text, pattern) => {
+    const expression = new RegExp(`^${pattern.replaceAll("*", ".*").replaceAll("?", ".")}$`);
+    return matchesPattern(text, pattern) === expression.test(text);
+  });
+});

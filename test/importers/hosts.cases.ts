@@ -1,0 +1,38 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+import { doctor } from "../../lib/cli/doctor";
+import { parseOptions } from "../../lib/cli/options";
+import { listHosts } from "../../lib/importers/hosts";
+import { folder, saved } from "./importing";
+
+const listing = (name, over = {}) => listHosts(join(folder, name), { distribution: "k3s" }, over);
+
+// These are given only loopback addresses, and no key that exists.
+const examine = (text, ...flags) =>
+  doctor(parseOptions(["doctor", "--hosts", saved(text), "--version", "v1.34.3+k3s1", "--mirror", "http://127.0.0.1:1", "-F", "none", "-i", "./no-key", ...flags], {}));
+const verdicts = ({ diagnostics }) => diagnostics.map(({ code, where }) => `${code} ${where.host ?? ""}`.trim());
+
+test("doctor gets each machine's role, login and passwords, and the cluster's version and ranges", async () => {
+  const { machines, settings } = await listing("Clusterfile");
+  assert.deepEqual(machines.map(({ given, role }) => `${role} ${given}`), ["server 10.50.0.1:2222", "agent 10.50.0.11:2222", "agent 10.50.0.12:2222"]);
+  const login = { host: "10.50.0.11", port: 2222, password: "hidden-login" };
+  assert.deepEqual(machines[1].args, { ...login, user: "ops", privateKey: "/keys/ops", privateKeyPassword: "hidden-passphrase" });
+  assert.deepEqual(settings, { version: "v1.30.4+k3s1", network: { serviceCidrs: ["10.96.0.0/22"], podCidrs: ["100.64.0.0/16"] } });
+  const over = { user: "jo", privateKey: "mine" };
+  assert.deepEqual((await listing("Clusterfile", over)).machines[1].args, { ...login, ...over });
+  assert.equal("password" in (await listing("Clusterfile.v1")).machines[0].args, false);
+});
+
+test("a machine whose login the file does not settle is not dialled, unless a flag settles it", async () => {
+  const text = `[server]\n127.0.0.1:1 ansible_user="{{ who }}"\n[agent]\n127.0.0.2 ansible_port=ssh\n127.0.0.3 ansible_port=70000`;
+  const unsettled = ["import/bad-file 127.0.0.2", "spec/invalid 127.0.0.3:70000"];
+  assert.deepEqual(verdicts(await examine(text)), ["import/bad-file 127.0.0.1:1", ...unsettled]);
+  assert.deepEqual(verdicts(await examine(text, "-l", "pi")).sort(), [...unsettled, "ssh/bad-key 127.0.0.1:1"]);
+});
+
+test("a machine in both roles is found, and a file that cannot be read is a finding", async () => {
+  const twice = await examine('[{"ip": "127.0.0.1"}]', "--role", "agent", "127.0.0.1");
+  assert.ok(verdicts(twice).includes("host/duplicate 127.0.0.1"));
+  assert.deepEqual(verdicts(await examine("[")), ["import/bad-file"]);
+});

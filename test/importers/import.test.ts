@@ -1,0 +1,6 @@
+// One process for all of them, since loading the library costs more than most of the cases.
+import "./formats.cases";
+import "./ansible.cases";
+import "./files.cases";
+import "./hosts.cases";
+import "./programs.cases";

@@ -1,0 +1,68 @@
+import assert from "node:assert/strict";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { runInThisContext } from "node:vm";
+import { DiagnosticError } from "../../lib/diagnostics/diagnostic";
+import { importFile } from "../../lib/importers";
+import { scratch } from "../platform/certificates";
+
+// Nothing here dials: an import reads files, and its gate is static.
+
+/** A copy, so that a test can write beside the files that a fixture names. */
+export const folder = scratch();
+cpSync(join(__dirname, "fixtures"), folder, { recursive: true });
+
+export const FIXTURES = [
+  "k3sup.json",
+  "kubeone/v1beta2.yaml",
+  "kubeone/v1beta3.yaml",
+  "Clusterfile",
+  "Clusterfile.v1",
+  "k3s-ansible/inventory.yml",
+  "k3s-ansible-ini/hosts.ini",
+];
+
+export const textOf = (fixture) => readFileSync(join(folder, fixture), "utf8");
+
+/** Saves the content beside a fixture. */
+export function saved(content, fixture = "file") {
+  const path = join(folder, `${fixture}.saved`);
+  writeFileSync(path, content);
+  return path;
+}
+
+/** Runs a printed program against recorders, and gives the components' arguments. */
+export function argumentsIn(program, secret = (name) => `<${name}>`) {
+  const made = [];
+  function Component(name, { controlPlane, ...args }) {
+    made.push({ name, ...args });
+  }
+  function Config() {
+    this.requireSecret = secret;
+  }
+  const body = program.replace(/^import .*$/gm, "").replace(/^export /m, "");
+  const run = runInThisContext(`(ControlPlane, WorkerPool, pulumi, readFileSync) => {\n${body}\n}`);
+  run(Component, Component, { Config }, readFileSync);
+  return made;
+}
+
+export async function imported(path, choices = {}) {
+  const result = await importFile(path, { distribution: "k3s", ...choices });
+  const [servers, workers] = argumentsIn(result.program);
+  const secrets = Object.fromEntries(result.asked.map(({ name, secret }) => [name, secret.reveal()]));
+  return { ...result, servers, workers, secrets, left: result.leftovers.map(({ field }) => field) };
+}
+
+export const fixture = (name, choices) => imported(join(folder, name), choices);
+export const importText = (text, choices) => imported(saved(text), choices);
+
+export async function refusal(importing) {
+  const thrown = await importing.then(
+    () => assert.fail("it was imported"),
+    (one) => one,
+  );
+  assert.ok(thrown instanceof DiagnosticError, thrown.stack);
+  assert.equal(thrown.diagnostics[0].code, "import/bad-file");
+  assert.doesNotMatch(thrown.message, /hidden/);
+  return thrown.diagnostics[0].observed;
+}
