@@ -4,7 +4,7 @@ import { Releases } from "../cluster/releases";
 import { diagnosticsOf } from "../cluster/run";
 import type { Diagnostic } from "../diagnostics/diagnostic";
 import { Fleet } from "../host/fleet";
-import type { Listed, Listing } from "../importers/hosts";
+import { type Listed, listHosts, type Listing } from "../importers/hosts";
 import type { Options } from "./options";
 
 export interface Findings {
@@ -15,7 +15,6 @@ export interface Findings {
 
 async function listingOf({ file, distribution, servers, ssh }: Options): Promise<Listing> {
   if (file === undefined) return { machines: [], settings: {} };
-  const { listHosts } = await import("../importers/hosts.js");
   return listHosts(file, { distribution, servers }, ssh);
 }
 

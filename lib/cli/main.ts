@@ -3,13 +3,13 @@ import { constants } from "node:os";
 import { inspect } from "node:util";
 import { DiagnosticError, isError } from "../diagnostics/diagnostic";
 import { format, printable, printableJson } from "../diagnostics/format";
+import { importFile } from "../importers";
 import { doctor } from "./doctor";
 import { type Options, parseOptions, USAGE, UsageError } from "./options";
 import { status } from "./status";
 import { statusTable, table } from "./table";
 
 async function printProgram(file: string, { distribution, servers, ssh }: Options): Promise<number> {
-  const { importFile } = await import("../importers/index.js");
   const { program, report } = await importFile(file, { distribution, servers, user: ssh.user });
   process.stdout.write(program);
   // The program starts with the report, which nobody sees when it goes into a file.

@@ -101,7 +101,7 @@ export function parseFacts(output: string, asked: number, answered: number): Fac
   const hostname = report.one("hostname") ?? "";
   const time = report.number("time") ?? asked;
   const memory = report.number("memory");
-  const [, free, mount] = /(\d+)\s+\d+%\s+(.*)$/.exec(report.one("disk") ?? "") ?? [];
+  const [, free, mount] = /(?<!\d)(\d+)\s+\d+%\s+(.*)$/.exec(report.one("disk") ?? "") ?? [];
   const firewall = report.has("open") ? undefined : report.one("firewall");
   const clusterId = report.one("cluster");
   return {
@@ -176,7 +176,7 @@ function parseOsRelease(lines: readonly string[]): Facts["os"] {
 function parseAddress(line: string): LocalAddress[] {
   // A point-to-point link reads "inet 10.0.0.2 peer 10.0.0.1/32".
   const [, name, address, bits] =
-    /^\d+:\s+([^\s@]+)\S*\s+inet6?\s+([^\s/]+)(?:\/(\d+))?.* scope global/.exec(line) ?? [];
+    /^\d+:\s+([^\s@]+)(?:@\S*)?\s+inet6?\s+([^\s/]+)(?:\/(\d+))?(?= ).* scope global/.exec(line) ?? [];
   if (name === undefined || address === undefined) return [];
   const cidr = `${address}/${bits ?? (address.includes(":") ? 128 : 32)}`;
   const lapsing = / scope global(?: [a-z-]+)* (?:temporary|deprecated|dadfailed) /.test(line);
@@ -184,7 +184,7 @@ function parseAddress(line: string): LocalAddress[] {
 }
 
 function parseLink(line: string): [string, number][] {
-  const [, name, mtu] = /^\d+:\s+([^\s@:]+).*? mtu (\d+)/.exec(line) ?? [];
+  const [, name, mtu] = /^\d+:\s+([^\s@:]+)(?=[\s@:]).*? mtu (\d+)/.exec(line) ?? [];
   return name === undefined ? [] : [[name, Number(mtu)]];
 }
 
@@ -201,7 +201,7 @@ function parseRoutes(lines: readonly string[], ipv6: boolean): Facts["defaultRou
 /** firewalld lists its trusted sources. ufw has a line a rule: action, protocol, port, target, source port, source. */
 function parseTrusted(line: string): string[] {
   const sources = line.startsWith("###")
-    ? /allow\S* any any \S+\/0 any (\S+) in(?: |$)/.exec(line)?.slice(1)
+    ? / allow\S* any any \S+\/0 any (\S+) in(?: |$)/.exec(line)?.slice(1)
     : line.split(" ");
   return sources?.filter(isCidr) ?? [];
 }

@@ -34,14 +34,14 @@ function withValue(args: Args, [name = "", ...rest]: readonly string[], value: V
   return Object.assign(args, { [name]: rest.length > 0 ? withValue(isArgs(old) ? old : {}, rest, value) : value });
 }
 
-/** A place's arguments, and the property path that each entry got in them. */
+/** A place's arguments, and the key of the entry at each property path in them. */
 export function argsOf(place: Place): { args: Args; properties: Map<string, string> } {
   const args: Args = {};
   const properties = new Map<string, string>();
   const lists = new Map<string, Value[]>();
   for (const [key, { path, value, item }] of place.entries) {
     const list = lists.get(pathOf(path)) ?? [];
-    properties.set(key, pathOf(item ? [...path, list.length] : path));
+    properties.set(pathOf(item ? [...path, list.length] : path), key);
     if (item) list.push(value);
     lists.set(pathOf(path), list);
     withValue(args, path, item ? list : value);

@@ -126,6 +126,11 @@ export class Field {
     return this;
   }
 
+  /** Takes it where it has nothing in it, as Go's empty structs, whose presence is all that they say. */
+  takeEmpty(): this {
+    return !this.given || (this.isMapping && this.parts().length === 0) ? this.take() : this;
+  }
+
   /** It is listed for this reason, even if it is taken for another machine. */
   refuse(reason: string): undefined {
     this.refusal ??= reason;

@@ -56,7 +56,9 @@ const isUnder = (property: string, parent: string): boolean =>
 
 /** The entries that hold the fault at a property, or that lack something there. */
 function blamed(properties: ReadonlyMap<string, string>, property: string): string[] {
-  const keys = [...properties].flatMap(([key, own]) => (isUnder(property, own) || isUnder(own, property) ? [key] : []));
+  const exact = properties.get(property);
+  if (exact !== undefined) return [exact];
+  const keys = [...properties].flatMap(([own, key]) => (isUnder(property, own) || isUnder(own, property) ? [key] : []));
   const parent = property.replace(/(\.\w+|\[\d+\]|\["(?:[^"\\]|\\.)*"\])$/, "");
   return keys.length > 0 || parent === property || parent === "config" ? keys : blamed(properties, parent);
 }

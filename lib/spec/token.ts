@@ -24,8 +24,13 @@ function rootOf(certificate: X509Certificate, others: readonly X509Certificate[]
 export function authorityOf(pem: string): string {
   const blocks = pem.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g) ?? [];
   if (blocks.length < 2) return digestOf(pem);
-  const [first, ...others] = blocks.map((block) => new X509Certificate(block));
-  return digestOf((first && rootOf(first, others))?.raw ?? pem);
+  try {
+    const [first, ...others] = blocks.map((block) => new X509Certificate(block));
+    return digestOf((first && rootOf(first, others))?.raw ?? pem);
+  } catch {
+    // No token names a damaged chain, so this digest matches none.
+    return digestOf(pem);
+  }
 }
 
 export const fullToken = (pem: string, user: string, password: string): string =>

@@ -66,8 +66,14 @@ export function wordsOf({ raw, origin }: Directive): string[] {
   return word === undefined ? words : [...words, word];
 }
 
-/** The paths that an absolute glob(3) pattern may name, in order. Node's own glob still warns on Node 22. */
-export async function expandGlob(pattern: string): Promise<string[]> {
+const LONGEST_PATH = 4096;
+
+/**
+ * The paths that an absolute glob(3) pattern may name, in order. Undefined where a step of it has more than `limit`.
+ * Node's own glob still warns on Node 22.
+ */
+export async function expandGlob(pattern: string, limit: number): Promise<string[] | undefined> {
+  if (pattern.length > LONGEST_PATH) return [];
   const { root } = parse(pattern);
   let paths = [root];
   for (const segment of pattern.slice(root.length).split(process.platform === "win32" ? /[\\/]/ : "/")) {
@@ -83,19 +89,29 @@ export async function expandGlob(pattern: string): Promise<string[]> {
       }),
     );
     paths = found.flat().sort();
+    if (paths.length > limit) return undefined;
   }
   return paths;
 }
 
+/** One RegExp for the whole segment would take exponential time on many stars. */
 function globSegment(segment: string): (name: string) => boolean {
-  const source = segment.replace(/\[(!?)([\w.-]+)\]|\*+|[^\w]/g, (token, not: string, set: string | undefined) => {
-    if (set !== undefined) return `[${not ? "^" : ""}${set}]`;
-    return token.startsWith("*") ? ".*" : token === "?" ? "." : `\\${token}`;
-  });
-  try {
-    const expression = new RegExp(`^${source}$`);
-    return (name) => expression.test(name) && (segment.startsWith(".") || !name.startsWith("."));
-  } catch {
-    return () => false; // A range such as [z-a] matches nothing.
-  }
+  const tokens = segment.match(/\[!?[\w.-]+\]|\*+|[^]/g) ?? [];
+  return (name) => {
+    // Where in the name the tokens so far can end.
+    let ends = [0];
+    for (const token of tokens) {
+      const [first = Infinity] = ends;
+      ends = token.startsWith("*")
+        ? Array.from({ length: name.length + 1 - first }, (_, index) => first + index)
+        : ends.filter((end) => end < name.length && fits(name.charAt(end), token)).map((end) => end + 1);
+    }
+    return ends.includes(name.length) && (segment.startsWith(".") || !name.startsWith("."));
+  };
+}
+
+function fits(letter: string, token: string): boolean {
+  if (token.length === 1) return token === "?" || token === letter;
+  const ranges = [...token.replace(/^\[!?|\]$/g, "").matchAll(/(.)(?:-(.))?/g)];
+  return ranges.some(([, first = "", last = first]) => first <= letter && letter <= last) !== token.startsWith("[!");
 }

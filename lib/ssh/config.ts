@@ -169,19 +169,23 @@ class Evaluation {
   }
 
   private async include(directive: Directive, scope: Scope): Promise<void> {
+    const tooFar = (): Error =>
+      badConfig(
+        `The Include at ${directive.origin} goes past ${MAX_INCLUDE_DEPTH} levels or ${MAX_FILES} files.`,
+        "Look for a file that includes itself, or a pattern that matches too much.",
+      );
     for (const word of wordsOf(directive)) {
       // ssh passes over an Include that names an unset variable.
-      if ([...word.matchAll(/\$\{([^}]*)\}/g)].some(([, name = ""]) => process.env[name] === undefined)) continue;
+      if ([...word.matchAll(/\$\{([^${}]*)\}/g)].some(([, name = ""]) => process.env[name] === undefined)) continue;
       const pattern = expandHome(expandPath(word, this.tokens(), directive.origin));
-      for (const path of await expandGlob(isAbsolute(pattern) ? pattern : join(scope.base, pattern))) {
+      const paths = await expandGlob(isAbsolute(pattern) ? pattern : join(scope.base, pattern), MAX_FILES);
+      // A pattern that matches nothing has cost a look too.
+      this.filesRead += Math.max(paths?.length ?? Infinity, 1);
+      if (paths === undefined || this.filesRead > MAX_FILES) throw tooFar();
+      for (const path of paths) {
         const stats = await stat(path).catch(() => undefined);
         if (stats === undefined || stats.isDirectory()) continue;
-        if (scope.depth > MAX_INCLUDE_DEPTH || ++this.filesRead > MAX_FILES) {
-          throw badConfig(
-            `The Include at ${directive.origin} goes past ${MAX_INCLUDE_DEPTH} levels or ${MAX_FILES} files.`,
-            "Look for a file that includes itself.",
-          );
-        }
+        if (scope.depth > MAX_INCLUDE_DEPTH) throw tooFar();
         await this.read(path, scope);
       }
     }

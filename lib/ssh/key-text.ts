@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { parsePublicKey } from "./public-key";
 import { abbreviateHome, expandHome, MEBIBYTE, readTextFile, tidy } from "./text-file";
 
-const KEY_MARK = /-{4,} ?BEGIN |PuTTY-User-Key-File-|PRIVATE KEY/i;
+const KEY_MARK = /---- ?BEGIN |PuTTY-User-Key-File-|PRIVATE KEY/i;
 
 export type KeySource =
   | { readonly name: string; readonly text: string; readonly path?: string }
@@ -30,7 +30,7 @@ export async function readKeySource(value: string, field: string): Promise<KeySo
 /** Undoes what YAML, JSON and environment variables do to lines: indentation, literal `\n`, blank lines. */
 export function keyLines(text: string): string[] {
   // A PuTTY comment may hold a backslash and is covered by the MAC, so text that has real lines is left alone.
-  const unescaped = text.trim().includes("\n") ? text : text.replace(/(?:\\+r)?\\+n/g, "\n");
+  const unescaped = text.trim().includes("\n") ? text : text.replace(/(?<!\\)(?:\\+r)?\\+n/g, "\n");
   return unescaped
     .split("\n")
     .map((line) => line.trimStart())
@@ -45,8 +45,9 @@ export interface Armoured {
 }
 
 export function findPrivateBlock(text: string): Armoured | undefined {
-  const flat = text.replace(/\\+[rn]/g, "\n");
-  const [, mark, inside] = /-----BEGIN ([A-Z0-9 ]*PRIVATE KEY)-----([^]*?)-----END \1-----/i.exec(flat) ?? [];
+  const flat = text.replace(/(?<!\\)\\+[rn]/g, "\n");
+  const block = /-----BEGIN ([A-Z0-9 ]*PRIVATE KEY)-----((?:(?!-----)[^])*)-----END \1-----/i;
+  const [, mark, inside] = block.exec(flat) ?? [];
   if (mark === undefined || inside === undefined) return undefined;
   const label = mark.toUpperCase();
   const header = /(?:Proc-Type|DEK-Info):\s*\S+/g;

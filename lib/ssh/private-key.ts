@@ -27,7 +27,7 @@ async function read(text: string, passphrase: string | undefined): Promise<KeyRe
   if (block) return block.label === "OPENSSH PRIVATE KEY" ? readOpenSsh(block, passphrase) : readPem(block, passphrase);
   if (/PRIVATE KEY/i.test(text)) return damaged();
   const publicKey = parsePublicKey(text);
-  if (publicKey || /BEGIN [A-Z0-9 ]*PUBLIC KEY/.test(text)) {
+  if (publicKey || /BEGIN [A-Z0-9 ]{0,20}PUBLIC KEY/.test(text)) {
     return unusable("is a public key", "Give the private key, usually the same file name without .pub.", publicKey);
   }
   return unusable(

@@ -42,7 +42,7 @@ export const expandTokens = (text: string, tokens: Tokens, origin: string): stri
 
 /** Paths also take `${NAME}`. One pass does both, so that no value is expanded a second time. */
 export const expandPath = (text: string, tokens: Tokens, origin: string): string =>
-  text.replace(/%(.?)|\$\{([^}]*)\}/g, (_, letter: string | undefined, name: string) => {
+  text.replace(/%(.?)|\$\{([^${}]*)\}/g, (_, letter: string | undefined, name: string) => {
     if (letter !== undefined) return tokenValue(letter, tokens, origin);
     const value = process.env[name];
     if (value === undefined) throw badConfig(`${origin} uses \${${name}}, which is not set.`, `Set ${name}.`);

@@ -20,6 +20,7 @@ import { formatKey, fromBlob, parsePublicKey } from "../../lib/ssh/public-key";
 import { decode } from "../../lib/ssh/text-file";
 import { mpint, strings, WireReader } from "../../lib/ssh/wire";
 import { certify } from "../ssh/workstation";
+import "./long-input.cases";
 import { byteMutationsOf, mutationsOf, outcomeOf, PIECES, seeded } from "./mutations";
 import { keys, parsers } from "./parsers";
 

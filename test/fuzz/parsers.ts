@@ -1,6 +1,8 @@
 // Each parser of text that the library has, with inputs that it reads. The importers' are in test/importers.
 import { readFileSync } from "node:fs";
 import { resolveOwn } from "../../lib/clouds/openstack/credentials/resolve";
+import { fromGcfg } from "../../lib/clouds/openstack/gcfg";
+import { lineReader, open } from "../../lib/host/envelope";
 import { readAddon } from "../../lib/cluster/addons";
 import { addressOfMember, parseMembers } from "../../lib/cluster/etcd";
 import { checksumIn } from "../../lib/cluster/local-files";
@@ -127,6 +129,11 @@ export const parsers = {
     samples: [CLOUDS],
     read: async (text) => (await resolveOwn({ cloud: "prod", cloudsFile: saved(text) }, {})).credential,
     runs: 150,
+  },
+  "cloud.conf": { samples: ['[Global]\npassword = "a\\"b"\n\n[LoadBalancer]\n'], read: fromGcfg },
+  "a script's output": {
+    samples: ["banner\nm:refused\nno\nm:because\nm:begin\nsaid\nm:status 1\nerror\nm:end\n"],
+    read: (text) => (lineReader("m", () => {})(text), open(text, "m").status),
   },
   manifests: { samples: [MANIFESTS], read: async (yaml) => (await readAddon("a", { yaml })).objects.length, runs: 200 },
   checksums: { samples: [`${"0a".repeat(32)} *k3s\n`], read: (text) => checksumIn(text, "k3s") },

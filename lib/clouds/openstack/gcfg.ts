@@ -1,5 +1,7 @@
 // The INI dialect of gopkg.in/gcfg.v1, in which the controller reads cloud.conf.
 
+import { DiagnosticError, error } from "../../diagnostics/diagnostic";
+
 export type Sections = Record<string, Record<string, string | undefined>>;
 
 const ESCAPES: Readonly<Record<string, string>> = { "\\": "\\", '"': '"', n: "\n", t: "\t" };
@@ -22,15 +24,18 @@ export const toGcfg = (sections: Sections): string =>
 
 /** Reads sections and quoted values as gcfg does, and refuses any other line. */
 export function fromGcfg(text: string): Sections {
-  const sections: Sections = {};
+  const sections = new Map<string, Sections[string]>();
   let current: Sections[string] | undefined;
   for (const [index, line] of text.replaceAll("\r", "").split("\n").entries()) {
     const [, section] = /^\[([A-Za-z]+)\]$/.exec(line) ?? [];
     const [, key, value] = /^([a-z-]+) = "((?:[^"\\\0]|\\["\\nt])*)"$/.exec(line) ?? [];
-    if (section !== undefined) current = sections[section] ??= {};
+    if (section !== undefined) sections.set(section, (current = sections.get(section) ?? {}));
     else if (current && key !== undefined && value !== undefined)
       current[key] = value.replace(/\\(.)/g, (_all, letter: string) => ESCAPES[letter] ?? "");
-    else if (line !== "") throw new Error(`Line ${index + 1} of cloud.conf is not as gcfg reads it.`);
+    else if (line !== "") {
+      const observed = `Line ${index + 1} of cloud.conf is not as gcfg reads it.`;
+      throw new DiagnosticError(error("cloud/bad-config", observed, "Look for a control character in the credentials."));
+    }
   }
-  return sections;
+  return Object.fromEntries(sections);
 }

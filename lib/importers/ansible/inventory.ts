@@ -17,8 +17,7 @@ export class Variables {
   }
 
   add(mapping: Field): void {
-    if (mapping.isMapping && mapping.entries().length === 0) mapping.take();
-    for (const [name, field] of mapping.entries()) {
+    for (const [name, field] of mapping.takeEmpty().entries()) {
       this.get(name)?.explain(SHADOWED);
       this.fields.set(loose(name), field.explain(NO_COUNTERPART));
     }

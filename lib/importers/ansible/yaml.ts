@@ -8,7 +8,7 @@ export const isYamlInventory = (document: Field): boolean =>
 
 /** Ansible takes one name in place of a mapping. People write lists too. */
 function namedIn(field: Field): [string, Field][] {
-  if (field.isMapping && field.entries().length === 0) field.take();
+  field.takeEmpty();
   const named = field.isMapping ? [field] : field.items();
   return named.flatMap((one): [string, Field][] =>
     one.isMapping ? one.entries() : [[one.take().text() ?? "", one.at("none")]],
@@ -17,10 +17,9 @@ function namedIn(field: Field): [string, Field][] {
 
 function readGroup(name: string, field: Field, inventory: Inventory): Group {
   const group = inventory.group(name);
-  if (field.entries().length === 0 && (field.isMapping || !field.given)) field.take();
+  field.takeEmpty();
   group.variables.add(field.at("vars"));
   for (const [pattern, variables] of namedIn(field.at("hosts"))) {
-    if (!variables.given) variables.take();
     inventory.addHosts(group, pattern.trim(), variables, field.at("hosts").path);
   }
   for (const [child, own] of namedIn(field.at("children"))) group.children.add(readGroup(child, own, inventory));

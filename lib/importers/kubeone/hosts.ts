@@ -52,8 +52,9 @@ function carryHost(machine: Machine, host: Field): void {
   carryLogin(machine, host);
   machine.record("labels", host.at("labels"));
   for (const taint of host.at("taints").items()) {
-    const [key = "", value, effect = ""] = ["key", "value", "effect"].map((name) => taint.at(name).text());
-    machine.add("taints", `${key}${value === undefined ? "" : `=${value}`}:${effect}`, taint);
+    const fields = ["key", "value", "effect"].map((name) => taint.at(name));
+    const [key = "", value, effect = ""] = fields.map((field) => field.text());
+    machine.add("taints", `${key}${value === undefined ? "" : `=${value}`}:${effect}`, ...fields);
   }
   carryKubelet(machine, host.at("kubelet"));
   host.at("isLeader").explain("No server is special.");

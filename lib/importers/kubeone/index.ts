@@ -41,7 +41,7 @@ export async function fromKubeOne(draft: Draft, cluster: Field): Promise<string>
   carryComponents(draft, cluster);
   await carryAddons(draft, cluster, beside);
 
-  cluster.at("cloudProvider").explain(CLOUD).at("none").take();
+  cluster.at("cloudProvider").explain(CLOUD).at("none").takeEmpty();
   const external = cluster.at("cloudProvider.external");
   if (external.flag() === false) external.take();
   cluster.at("dynamicWorkers").explain(VMS);

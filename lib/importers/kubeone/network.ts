@@ -22,15 +22,13 @@ function carryRanges(place: Place, network: Field): void {
 
 function carryCni(place: Place, cni: Field): void {
   const [canal, cilium, external] = [cni.at("canal"), cni.at("cilium"), cni.at("external")];
-  // An empty mapping is a choice. One that has fields is carried field by field.
-  const whole = (field: Field): Field[] => (field.entries().length === 0 ? [field] : []);
-  if (external.given) place.set("network.cni", "none", ...whole(external));
-  else if (cilium.given) {
-    place.set("network.cni", "cilium", ...whole(cilium));
+  if (external.takeEmpty().given) place.set("network.cni", "none");
+  else if (cilium.takeEmpty().given) {
+    place.set("network.cni", "cilium");
     const hubble = cilium.explain("Set it in `network.chart.values`.").at("enableHubble");
     for (const part of ["relay", "ui"]) place.flag(`network.chart.values.hubble.${part}.enabled`, hubble);
-  } else if (canal.given) {
-    place.set("network.cni", "default", ...whole(canal));
+  } else if (canal.takeEmpty().given) {
+    place.set("network.cni", "default");
     place.number("network.mtu", canal.at("mtu"));
   }
 }
@@ -45,10 +43,10 @@ const IPVS_FLAGS = {
 };
 
 function carryKubeProxy(place: Place, proxy: Field): void {
-  const ipvs = proxy.at("ipvs");
-  proxy.at("iptables").take();
+  const ipvs = proxy.at("ipvs").takeEmpty();
+  proxy.at("iptables").takeEmpty();
   if (!ipvs.given) return;
-  place.add("config.kube-proxy-arg", "proxy-mode=ipvs", ...(ipvs.entries().length === 0 ? [ipvs] : []));
+  place.add("config.kube-proxy-arg", "proxy-mode=ipvs");
   for (const [key, flag] of Object.entries(IPVS_FLAGS)) {
     const values = ipvs
       .at(key)

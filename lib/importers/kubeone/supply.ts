@@ -15,7 +15,7 @@ export async function carrySupply(draft: Draft, cluster: Field, beside: Beside):
   controlPlane.set("trustedCas", certificatesFrom(file, await fileIn(file, beside(file))), file);
 
   const containerd = cluster.at("containerRuntime.containerd");
-  if (containerd.entries().length === 0) containerd.take();
+  containerd.takeEmpty();
   carryMirrors(controlPlane, "docker.io", cluster.at("containerRuntime.docker.registryMirrors"));
   for (const [name, registry] of containerd.at("registries").entries()) {
     carryMirrors(controlPlane, name, registry.at("mirrors"));

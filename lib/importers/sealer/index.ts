@@ -94,7 +94,8 @@ function carrySettings(draft: Draft, spec: Field): void {
 }
 
 export function fromSealer(draft: Draft, cluster: Field, documents: readonly Field[]): string {
-  for (const key of ["apiVersion", "kind", "status"]) cluster.at(key).take();
+  for (const key of ["apiVersion", "kind"]) cluster.at(key).take();
+  cluster.at("status").takeEmpty();
   draft.notes.add(DESCRIBED_ANEW);
   draft.nameFrom(cluster.at("metadata.name"));
   const spec = cluster.at("spec");

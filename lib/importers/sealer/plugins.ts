@@ -42,7 +42,7 @@ const CARRIERS = new Map<string | undefined, (machine: Machine, text: string, li
 export function carryPlugin(draft: Draft, plugin: Field): void {
   const carry = CARRIERS.get(plugin.at("spec.type").word());
   if (carry === undefined) return void plugin.explain("This Plugin runs in sealer. For a script, see `hooks`.");
-  for (const key of ["apiVersion", "kind", "metadata", "spec.type", "spec.action"]) plugin.at(key).take();
+  for (const key of ["apiVersion", "kind", "metadata.name", "spec.type", "spec.action"]) plugin.at(key).take();
   const hosted = draft.machines.map((machine) => {
     const host = machine.field.text() ?? "";
     return { machine, host, number: numberOf(host) };
