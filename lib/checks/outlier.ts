@@ -17,8 +17,11 @@ const isInternal = (address: string): boolean => ["private", "carrierGradeNat"].
 /** The address that was probably meant: this one, moved to a private network of the others. An internal one must be outnumbered. */
 export function likelyAddress(address: string, all: readonly string[]): string | undefined {
   if (!isV4(address)) return undefined;
-  const networks = [...new Set(all)].filter((other) => isV4(other) && other !== address).map(networkOf);
-  const count = (network: string): number => networks.filter((other) => other === network).length;
+  const counts = new Map<string, number>();
+  for (const other of new Set(all))
+    if (other !== address && /\.\d+$/.test(other)) counts.set(networkOf(other), (counts.get(networkOf(other)) ?? 0) + 1);
+  const networks = [...counts.keys()].filter((network) => isV4(`${network}.1`));
+  const count = (network: string): number => counts.get(network) ?? 0;
   const own = networkOf(address);
   const toBeat = isInternal(address) ? count(own) : 0;
   const [meant] = networks
@@ -32,8 +35,8 @@ export function likelyAddress(address: string, all: readonly string[]): string |
  * Neighbouring private networks are common and harmless to try, so those are left to `ssh/unreachable`.
  */
 export function checkOutlier(address: string, all: readonly string[]): Diagnostic[] {
-  const likely = likelyAddress(address, all);
-  if (likely === undefined || isInternal(address)) return [];
+  const likely = isV4(address) && !isInternal(address) ? likelyAddress(address, all) : undefined;
+  if (likely === undefined) return [];
   return [
     error(
       "address/outlier",

@@ -32,14 +32,16 @@ const lineOf = ({ code, observed }: Diagnostic): string => `  - ${code}: ${obser
 /** Turns another tool's description of a cluster into a program. Nothing is dialled, and nothing is written. */
 export async function importFile(file: string, choices: Choices): Promise<Imported> {
   const { draft, format } = await describe(file, choices);
+  const servers = draft.machinesOf("server");
   hoistShared(draft);
   const errors = await vet(draft);
+  if (draft.machinesOf("server").length === 0) {
+    const faults = servers.slice(0, 10).map(({ field }) => `${field.path}: ${field.fault}`);
+    const observed = [`${file} is ${format}, and has no server with a usable address.`, ...faults];
+    throw badFile(observed.map(escaped).join("\n"), "List the servers in it, each with a name or an address.");
+  }
   const leftovers = leftoversOf(draft);
   const listing = leftovers.map(({ field, reason }) => `  - ${field}: ${reason}`);
-  if (draft.machinesOf("server").length === 0) {
-    const observed = [`${file} is ${format}, and has no server with a usable address.`, ...listing.slice(0, 20)];
-    throw badFile(observed.map(escaped).join("\n"), "List the machines in it.");
-  }
   const { code, asked } = programOf(draft);
   const lines = [
     `Imported from ${file}, ${format}.`,

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { expandPattern } from "../../lib/importers/ansible/ranges";
-import { fixture, importText, refusal, textOf } from "./importing";
+import { fixture, importText, refusal, saved, textOf } from "./importing";
 
 test("a YAML inventory: ranges, children, templates, flags, config.yaml and registries.yaml", async () => {
   const { servers, workers, secrets, left } = await fixture("k3s-ansible/inventory.yml");
@@ -94,6 +94,13 @@ ansible_ssh_common_args=-o ProxyCommand="nc -X 5 %h %p"`);
     leftovers.map(({ field }) => field.replace("[all:vars] ", "")),
     ["ansible_user", "k3s_version", 'extra_server_args["--agent-token"]', 'extra_server_args["word 6"]', "ansible_ssh_common_args.ProxyCommand"],
   );
+});
+
+test("a manifest that the program could not read is listed", async () => {
+  const wide = saved(Buffer.from(textOf("k3s-ansible/namespace.yaml"), "utf16le"), "wide");
+  const { servers, leftovers } = await importText(`[server]\na\n[all:vars]\nextra_manifests=['${wide}', 'none.yaml']`);
+  assert.equal(servers.addons, undefined);
+  assert.match(leftovers.map(({ reason }) => reason).join(), /as UTF-8.*does not exist/);
 });
 
 test("a broken inventory is refused by its line, which is not quoted", async () => {

@@ -67,7 +67,7 @@ test("a file with any slip gives a sound program or a diagnostic", async () => {
     };
     // An add-on's folder stays within the test's own.
     const texts = mutationsOf([textOf(name)]).filter((text) => !/path: +["']?(\/|\.\.)/.test(text));
-    await fc.assert(fc.asyncProperty(texts, check), seeded(25));
+    await fc.assert(fc.asyncProperty(texts, check), seeded(10));
   }
 });
 

@@ -1,4 +1,5 @@
 // An inventory of k3s-io/k3s-ansible. Its earlier releases call the groups master and node, and the endpoint master_ip.
+import { readFile } from "node:fs/promises";
 import { basename, dirname, isAbsolute, join } from "node:path";
 import { listed } from "../../diagnostics/format";
 import { isIp } from "../../spec/address";
@@ -85,6 +86,10 @@ async function carryLocalFiles(draft: Draft, variables: HostVariables): Promise<
     const path = pathOf(item);
     const text = await fileIn(item, path);
     if (path === undefined || text === undefined) continue;
+    if ((await readFile(path)).includes(0)) {
+      item.refuse("The program would read that file as UTF-8. Save it so, or put it in an add-on's `folder`.");
+      continue;
+    }
     const words =
       basename(path)
         .toLowerCase()
@@ -125,6 +130,8 @@ export async function fromAnsible(draft: Draft, inventory: Inventory): Promise<s
     draft.nameFrom(variables.get("cluster_context"));
     carryEndpoint(draft, variables);
     await carryLocalFiles(draft, variables);
+    for (const name of agents.size === 0 ? ["extra_agent_args", "agent_config_yaml"] : [])
+      lookup.variable(first, name)?.explain("There is no agent.");
     const external = variables.get("use_external_database");
     if (external.flag() === (draft.controlPlane.get("datastore.endpoint") !== undefined)) external.take();
   }
