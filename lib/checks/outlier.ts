@@ -19,7 +19,8 @@ export function likelyAddress(address: string, all: readonly string[]): string |
   if (!isV4(address)) return undefined;
   const counts = new Map<string, number>();
   for (const other of new Set(all))
-    if (other !== address && /\.\d+$/.test(other)) counts.set(networkOf(other), (counts.get(networkOf(other)) ?? 0) + 1);
+    if (other !== address && /\.\d+$/.test(other))
+      counts.set(networkOf(other), (counts.get(networkOf(other)) ?? 0) + 1);
   const networks = [...counts.keys()].filter((network) => isV4(`${network}.1`));
   const count = (network: string): number => counts.get(network) ?? 0;
   const own = networkOf(address);

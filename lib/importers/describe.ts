@@ -23,7 +23,11 @@ async function readInto(draft: Draft, text: string): Promise<string> {
   if (isIni(text)) roots.push(...readIni(text, inventory));
   else {
     const read = valuesIn(text);
-    if ("problem" in read) throw badFile(`${file} ${read.problem}.`, "Correct it. YAML is indented with spaces, and a value with special characters goes in quotes.");
+    if ("problem" in read)
+      throw badFile(
+        `${file} ${read.problem}.`,
+        "Correct it. YAML is indented with spaces, and a value with special characters goes in quotes.",
+      );
     if (read.values.length === 0) throw badFile(`${file} is empty.`, FORMATS);
     const documents = read.values.map((value, index) => new Field(index > 0 ? `document ${index + 1}: ` : "", value));
     roots.push(...documents);

@@ -54,7 +54,12 @@ test("a waiver does not make a machine that was never looked at pass", () => {
 });
 
 test("import prints the program to standard output, and its report to standard error too", () => {
-  const { status, stdout, stderr } = kubewright("import", "-l", "jo", join(__dirname, "../importers/fixtures/Clusterfile"));
+  const { status, stdout, stderr } = kubewright(
+    "import",
+    "-l",
+    "jo",
+    join(__dirname, "../importers/fixtures/Clusterfile"),
+  );
   assert.equal(status, 0);
   assert.match(stdout, /^\/\/ Imported from .*ssh: \{ user: "jo",.*kubeconfig;\n$/s);
   assert.match(stderr, /^Imported from .*pulumi config set --secret sshPassword.*spec\.hostAliases/s);
@@ -84,7 +89,13 @@ test("each kind of wrong usage is refused", () => {
     ["--hosts", "a", "--hosts", "b"],
     ["--hosts", "a", "--servers", "0"],
   ];
-  const files = [["import"], ["import", "a", "b"], ["import", "a", "--json"], ["status", "--hosts", "a"], ["doctor", "--hosts", "a", "--role", "agent"]];
+  const files = [
+    ["import"],
+    ["import", "a", "b"],
+    ["import", "a", "--json"],
+    ["status", "--hosts", "a"],
+    ["doctor", "--hosts", "a", "--role", "agent"],
+  ];
   for (const argv of [[], ["nurse", "pi"], ...files, ...flags.map((words) => ["doctor", "pi", ...words])]) {
     assert.throws(() => parseOptions(argv, {}), UsageError, argv.join(" "));
   }

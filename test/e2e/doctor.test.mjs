@@ -105,7 +105,10 @@ test("--hosts checks each machine of an inventory in its own role, with the inve
   writeFileSync(inventory, Buffer.from(`\uFEFF${lines.join("\r\n")}`, "utf16le"));
   const { stdout } = succeeded(await doctor(["--hosts", inventory]));
   assert.deepEqual(
-    stdout.trim().split("\n").map((row) => row.split(/ +/).join(" ")),
+    stdout
+      .trim()
+      .split("\n")
+      .map((row) => row.split(/ +/).join(" ")),
     ["HOST RESULT FINDINGS", "sound ok", "sudo ok", "busy ok", `${hosts.inner.address} ok`],
   );
 });

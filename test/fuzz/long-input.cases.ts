@@ -12,11 +12,17 @@ const long = (unit) => unit.repeat(Math.floor(1_000_000 / unit.length));
 
 test("a megabyte of one thing gives a value or a diagnostic", async () => {
   const cases = {
-    ssh_config: [`Include ${long("${")}`, `IdentityFile ${long("${")}`, `Include ${long("a ")}`, `Include ${long("[a")}`],
+    ssh_config: [
+      `Include ${long("${")}`,
+      `IdentityFile ${long("${")}`,
+      `Include ${long("a ")}`,
+      `Include ${long("[a")}`,
+    ],
     "a private key": [long("\\"), long("-"), long("-----BEGIN PRIVATE KEY-----"), `\n${long("BEGIN ")}\nx`],
     "a machine's facts": ["disk ", "address 2: ", "link 2: "].map((start) => start + long("1")),
   };
-  for (const [name, texts] of Object.entries(cases)) for (const text of texts) await outcomeOf(parsers[name].read, text);
+  for (const [name, texts] of Object.entries(cases))
+    for (const text of texts) await outcomeOf(parsers[name].read, text);
   assert.equal(await parsers["a private key"].read(`${long("\\").slice(1000)} PuTTY-User-Key-File-3`), false);
 });
 

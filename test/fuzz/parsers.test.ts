@@ -46,13 +46,19 @@ test("a host certificate with any byte changed vouches for nobody", async () => 
   };
   assert.deepEqual(blobs.map(vouches), [true, true]);
   const signed = (blob) => parseCertificate(fromBlob(blob)).signed;
-  await holds(400, byteMutationsOf(blobs), async (blob) => !vouches(blob) || blobs.some((one) => signed(one).equals(signed(blob))));
+  await holds(
+    400,
+    byteMutationsOf(blobs),
+    async (blob) => !vouches(blob) || blobs.some((one) => signed(one).equals(signed(blob))),
+  );
 });
 
 test("an OpenSSH key with any byte changed is read, or is refused without being quoted", async () => {
   await holds(150, byteMutationsOf(keys.map(({ text }) => findPrivateBlock(text).body)), async (body) => {
     const label = "OPENSSH PRIVATE KEY";
-    const reading = await readPrivateKey(`-----BEGIN ${label}-----\n${body.toString("base64")}\n-----END ${label}-----`);
+    const reading = await readPrivateKey(
+      `-----BEGIN ${label}-----\n${body.toString("base64")}\n-----END ${label}-----`,
+    );
     return reading.usable || /^is [\w ,'#-]+$/.test(reading.problem);
   });
 });
@@ -72,8 +78,12 @@ test("the wire format gives back what was written", async () => {
 });
 
 test("a destination, a token and PEM give back what was written", async () => {
-  await holds(100, fc.oneof(fc.ipV4(), fc.ipV6(), fc.domain()), fc.integer({ min: 1, max: 65535 }), async (host, port) =>
-    assert.deepEqual(parseDestination(`jo@${formatAddress(host, port)}`), { host, user: "jo", port }),
+  await holds(
+    100,
+    fc.oneof(fc.ipV4(), fc.ipV6(), fc.domain()),
+    fc.integer({ min: 1, max: 65535 }),
+    async (host, port) =>
+      assert.deepEqual(parseDestination(`jo@${formatAddress(host, port)}`), { host, user: "jo", port }),
   );
   const [chain] = parsers["PEM certificates"].samples;
   await holds(30, fc.stringMatching(/^[!-~]+$/), async (password) =>
@@ -85,11 +95,18 @@ test("a destination, a token and PEM give back what was written", async () => {
 });
 
 test("quoted words, YAML and cloud.conf give back what was written", async () => {
-  await holds(200, fc.array(awkward.filter((word) => !word.includes("\0")), { minLength: 1 }), async (words) => {
-    assert.deepEqual(wordsIn(sh`${words}`.source), words);
-    const raw = words.map((word) => `"${word.replace(/["\\]/g, "\\$&")}"`).join(" ");
-    assert.deepEqual(wordsOf({ raw, origin: "", keyword: "" }), words);
-  });
+  await holds(
+    200,
+    fc.array(
+      awkward.filter((word) => !word.includes("\0")),
+      { minLength: 1 },
+    ),
+    async (words) => {
+      assert.deepEqual(wordsIn(sh`${words}`.source), words);
+      const raw = words.map((word) => `"${word.replace(/["\\]/g, "\\$&")}"`).join(" ");
+      assert.deepEqual(wordsOf({ raw, origin: "", keyword: "" }), words);
+    },
+  );
   await holds(200, awkward, awkward, async (key, value) => {
     const text = toYaml({ [`k${key}`]: [value] });
     assert.deepEqual(readDocuments(text).documents[0].value, { [`k${key}`]: [value] });

@@ -37,7 +37,16 @@ export const keys = [newKey(), newKey("ecdsa")];
 const [key] = keys;
 const putty = (source, parameters) => {
   const path = fresh("putty");
-  run("puttygen", source.path, "-o", path, "--new-passphrase", write(fresh("phrase"), "phrase"), "--ppk-param", parameters);
+  run(
+    "puttygen",
+    source.path,
+    "-o",
+    path,
+    "--new-passphrase",
+    write(fresh("phrase"), "phrase"),
+    "--ppk-param",
+    parameters,
+  );
   return readFileSync(path, "utf8");
 };
 const root = certificate("root");
@@ -83,7 +92,8 @@ items:
 { "apiVersion": "v1", "kind": "Secret", "metadata": { "name": "c" } }
 `;
 
-const UNIT = "[Service]\n# old\nExecStart=/usr/local/bin/k3s \\\n  server '--disable' \"traefik\" --debug --node-label=a=b\n";
+const UNIT =
+  "[Service]\n# old\nExecStart=/usr/local/bin/k3s \\\n  server '--disable' \"traefik\" --debug --node-label=a=b\n";
 const CONFIG = "disable:\n  - traefik\nwrite-kubeconfig-mode: 0644\ntls-san+: [a, b]\n";
 const linesOf = (sample) =>
   Object.entries(sample)
@@ -93,9 +103,15 @@ const leaf = root.cert.replace(/-.*-|\n/g, "");
 
 /** `read` gives something truthy for each sample. */
 export const parsers = {
-  ssh_config: { samples: [SSH_CONFIG], read: (text) => resolveRoute({ host: "pi", configFile: saved(text) }), runs: 200 },
+  ssh_config: {
+    samples: [SSH_CONFIG],
+    read: (text) => resolveRoute({ host: "pi", configFile: saved(text) }),
+    runs: 200,
+  },
   known_hosts: {
-    samples: [`# note\npi,*.lan,!b ${key.public} me\n@revoked [pi]:22 ${key.public}\n|1|c2FsdA==|aGFzaA== ${key.public}\n`],
+    samples: [
+      `# note\npi,*.lan,!b ${key.public} me\n@revoked [pi]:22 ${key.public}\n|1|c2FsdA==|aGFzaA== ${key.public}\n`,
+    ],
     read: async (text) => (await readKnownHosts({ hostname: "pi", port: 22, knownHostsFiles: [saved(text)] })).length,
     runs: 100,
   },
@@ -155,7 +171,9 @@ export const parsers = {
     read: (text) => parseState(new Report(text)).expires,
   },
   "an existing node's report": {
-    samples: [linesOf({ config: base64(CONFIG), unit: base64(UNIT), servers: '{"items":[{"metadata":{"name":"a"}}]}' })],
+    samples: [
+      linesOf({ config: base64(CONFIG), unit: base64(UNIT), servers: '{"items":[{"metadata":{"name":"a"}}]}' }),
+    ],
     read: (text) => parseExisting(text).settings,
   },
   "a unit": { samples: [UNIT], read: (text) => flagsIn(text).length },

@@ -14,7 +14,14 @@ test("a YAML inventory: ranges, children, templates, flags, config.yaml and regi
     ssh: { proxy: { host: "gate.home.example", user: "jo", port: 2022 }, sudoPassword: "<sshSudoPassword>" },
     network: { podCidrs: ["10.70.0.0/16"] },
     apiServer: { secretsEncryption: true },
-    backup: { s3: { bucket: "snapshots", accessKey: "<backupS3AccessKey>", secretKey: "<backupS3SecretKey>", endpoint: "https://s3.home.example" } },
+    backup: {
+      s3: {
+        bucket: "snapshots",
+        accessKey: "<backupS3AccessKey>",
+        secretKey: "<backupS3SecretKey>",
+        endpoint: "https://s3.home.example",
+      },
+    },
     ingress: { controller: "none" },
     components: { serviceLb: false },
     config: { disable: ["runtimes"], "write-kubeconfig-mode": "0644", "kubelet-arg": ["image-gc-high-threshold=70"] },
@@ -53,7 +60,10 @@ test("a YAML inventory: ranges, children, templates, flags, config.yaml and regi
 
 test("an INI inventory: the older groups, group_vars/, host_vars/, a vault and a ProxyCommand", async () => {
   const { servers, workers, secrets, left } = await fixture("k3s-ansible-ini/hosts.ini");
-  assert.deepEqual([servers.endpoint, servers.ssh, servers.machines], ["k8s.home.example", { user: "debian" }, [{ host: "10.61.0.1", name: "control", port: 2222 }]]);
+  assert.deepEqual(
+    [servers.endpoint, servers.ssh, servers.machines],
+    ["k8s.home.example", { user: "debian" }, [{ host: "10.61.0.1", name: "control", port: 2222 }]],
+  );
   const far = { proxy: { host: "gate", user: "jo", port: "2022" }, password: "<password>" };
   assert.deepEqual(workers.machines, [
     { host: "10.61.0.11", privateAddress: "10.61.0.11" },
@@ -61,7 +71,11 @@ test("an INI inventory: the older groups, group_vars/, host_vars/, a vault and a
     { host: "far-a", ...far },
     { host: "far-b", ...far },
   ]);
-  assert.deepEqual(secrets, { datastoreEndpoint: "postgres://k3s:hidden-database@db.home.example/k3s", token: undefined, password: "hidden login" });
+  assert.deepEqual(secrets, {
+    datastoreEndpoint: "postgres://k3s:hidden-database@db.home.example/k3s",
+    token: undefined,
+    password: "hidden login",
+  });
   assert.deepEqual(left, ["[k3s_cluster:vars] ansible_user", "group_vars/node/vault"]);
 });
 
@@ -71,7 +85,13 @@ test("a host's variable goes over its group's, a child's over its parent's, and 
 [a]\nown\nchild\nnamed\n[a:vars]\nansible_user=a
 [b]\nfirst\n[b:vars]\nansible_user=b\nansible_group_priority=5
 [c]\nnamed\nfirst\n[c:vars]\nansible_user = "c" # the last`);
-  assert.deepEqual(Object.fromEntries(servers.machines.map(({ host, user }) => [host, user])), { own: "own", parent: "bosses", named: "c", first: "b", child: "a" });
+  assert.deepEqual(Object.fromEntries(servers.machines.map(({ host, user }) => [host, user])), {
+    own: "own",
+    parent: "bosses",
+    named: "c",
+    first: "b",
+    child: "a",
+  });
 });
 
 test("host patterns expand as in Ansible", () => {
@@ -92,7 +112,13 @@ ansible_ssh_common_args=-o ProxyCommand="nc -X 5 %h %p"`);
   assert.deepEqual(Object.values(secrets), ["x=hidden", "name=t,joinKey=hidden"]);
   assert.deepEqual(
     leftovers.map(({ field }) => field.replace("[all:vars] ", "")),
-    ["ansible_user", "k3s_version", 'extra_server_args["--agent-token"]', 'extra_server_args["word 6"]', "ansible_ssh_common_args.ProxyCommand"],
+    [
+      "ansible_user",
+      "k3s_version",
+      'extra_server_args["--agent-token"]',
+      'extra_server_args["word 6"]',
+      "ansible_ssh_common_args.ProxyCommand",
+    ],
   );
 });
 

@@ -18,7 +18,8 @@ test("each format reads the same however it was saved", async () => {
       `\uFEFF# Ours\n\n${isYaml ? `---\n# nothing\n---\n${quoted}---` : quoted.trimEnd()}`.replaceAll("\n", "\r"),
     ];
     const expected = meaning(await fixture(name));
-    for (const form of forms) assert.deepEqual(meaning(await imported(saved(form, name))), expected, `${name}: ${form}`);
+    for (const form of forms)
+      assert.deepEqual(meaning(await imported(saved(form, name))), expected, `${name}: ${form}`);
   }
 });
 
@@ -31,12 +32,18 @@ test("keys, kinds, roles and groups may be in another letter case", async () => 
     ["k3s-ansible/inventory.yml", /\b(children|hosts|vars|server|agent|ansible_user|token):/g],
     ["k3s-ansible-ini/hosts.ini", /\b(master|node|vars|children|ansible_port)\b/g],
   ])
-    assert.deepEqual(meaning(await imported(saved(textOf(name).replace(words, upper), name))), meaning(await fixture(name)));
+    assert.deepEqual(
+      meaning(await imported(saved(textOf(name).replace(words, upper), name))),
+      meaning(await fixture(name)),
+    );
 });
 
 test("a hosts file may have comments, tabs, a last comma, several documents, or one host alone", async () => {
   const [a, b] = ['{"hostname":"a","ip":"10.0.0.1"}', '{\n\t"hostname": "b", /* rack */\n\t"ip": " 10.0.0.2 "\n}'];
-  const machines = [{ host: "10.0.0.1", name: "a" }, { host: "10.0.0.2", name: "b" }];
+  const machines = [
+    { host: "10.0.0.1", name: "a" },
+    { host: "10.0.0.2", name: "b" },
+  ];
   for (const text of [`// Ours: "new\n[${a}, // it's first\n${b},\n]`, `[${a}]\n---\n[${b}]`])
     assert.deepEqual((await importText(text)).servers.machines, machines);
   assert.deepEqual((await importText(a)).servers.machines, machines.slice(0, 1));
@@ -44,7 +51,10 @@ test("a hosts file may have comments, tabs, a last comma, several documents, or 
 
 test("a password keeps its text, whatever YAML would make of it", async () => {
   for (const password of ["0123", "1e3", "1.10", "12345678901234567890", "no", "2024-01-01", "a\u00a0b#c"])
-    assert.equal((await importText(textOf("Clusterfile").replace("hidden-login", password))).secrets.sshPassword, password);
+    assert.equal(
+      (await importText(textOf("Clusterfile").replace("hidden-login", password))).secrets.sshPassword,
+      password,
+    );
 });
 
 test("a field that no format has is listed, at whichever depth it is", async () => {
@@ -52,7 +62,9 @@ test("a field that no format has is listed, at whichever depth it is", async () 
     const documents = parseAllDocuments(textOf(name)).map((document) => document.toJS());
     const before = (await fixture(name)).left;
     const mappingsIn = (value) =>
-      typeof value !== "object" ? [] : [...(Array.isArray(value) ? [] : [value]), ...Object.values(value).flatMap(mappingsIn)];
+      typeof value !== "object"
+        ? []
+        : [...(Array.isArray(value) ? [] : [value]), ...Object.values(value).flatMap(mappingsIn)];
     for (const mapping of documents.flatMap(mappingsIn)) {
       mapping.novel = "novel";
       const { program, left } = await importText(documents.map((one) => JSON.stringify(one)).join("\n---\n"));

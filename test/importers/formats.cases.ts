@@ -12,7 +12,10 @@ test("k3sup: the first three hosts are servers, unless the flags say otherwise",
   assert.deepEqual([servers.ssh, hostsOf(workers), left], [{ user: "root" }, ["192.168.40.21"], ["[2].mac"]]);
   assert.doesNotMatch(report, ANEW);
   const one = await fixture("k3sup.json", { servers: 1, user: "pi", distribution: "rke2" });
-  assert.deepEqual([one.servers.distribution, one.servers.ssh, one.workers.machines.length], ["rke2", { user: "pi" }, 3]);
+  assert.deepEqual(
+    [one.servers.distribution, one.servers.ssh, one.workers.machines.length],
+    ["rke2", { user: "pi" }, 3],
+  );
   assert.match(await refusal(fixture("Clusterfile", { servers: 1 })), /says which hosts are servers/);
 });
 
@@ -28,7 +31,14 @@ test("KubeOne: hosts, the network, features and charts become typed options", as
     tlsSans: ["k8s.works.example"],
     ssh: { user: "deploy" },
     serversRunWorkloads: false,
-    network: { podCidrs: ["10.64.0.0/16"], serviceCidrs: ["10.96.0.0/12"], clusterDomain: "works.local", nodePortRange: "30000-31000", cni: "default", mtu: 1400 },
+    network: {
+      podCidrs: ["10.64.0.0/16"],
+      serviceCidrs: ["10.96.0.0/12"],
+      clusterDomain: "works.local",
+      nodePortRange: "30000-31000",
+      cni: "default",
+      mtu: 1400,
+    },
     config: { ...proxying, "kube-scheduler-arg": ["v=2"] },
     kubelet: { extraArgs },
     httpProxy: { url: "<httpProxyUrl>", noProxy: [".works.example", "10.20.0.0/24"] },
@@ -38,8 +48,19 @@ test("KubeOne: hosts, the network, features and charts become typed options", as
     },
     components: { metricsServer: false },
     apiServer: {
-      audit: { path: "/var/log/kubernetes/audit.log", maxAgeDays: 7, policy: { apiVersion: "audit.k8s.io/v1", kind: "Policy", rules: [{ level: "Metadata" }] } },
-      oidc: { issuerUrl: "https://id.works.example", clientId: "kubernetes", usernamePrefix: "oidc:", groupsClaim: "groups", groupsPrefix: "oidc:", requiredClaims: { team: "ops" } },
+      audit: {
+        path: "/var/log/kubernetes/audit.log",
+        maxAgeDays: 7,
+        policy: { apiVersion: "audit.k8s.io/v1", kind: "Policy", rules: [{ level: "Metadata" }] },
+      },
+      oidc: {
+        issuerUrl: "https://id.works.example",
+        clientId: "kubernetes",
+        usernamePrefix: "oidc:",
+        groupsClaim: "groups",
+        groupsPrefix: "oidc:",
+        requiredClaims: { team: "ops" },
+      },
       secretsEncryption: true,
       extraArgs: { "event-ttl": "2h" },
       featureGates: { ImageVolume: true },
@@ -51,7 +72,13 @@ test("KubeOne: hosts, the network, features and charts become typed options", as
           repo: "https://charts.works.example",
           version: "8.10",
           namespace: "watch",
-          values: { replicas: 2, image: { tag: "11" }, adminPassword: "<grafanaAdminPassword>", env: [{ name: "SMTP_PASSWORD", value: "<grafanaEnvValue>" }], tolerations: [{ key: "dedicated", operator: "Exists" }] },
+          values: {
+            replicas: 2,
+            image: { tag: "11" },
+            adminPassword: "<grafanaAdminPassword>",
+            env: [{ name: "SMTP_PASSWORD", value: "<grafanaEnvValue>" }],
+            tolerations: [{ key: "dedicated", operator: "Exists" }],
+          },
         },
       },
       "kubeone-addons": { folder: join(folder, "kubeone/addons") },
@@ -71,7 +98,12 @@ test("KubeOne: hosts, the network, features and charts become typed options", as
   assert.deepEqual(workers, {
     name: "works-workers",
     config: proxying,
-    kubelet: { extraArgs, maxPods: 60, systemReserved: { cpu: "200m", ephemeralStorage: "1Gi" }, evictionHard: { memoryAvailable: "200Mi" } },
+    kubelet: {
+      extraArgs,
+      maxPods: 60,
+      systemReserved: { cpu: "200m", ephemeralStorage: "1Gi" },
+      evictionHard: { memoryAvailable: "200Mi" },
+    },
     ssh: { agentSocketPath: "env:WORKS_AGENT" },
     labels: { disk: "ssd" },
     taints: ["dedicated=storage:NoSchedule"],
@@ -95,7 +127,11 @@ test("KubeOne v1beta3: dual stack, Cilium, a chart among the add-ons, and RKE2's
   const { servers, workers, left } = await fixture("kubeone/v1beta3.yaml");
   assert.deepEqual([servers.channel, servers.serversRunWorkloads, workers], ["v1.34", undefined, undefined]);
   assert.deepEqual([servers.network.cni, servers.network.podCidrs], ["cilium", ["10.244.0.0/16", "fd01::/48"]]);
-  assert.deepEqual(servers.addons.agent.chart, { name: "oci://charts.edge.example/agent", username: "edge", password: "<agentPassword>" });
+  assert.deepEqual(servers.addons.agent.chart, {
+    name: "oci://charts.edge.example/agent",
+    username: "edge",
+    password: "<agentPassword>",
+  });
   assert.deepEqual(left, ["clusterNetwork.cni.cilium.kubeProxyReplacement"]);
   assert.equal((await fixture("kubeone/v1beta2.yaml", { distribution: "rke2" })).servers.version, "v1.33.5+rke2r1");
   assert.match(await refusal(importText("kind: KubeOneCluster\nname: a")), /lists no hosts/);

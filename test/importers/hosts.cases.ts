@@ -10,15 +10,44 @@ const listing = (name, over = {}) => listHosts(join(folder, name), { distributio
 
 // These are given only loopback addresses, and no key that exists.
 const examine = (text, ...flags) =>
-  doctor(parseOptions(["doctor", "--hosts", saved(text), "--version", "v1.34.3+k3s1", "--mirror", "http://127.0.0.1:1", "-F", "none", "-i", "./no-key", ...flags], {}));
+  doctor(
+    parseOptions(
+      [
+        "doctor",
+        "--hosts",
+        saved(text),
+        "--version",
+        "v1.34.3+k3s1",
+        "--mirror",
+        "http://127.0.0.1:1",
+        "-F",
+        "none",
+        "-i",
+        "./no-key",
+        ...flags,
+      ],
+      {},
+    ),
+  );
 const verdicts = ({ diagnostics }) => diagnostics.map(({ code, where }) => `${code} ${where.host ?? ""}`.trim());
 
 test("doctor gets each machine's role, login and passwords, and the cluster's version and ranges", async () => {
   const { machines, settings } = await listing("Clusterfile");
-  assert.deepEqual(machines.map(({ given, role }) => `${role} ${given}`), ["server 10.50.0.1:2222", "agent 10.50.0.11:2222", "agent 10.50.0.12:2222"]);
+  assert.deepEqual(
+    machines.map(({ given, role }) => `${role} ${given}`),
+    ["server 10.50.0.1:2222", "agent 10.50.0.11:2222", "agent 10.50.0.12:2222"],
+  );
   const login = { host: "10.50.0.11", port: 2222, password: "hidden-login" };
-  assert.deepEqual(machines[1].args, { ...login, user: "ops", privateKey: "/keys/ops", privateKeyPassword: "hidden-passphrase" });
-  assert.deepEqual(settings, { version: "v1.30.4+k3s1", network: { serviceCidrs: ["10.96.0.0/22"], podCidrs: ["100.64.0.0/16"] } });
+  assert.deepEqual(machines[1].args, {
+    ...login,
+    user: "ops",
+    privateKey: "/keys/ops",
+    privateKeyPassword: "hidden-passphrase",
+  });
+  assert.deepEqual(settings, {
+    version: "v1.30.4+k3s1",
+    network: { serviceCidrs: ["10.96.0.0/22"], podCidrs: ["100.64.0.0/16"] },
+  });
   const over = { user: "jo", privateKey: "mine" };
   assert.deepEqual((await listing("Clusterfile", over)).machines[1].args, { ...login, ...over });
   assert.equal("password" in (await listing("Clusterfile.v1")).machines[0].args, false);

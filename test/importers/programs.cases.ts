@@ -25,7 +25,10 @@ async function expectSound({ program, secrets, report }) {
   const errors = [...(await foresee(pools)), ...read.flatMap(({ problems }) => problems)];
   // A mistyped address or ranges that overlap are the file's own fault, and are reported.
   const reported = ({ code }) => /^(address|network)\//.test(code) && report.includes(`- ${code}:`);
-  assert.deepEqual(errors.filter((error) => !reported(error)), []);
+  assert.deepEqual(
+    errors.filter((error) => !reported(error)),
+    [],
+  );
 }
 
 test("each fixture's program passes a static preview with either distribution, and shows no secret", async () => {

@@ -34,7 +34,9 @@ export function fromGcfg(text: string): Sections {
       current[key] = value.replace(/\\(.)/g, (_all, letter: string) => ESCAPES[letter] ?? "");
     else if (line !== "") {
       const observed = `Line ${index + 1} of cloud.conf is not as gcfg reads it.`;
-      throw new DiagnosticError(error("cloud/bad-config", observed, "Look for a control character in the credentials."));
+      throw new DiagnosticError(
+        error("cloud/bad-config", observed, "Look for a control character in the credentials."),
+      );
     }
   }
   return Object.fromEntries(sections);
