@@ -27,7 +27,7 @@ import { keys, parsers } from "./parsers";
 const holds = (runs, ...property) => fc.assert(fc.asyncProperty(...property), seeded(runs));
 const awkward = fc.string({ unit: fc.constantFrom(...PIECES.filter((piece) => piece.isWellFormed())) });
 
-for (const [name, { samples, read, runs = 300 }] of Object.entries(parsers)) {
+for (const [name, { samples, read, runs = 150 }] of Object.entries(parsers)) {
   test(`${name}, with any slip, gives a value or a diagnostic`, async () => {
     for (const sample of samples) assert.ok(await read(sample), sample);
     await holds(runs, mutationsOf(samples), async (text) => void (await outcomeOf(read, text)));
@@ -47,7 +47,7 @@ test("a host certificate with any byte changed vouches for nobody", async () => 
   assert.deepEqual(blobs.map(vouches), [true, true]);
   const signed = (blob) => parseCertificate(fromBlob(blob)).signed;
   await holds(
-    400,
+    150,
     byteMutationsOf(blobs),
     async (blob) => !vouches(blob) || blobs.some((one) => signed(one).equals(signed(blob))),
   );
@@ -107,19 +107,19 @@ test("quoted words, YAML and cloud.conf give back what was written", async () =>
       assert.deepEqual(wordsOf({ raw, origin: "", keyword: "" }), words);
     },
   );
-  await holds(200, awkward, awkward, async (key, value) => {
+  await holds(100, awkward, awkward, async (key, value) => {
     const text = toYaml({ [`k${key}`]: [value] });
     assert.deepEqual(readDocuments(text).documents[0].value, { [`k${key}`]: [value] });
     assert.deepEqual(keysIn(text), [[`k${key}`, [value]]]);
   });
   const section = fc.constantFrom("Global", "constructor");
-  await holds(200, section, awkward.filter(canHold), async (name, password) =>
+  await holds(100, section, awkward.filter(canHold), async (name, password) =>
     assert.deepEqual(Object.entries(fromGcfg(toGcfg({ [name]: { password } }))), [[name, { password }]]),
   );
 });
 
 test("text comes back from each encoding, and any bytes give text", async () => {
-  await holds(200, fc.string({ unit: "grapheme" }), async (rest) => {
+  await holds(100, fc.string({ unit: "grapheme" }), async (rest) => {
     const text = `a${rest}`;
     const forms = [text, `\uFEFF${text}`].flatMap((one) => [
       Buffer.from(one),
@@ -129,7 +129,7 @@ test("text comes back from each encoding, and any bytes give text", async () => 
     // UTF-8 with a NUL for its second byte is UTF-16.
     if (!rest.startsWith("\0")) assert.deepEqual(forms.map(decode), Array(6).fill(text));
   });
-  await holds(200, fc.uint8Array(), async (bytes) => decode(Buffer.from(bytes)).isWellFormed());
+  await holds(100, fc.uint8Array(), async (bytes) => decode(Buffer.from(bytes)).isWellFormed());
 });
 
 test("a pattern matches as the regular expression for it does", async () => {

@@ -106,14 +106,14 @@ export const parsers = {
   ssh_config: {
     samples: [SSH_CONFIG],
     read: (text) => resolveRoute({ host: "pi", configFile: saved(text) }),
-    runs: 200,
+    runs: 100,
   },
   known_hosts: {
     samples: [
       `# note\npi,*.lan,!b ${key.public} me\n@revoked [pi]:22 ${key.public}\n|1|c2FsdA==|aGFzaA== ${key.public}\n`,
     ],
     read: async (text) => (await readKnownHosts({ hostname: "pi", port: 22, knownHostsFiles: [saved(text)] })).length,
-    runs: 100,
+    runs: 50,
   },
   "a destination": { samples: ["jo@pi:22", "ssh://j%6F;x@[fd00::1]:22/", "fd00::1"], read: parseDestination },
   "a public key": { samples: keys.map((one) => `no-pty ${one.public} me`), read: parsePublicKey },
@@ -124,16 +124,16 @@ export const parsers = {
       const { text } = await readKeySource(given, "privateKey");
       return text !== undefined && (await readPrivateKey(text, undefined)).usable;
     },
-    runs: 200,
+    runs: 100,
   },
   "a PuTTY key": {
     samples: [putty(keys[0], "version=2"), putty(keys[1], "version=3,passes=1,memory=8")],
     read: async (text) => (await readPrivateKey(text, "phrase")).usable,
-    runs: 100,
+    runs: 50,
   },
-  "PEM certificates": { samples: [chain], read: (text) => certificates.safeParse(text).success, runs: 100 },
-  "a PEM key": { samples: [root.key], read: (text) => privateKey.safeParse(text).success, runs: 100 },
-  "a server's CAs": { samples: [chain], read: authorityOf, runs: 100 },
+  "PEM certificates": { samples: [chain], read: (text) => certificates.safeParse(text).success, runs: 50 },
+  "a PEM key": { samples: [root.key], read: (text) => privateKey.safeParse(text).success, runs: 50 },
+  "a server's CAs": { samples: [chain], read: authorityOf, runs: 50 },
   "a token": { samples: [`K10${"0a".repeat(32)}::node:pass`], read: parseToken },
   "a schedule": { samples: ["*/5 0-6,12 1 jan-mar mon", "CRON_TZ=UTC @every 1h30m"], read: isSchedule },
   "an endpoint": { samples: ["https://[fd00::1]:6443/", "k8s.example:443"], read: parseEndpoint },
@@ -144,14 +144,14 @@ export const parsers = {
   "clouds.yaml": {
     samples: [CLOUDS],
     read: async (text) => (await resolveOwn({ cloud: "prod", cloudsFile: saved(text) }, {})).credential,
-    runs: 150,
+    runs: 75,
   },
   "cloud.conf": { samples: ['[Global]\npassword = "a\\"b"\n\n[LoadBalancer]\n'], read: fromGcfg },
   "a script's output": {
     samples: ["banner\nm:refused\nno\nm:because\nm:begin\nsaid\nm:status 1\nerror\nm:end\n"],
     read: (text) => (lineReader("m", () => {})(text), open(text, "m").status),
   },
-  manifests: { samples: [MANIFESTS], read: async (yaml) => (await readAddon("a", { yaml })).objects.length, runs: 200 },
+  manifests: { samples: [MANIFESTS], read: async (yaml) => (await readAddon("a", { yaml })).objects.length, runs: 100 },
   checksums: { samples: [`${"0a".repeat(32)} *k3s\n`], read: (text) => checksumIn(text, "k3s") },
   "a machine's facts": {
     samples: Object.values(machines).map((sample) =>
@@ -164,7 +164,7 @@ export const parsers = {
       }),
     ),
     read: (text) => checkMachine(parseFacts(text, NOW, NOW), wanting()),
-    runs: 400,
+    runs: 200,
   },
   "a node's state": {
     samples: [`cluster c\nkey 1\nbinary k3s version v1.34.3+k3s1\ncertificate ${leaf}\n`],

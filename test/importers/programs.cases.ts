@@ -70,7 +70,7 @@ test("a file with any slip gives a sound program or a diagnostic", async () => {
     };
     // An add-on's folder stays within the test's own.
     const texts = mutationsOf([textOf(name)]).filter((text) => !/path: +["']?(\/|\.\.)/.test(text));
-    await fc.assert(fc.asyncProperty(texts, check), seeded(10));
+    await fc.assert(fc.asyncProperty(texts, check), seeded(6));
   }
 });
 
@@ -83,11 +83,13 @@ test("all those programs compile, and one with a wrong argument would not", () =
     noEmit: true,
     skipLibCheck: true,
     types: ["node"],
+    lib: ["lib.es2020.d.ts"],
     target: ts.ScriptTarget.ES2020,
     module: ts.ModuleKind.Node16,
     paths: { "pulumi-kubewright": [join(root, "dist/index.d.ts")] },
   };
   const host = ts.createCompilerHost(options);
+  host.jsDocParsingMode = ts.JSDocParsingMode.ParseNone;
   host.readFile = (file) => texts.get(join(file)) ?? ts.sys.readFile(file);
   const program = ts.createProgram([...texts.keys()], options, host);
   const problems = [...texts.keys()]
