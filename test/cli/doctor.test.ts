@@ -61,7 +61,7 @@ test("import prints the program to standard output, and its report to standard e
     join(__dirname, "../importers/fixtures/Clusterfile"),
   );
   assert.equal(status, 0);
-  assert.match(stdout, /^\/\/ Imported from .*ssh: \{ user: "jo",.*kubeconfig;\n$/s);
+  assert.match(stdout, /^\/\/ Imported from .*ssh: \{[^\n]*user: "jo".*kubeconfig;\n$/s);
   assert.match(stderr, /^Imported from .*pulumi config set --secret sshPassword.*spec\.hostAliases/s);
   assert.doesNotMatch(stdout + stderr, /hidden/);
 });
