@@ -17,7 +17,9 @@ export function certificatesIn(text: string): X509Certificate[] {
   try {
     const blocks = blocksIn(text, /^CERTIFICATE$/);
     const whole = blocks.length === text.split("-----BEGIN CERTIFICATE-----").length - 1;
-    return whole ? blocks.map((block) => new X509Certificate(block)) : [];
+    const parsed = blocks.map((block) => new X509Certificate(block));
+    // A certificate's key is decoded, and found to be damaged, only when it is asked for.
+    return whole && parsed.every(({ publicKey }) => publicKey.type === "public") ? parsed : [];
   } catch {
     return [];
   }
@@ -25,7 +27,10 @@ export function certificatesIn(text: string): X509Certificate[] {
 
 export function keyIn(text: string): KeyObject | undefined {
   try {
-    return createPrivateKey(text);
+    const key = createPrivateKey(text);
+    // OpenSSL reads an EC key whose number is too long, and throws only when it is written or used.
+    key.export({ format: "der", type: "pkcs8" });
+    return key;
   } catch {
     return undefined;
   }

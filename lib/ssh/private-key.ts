@@ -37,6 +37,8 @@ async function read(text: string, passphrase: string | undefined): Promise<KeyRe
 }
 
 function usable(key: KeyObject, encrypted: boolean, openSshText?: string): KeyReading {
+  // This throws for an EC key whose number is too long. Asking for such a key's JWK or curve would abort Node.js.
+  key.export({ format: "der", type: "pkcs8" });
   const publicKey = publicKeyOf(key);
   if (publicKey) return { usable: true, key, publicKey, encrypted, openSshText };
   return unsupported(`a key of type ${key.asymmetricKeyDetails?.namedCurve ?? key.asymmetricKeyType}`);

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { generateKeyPairSync } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import fc from "fast-check";
@@ -8,7 +9,8 @@ import { toYaml } from "../../lib/distributions/config";
 import { sh } from "../../lib/host/shell";
 import { wordsIn } from "../../lib/importers/ansible/words";
 import { readDocuments } from "../../lib/spec/documents";
-import { certificates } from "../../lib/spec/pem";
+import { authorities } from "../../lib/spec/api-server";
+import { certificates, privateKey } from "../../lib/spec/pem";
 import { fullToken, parseToken } from "../../lib/spec/token";
 import { hostCertificateProblem, parseCertificate, validityProblem } from "../../lib/ssh/certificate";
 import { wordsOf } from "../../lib/ssh/config-file";
@@ -22,7 +24,7 @@ import { mpint, strings, WireReader } from "../../lib/ssh/wire";
 import { certify } from "../ssh/workstation";
 import "./long-input.cases";
 import { byteMutationsOf, mutationsOf, outcomeOf, PIECES, seeded } from "./mutations";
-import { keys, parsers } from "./parsers";
+import { keys, parsers, root } from "./parsers";
 
 const holds = (runs, ...property) => fc.assert(fc.asyncProperty(...property), seeded(runs));
 const awkward = fc.string({ unit: fc.constantFrom(...PIECES.filter((piece) => piece.isWellFormed())) });
@@ -60,6 +62,26 @@ test("an OpenSSH key with any byte changed is read, or is refused without being 
       `-----BEGIN ${label}-----\n${body.toString("base64")}\n-----END ${label}-----`,
     );
     return reading.usable || /^is [\w ,'#-]+$/.test(reading.problem);
+  });
+});
+
+const armoured = (label, body) => `-----BEGIN ${label}-----\n${body.toString("base64")}\n-----END ${label}-----\n`;
+
+test("an ECDSA key whose number is too long is damaged, and does not abort Node.js", async () => {
+  const der = generateKeyPairSync("ec", { namedCurve: "P-256" }).privateKey.export({ format: "der", type: "sec1" });
+  const longer = Buffer.concat([Buffer.of(0x30, der[1] + 1), der.subarray(2, 6), Buffer.of(33, 1), der.subarray(7)]);
+  const text = armoured("EC PRIVATE KEY", longer);
+  assert.equal(privateKey.safeParse(text).success, false);
+  assert.match((await readPrivateKey(text, undefined)).problem, /damaged/);
+});
+
+test("a CA with any byte of its certificate or key changed is taken or refused", async () => {
+  const bodyOf = (pem) => Buffer.from(pem.replace(/-.*-/g, ""), "base64");
+  assert.ok(authorities.safeParse({ server: root }).success);
+  await holds(60, byteMutationsOf([bodyOf(root.cert)]), byteMutationsOf([bodyOf(root.key)]), async (cert, key) => {
+    authorities.safeParse({ server: { ...root, cert: armoured("CERTIFICATE", cert) } });
+    authorities.safeParse({ server: { ...root, key: armoured("PRIVATE KEY", key) } });
+    await readPrivateKey(armoured("PRIVATE KEY", key), undefined);
   });
 });
 

@@ -49,7 +49,7 @@ const putty = (source, parameters) => {
   );
   return readFileSync(path, "utf8");
 };
-const root = certificate("root");
+export const root = certificate("root");
 const chain = certificate("leaf", { issuer: "root" }).cert + root.cert;
 
 // No Match exec: a mutated command must never be run. Nothing here starts a ProxyCommand.
