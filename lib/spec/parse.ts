@@ -54,6 +54,9 @@ export interface Salvaged<Fields> {
   readonly problems: readonly Diagnostic[];
 }
 
+/** zod compiles a parser for each new schema, and a pool has one to parse for each machine. */
+const partials = new WeakMap<object, z.ZodType>();
+
 /**
  * Parses as much of an object as can be used. One bad or unknown field must not hide what is wrong with the others,
  * nor keep the hosts from being probed. `shallow` fields are parsed further by the caller.
@@ -75,7 +78,9 @@ export function salvage<Shape extends z.ZodRawShape>(
   const unusable = names.filter((name) => unknown.includes(name) || issues.some(({ path }) => path[0] === name));
   const usable = Object.entries(given).filter(([name]) => names.includes(name) && !unusable.includes(name));
   const value: Partial<z.infer<typeof schema>> = {};
-  Object.assign(value, schema.partial().parse(Object.fromEntries(usable)));
+  const partial = partials.get(schema) ?? schema.partial();
+  partials.set(schema, partial);
+  Object.assign(value, partial.parse(Object.fromEntries(usable)));
   return { value, unknown, unusable, problems };
 }
 

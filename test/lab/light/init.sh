@@ -6,7 +6,6 @@ mount -t tmpfs -o mode=755 tmpfs /run
 mkdir -p /run/sshd /run/systemd/system /run/units
 ln -s /proc/self/fd /dev/fd
 ln -s /proc/self/fd/0 /dev/stdin
-# Hundreds of these share the cores with the servers, whose etcd must not be starved.
-nice -n 10 /usr/sbin/sshd -E /var/log/sshd.log
+/usr/sbin/sshd -E /var/log/sshd.log
 echo active running 1 0 >/run/units/ssh
 while :; do sleep 86400; done
