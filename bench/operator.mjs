@@ -13,7 +13,8 @@ import { watchUsage } from "./usage.mjs";
 const ADDRESS = "192.168.178.2";
 
 // The lab's shortcuts would hide what it costs to load the library.
-const { NODE_OPTIONS, NODE_COMPILE_CACHE, GOGC, GOMEMLIMIT, ...plainEnvironment } = process.env;
+const plainEnvironment = { ...process.env };
+for (const name of ["NODE_OPTIONS", "NODE_COMPILE_CACHE", "GOGC", "GOMEMLIMIT"]) delete plainEnvironment[name];
 
 const keepKeys = `await (await import(${JSON.stringify(join(labSource, "pulumi/vault.mjs"))})).startVault(); console.log()`;
 

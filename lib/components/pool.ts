@@ -16,6 +16,7 @@ import { Hooks } from "./hooks";
 import type { HookArgs } from "./host-args";
 import { type ClusterNode, describeNode } from "./node";
 import { refuseArgument } from "./refuse";
+import { withShortTraces } from "./traces";
 
 export interface PoolOptions {
   readonly name: string;
@@ -40,20 +41,6 @@ const plainText = (machine: unknown, field: string): string | undefined => {
 /** A machine's identity, where the program gives it as plain text. */
 const plainId = (machine: unknown): string | undefined =>
   plainText(machine, isRecord(machine) && machine.name !== undefined ? "name" : "host");
-
-/**
- * The SDK formats some forty stack traces for a resource, through source maps, in case a promise leaks. In a large pool
- * that is most of the program's time. An error from a transformation still names its line.
- */
-function withShortTraces<T>(make: () => T): T {
-  const usual = Error.stackTraceLimit;
-  Error.stackTraceLimit = 1;
-  try {
-    return make();
-  } finally {
-    Error.stackTraceLimit = usual;
-  }
-}
 
 /** The gate reports a name that is no distribution's. */
 async function apiPortOf([name, config]: [string | undefined, Config | undefined]): Promise<number> {
