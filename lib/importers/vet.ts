@@ -73,7 +73,7 @@ const reasonOf = ({ code, observed, fix }: Diagnostic): string =>
         ? "A field that goes with it is missing or not valid."
         : observed;
 
-const DROPS = ["spec/invalid", "config/unknown-key", "host/duplicate", "node/duplicate-name"];
+const DROPS = ["spec/invalid", "config/unknown-key", "ssh/bad-config", "host/duplicate", "node/duplicate-name"];
 
 /** Takes out of the draft what a preview would refuse, and gives the errors that are no one field's fault. */
 export async function vet(draft: Draft): Promise<Diagnostic[]> {
@@ -102,8 +102,10 @@ export async function vet(draft: Draft): Promise<Diagnostic[]> {
       return false;
     }
     const property = found.code === "node/duplicate-name" ? "name" : rest;
-    // A fault in what a pool gives its machines is reported for the first of them.
-    return !drop(machine, property, reason) && !drop(draft.pool(role), property, reason);
+    if (drop(machine, property, reason)) return false;
+    // A fault in what a pool gives its machines is reported for those.
+    if (found.code !== "ssh/bad-config") return !drop(draft.pool(role), property, reason);
+    return ![draft.pool(role), draft.controlPlane].some((place) => drop(place, `ssh.${property}`, reason));
   });
   draft.machines = draft.machines.filter((machine) => !gone.has(machine));
   return remaining.length < errors.length ? vet(draft) : remaining.map(([, found]) => found);

@@ -69,7 +69,7 @@ test("import prints the program to standard output, and its report to standard e
 test("a file that cannot be imported gives status 1, a diagnostic, and no program", () => {
   const { status, stdout, stderr } = kubewright("import", __dirname);
   assert.deepEqual([status, stdout], [1, ""]);
-  assert.match(stderr, /^error: import\/bad-file\n.*is a folder.*\n  Fix: [^\n]*\n$/);
+  assert.match(stderr, /^error: import\/bad-file\n.*is a folder.*\n {2}Fix: [^\n]*\n$/);
 });
 
 test("each kind of wrong usage is refused", () => {

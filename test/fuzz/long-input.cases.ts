@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
-import { mkdirSync, symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { resolveRoute } from "../../lib/ssh";
-import { failure, fresh, write } from "../ssh/workstation";
+import { readKnownHosts } from "../../lib/ssh/known-hosts";
+import { failure, fresh, run, write } from "../ssh/workstation";
 import { outcomeOf } from "./mutations";
 import { parsers } from "./parsers";
 
@@ -44,4 +45,13 @@ test("an ssh_config or a key that is a device or a folder is refused", async () 
     assert.equal(await parsers["a private key"].read(path), false);
   }
   assert.equal((await resolveRoute({ host: "pi", configFile: "/dev/null" })).hostname, "pi");
+});
+
+test("a known_hosts that is a FIFO or too large is refused, and is not passed over", async () => {
+  const [fifo, large] = [fresh("fifo"), write(fresh("large"), "")];
+  run("mkfifo", fifo);
+  truncateSync(large, 2 ** 25 + 1);
+  const reading = (path) => readKnownHosts({ hostname: "pi", port: 22, knownHostsFiles: [path] });
+  await failure("ssh/bad-config", reading(fifo), /not a regular file/);
+  await failure("ssh/bad-config", reading(large), /larger than 32 MiB/);
 });

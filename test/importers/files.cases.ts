@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { parseAllDocuments } from "yaml";
@@ -97,6 +98,14 @@ controlPlane:
   assert.doesNotMatch(JSON.stringify(leftovers), /hidden/);
 });
 
+test("a host or a bastion that ssh would not take is listed", async () => {
+  const { servers, left } = await importText(
+    `[server]\na\nb ansible_host="(b"\n[all:vars]\nansible_ssh_common_args=-J $gate`,
+  );
+  assert.deepEqual([servers.machines, servers.ssh], [[{ host: "a" }], undefined]);
+  assert.deepEqual(left, ["[all:vars] ansible_ssh_common_args.ProxyJump", "host b"]);
+});
+
 test("a likely slip in an address is kept, and the report says that a preview will refuse it", async () => {
   const { report } = await importText(textOf("k3sup.json").replace("192.168.40.13", "192.186.40.13"));
   assert.match(report, /A preview will refuse this.*\n.*address\/outlier: 192\.186\.40\.13/);
@@ -127,4 +136,12 @@ test("what is no regular file, or is past a limit, is refused", async () => {
     ["[server]\na\n[agent]\nn[1:1001]", /more than 1000 workers/],
   ])
     assert.match(await refusal(importText(text)), pattern);
+});
+
+test("variables beside an inventory are limited in all, even through a link that leads in a circle", async () => {
+  const all = join(folder, "large/group_vars/all");
+  mkdirSync(all, { recursive: true });
+  writeFileSync(join(all, "a.yml"), "#".repeat(2 ** 20));
+  symlinkSync(".", join(all, "b"));
+  assert.match(await refusal(imported(saved("[server]\na", "large/hosts"))), /more than 5000 files or 4 MiB/);
 });

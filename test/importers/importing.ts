@@ -34,7 +34,8 @@ export function saved(content, fixture = "file") {
 /** Runs a printed program against recorders, and gives the components' arguments. */
 export function argumentsIn(program, secret = (name) => `<${name}>`) {
   const made = [];
-  function Component(name, { controlPlane, ...args }) {
+  function Component(name, args) {
+    delete args.controlPlane;
     made.push({ name, ...args });
   }
   function Config() {
