@@ -1,9 +1,7 @@
 import type { Member } from "../checks/across";
 import { runGate } from "../cluster/gate";
-import { Releases } from "../cluster/releases";
-import { diagnosticsOf } from "../cluster/run";
+import { diagnosticsOf, quietRun } from "../cluster/run";
 import type { Diagnostic } from "../diagnostics/diagnostic";
-import { Fleet } from "../host/fleet";
 import { type Listed, listHosts, type Listing } from "../importers/hosts";
 import type { Options } from "./options";
 
@@ -22,7 +20,7 @@ async function listingOf({ file, distribution, servers, ssh }: Options): Promise
 async function examine(options: Options, all: readonly Listed[], settings: Listing["settings"]): Promise<Diagnostic[]> {
   const { distribution, mirror, waive = [], timeout } = options;
   const version = options.version ?? settings.version;
-  const run = { fleet: new Fleet(), releases: new Releases(), progress: () => undefined, report: () => undefined };
+  const run = quietRun();
   const findings = new Map<string, Diagnostic>();
   let others: readonly Member[] = [];
   try {

@@ -1,10 +1,10 @@
 import { type Diagnostic, DiagnosticError, type Where } from "../diagnostics/diagnostic";
 import { secretValuesOf } from "../distributions/config";
-import type { Fleet } from "../host/fleet";
+import { Fleet } from "../host/fleet";
 import type { Remote } from "../host/remote";
 import { passwordsIn } from "../platform/proxy";
 import { componentOf, type Node } from "../spec/node";
-import type { Releases } from "./releases";
+import { Releases } from "./releases";
 
 /** What one operation works with. The fleet and the releases are shared by all operations of a run. */
 export interface Run {
@@ -15,6 +15,14 @@ export interface Run {
   /** Reports a finding that does not stop the operation. */
   readonly report: (diagnostic: Diagnostic) => void;
 }
+
+/** For a caller that wants only a gate's verdict. */
+export const quietRun = (): Run => ({
+  fleet: new Fleet(),
+  releases: new Releases(),
+  progress: () => undefined,
+  report: () => undefined,
+});
 
 export const whereOf = (node: Node): Where => ({ resource: componentOf(node), host: node.host });
 
@@ -33,6 +41,9 @@ export function diagnosticsOf(thrown: unknown): readonly Diagnostic[] {
   if (thrown instanceof DiagnosticError) return thrown.diagnostics;
   throw thrown;
 }
+
+/** For a `catch` where an explained failure only means that there is no answer. */
+export const noAnswer = (thrown: unknown): undefined => void diagnosticsOf(thrown);
 
 /** The machine is off, or another one has its address. A refused login is neither: it is there, and can be fixed. */
 export const isGone = (thrown: unknown): boolean =>

@@ -2,9 +2,8 @@ import type { Member } from "../checks/across";
 import { readAddon } from "../cluster/addons";
 import { runGate } from "../cluster/gate";
 import type { GateRequest } from "../cluster/gate/request";
-import { Releases } from "../cluster/releases";
+import { quietRun } from "../cluster/run";
 import { type Diagnostic, isError, within } from "../diagnostics/diagnostic";
-import { Fleet } from "../host/fleet";
 import type { Role } from "../spec/node";
 import { isRecord, pathOf, UNKNOWN } from "../spec/parse";
 import { argsOf, poolArgs } from "./assemble";
@@ -23,7 +22,7 @@ export function resolved(args: Value): Record<string, unknown> {
 
 /** The errors of a static preview. No ssh_config is read: the program may run on another computer. */
 async function preview(draft: Draft): Promise<[Role, Diagnostic][]> {
-  const run = { fleet: new Fleet(), releases: new Releases(), progress: () => undefined, report: () => undefined };
+  const run = quietRun();
   const found: [Role, Diagnostic][] = [];
   let controlPlane: GateRequest["controlPlane"];
   let others: readonly Member[] = [];

@@ -1,7 +1,7 @@
 import type { Diagnostic } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import { flagOf } from "../distributions/config";
-import { databaseOf } from "../spec/api-server";
+import { databaseOf } from "../spec/datastore";
 import type { Kubelet } from "../spec/kubelet";
 import type { Role } from "../spec/node";
 import type { ClusterOptions, NodeOptions } from "../spec/platform";

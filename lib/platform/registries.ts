@@ -2,11 +2,9 @@ import { toYaml } from "../distributions/config";
 import type { DistributionName } from "../spec/pool";
 import type { Registries } from "../spec/supply";
 import { digestOf } from "../spec/token";
+import { orNothing } from "../spec/values";
 import type { Part } from "./part";
 import { ownFile } from "./servers";
-
-const orNothing = (fields: object): object | undefined =>
-  Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
 
 export function registriesPart(name: DistributionName, registries: Registries): Part {
   const each = Object.entries(registries).map(([host, registry]) => {

@@ -1,6 +1,8 @@
 import { toYaml } from "../distributions/config";
 import { dataDirOf } from "../distributions/lineage";
-import type { ApiServer, Audit, Authorities, Datastore, Oidc, PodSecurity } from "../spec/api-server";
+import type { ApiServer, Audit, Oidc, PodSecurity } from "../spec/api-server";
+import type { Authorities } from "../spec/authorities";
+import type { Datastore } from "../spec/datastore";
 import { componentName } from "../spec/network";
 import type { ClusterOptions } from "../spec/platform";
 import type { Config, DistributionName } from "../spec/pool";

@@ -1,16 +1,7 @@
 import { z } from "zod";
 import { readMapping } from "./documents";
-import { absolutePath, extraArgs, featureGates, keyed, namespaceName, text, together, url } from "./fields";
-import {
-  certificates,
-  certificatesIn,
-  hasWholeClient,
-  isPair,
-  keyIn,
-  privateKey,
-  tlsFields,
-  WHOLE_CLIENT,
-} from "./pem";
+import { absolutePath, extraArgs, featureGates, keyed, namespaceName, text, url } from "./fields";
+import { certificates } from "./pem";
 
 /** An object, or the same as YAML text. */
 export const mapping = z.unknown().transform((given, context) => {
@@ -101,96 +92,3 @@ export const apiServer = z.strictObject({
   extraArgs: extraArgs.optional(),
 });
 export type ApiServer = z.infer<typeof apiServer>;
-
-/** A join token names the root of the chain, so the chain has to reach one. */
-function leadsToRoot(pem: string): boolean {
-  const chain = certificatesIn(pem);
-  return chain.every((one, index) => one.verify((chain[index + 1] ?? one).publicKey));
-}
-
-const isValidNow = (pem: string): boolean =>
-  certificatesIn(pem).every(
-    ({ validFrom, validTo }) => Date.parse(validFrom) <= Date.now() && Date.now() < Date.parse(validTo),
-  );
-
-const authority = z
-  .strictObject({
-    cert: certificates
-      .refine((pem) => certificatesIn(pem).every(({ ca }) => ca), "This is not a CA: it may not sign certificates.")
-      .refine(isValidNow, "A certificate in it has expired, or is not valid yet.")
-      .refine(leadsToRoot, "Give the CA first, then each of its issuers, up to and with the root."),
-    key: privateKey.refine(
-      (pem) => ["rsa", "ec", undefined].includes(keyIn(pem)?.asymmetricKeyType),
-      "The cluster signs only with RSA and ECDSA keys.",
-    ),
-  })
-  .refine(({ cert, key }) => isPair(cert, key), together("`key` is not the key of the first certificate in `cert`."))
-  .optional();
-
-export const authorities = z.strictObject({
-  server: authority,
-  client: authority,
-  requestHeader: authority,
-  etcdServer: authority,
-  etcdPeer: authority,
-});
-export type Authorities = z.infer<typeof authorities>;
-
-export interface Database {
-  readonly scheme: string;
-  readonly servers: readonly { readonly address: string; readonly port: number }[];
-  /** What chooses the data on those servers. */
-  readonly name: string;
-}
-
-const PORTS: Readonly<Record<string, number>> = {
-  postgres: 5432,
-  postgresql: 5432,
-  mysql: 3306,
-  http: 2379,
-  https: 2379,
-};
-
-const DEFAULT_DATABASE = "kubernetes";
-/** Options of a PostgreSQL URL that lead to other data. */
-const REDIRECTING = ["host", "port", "dbname", "database", "search_path"];
-
-/** Go refuses a stray % or an odd character in a URL's login, which JavaScript takes. MySQL's endpoint is no URL. */
-const isEncoded = (endpoint: string): boolean =>
-  !endpoint.startsWith("postgres") || !/%(?![0-9a-f]{2})|^\w+:\/\/[^/]*[^\w.~!$&'()*+,;=:%@/-][^/]*@/i.test(endpoint);
-
-/** Where an endpoint leads, without its credentials. MySQL's is no URL: its host reads `tcp(host:port)`. */
-export function databaseOf(endpoint: string): Database | undefined {
-  const urls = /^https?:/.test(endpoint)
-    ? endpoint.split(",")
-    : [endpoint.replace(/^mysql:\/\/(?:.*@)?tcp\(([^)]*)\)/s, "mysql://$1")];
-  const parsed = urls.flatMap((one) => (URL.canParse(one) ? [new URL(one)] : []));
-  const scheme = parsed[0]?.protocol.slice(0, -1) ?? "";
-  const port = Object.hasOwn(PORTS, scheme) ? PORTS[scheme] : undefined;
-  if (port === undefined || parsed.length < urls.length || parsed.some(({ hostname }) => !hostname)) return undefined;
-  return {
-    scheme,
-    servers: parsed.map((one) => ({
-      address: one.hostname.replace(/^\[|\]$/g, "").toLowerCase(),
-      port: Number(one.port || port),
-    })),
-    name: [
-      parsed[0]?.pathname.slice(1) || DEFAULT_DATABASE,
-      ...REDIRECTING.flatMap((option) => parsed[0]?.searchParams.getAll(option) ?? []),
-    ].join(),
-  };
-}
-
-export const datastore = z
-  .strictObject({
-    endpoint: text
-      .trim()
-      .refine(
-        (endpoint) => databaseOf(endpoint) !== undefined,
-        "This reads like postgres://user:password@host/db, mysql://user:password@tcp(host:3306)/db or https://host:2379.",
-      )
-      .refine(isEncoded, "Percent-encode the user and the password, as `encodeURIComponent` does."),
-    ...tlsFields,
-  })
-  .refine(hasWholeClient, together(WHOLE_CLIENT));
-export type Datastore = z.infer<typeof datastore>;

@@ -1,5 +1,7 @@
 import { z } from "zod";
-import { apiServer, authorities, datastore } from "./api-server";
+import { apiServer } from "./api-server";
+import { authorities } from "./authorities";
+import { datastore } from "./datastore";
 import { interfaceName } from "./fields";
 import { kubelet } from "./kubelet";
 import { components, ingress, network, virtualIp } from "./network";

@@ -27,3 +27,7 @@ export function pathOf(parts: readonly PropertyKey[]): string {
     .join("")
     .replace(/^\./, "");
 }
+
+/** An object whose fields are all undefined is left out as a whole. */
+export const orNothing = <Fields extends object>(fields: Fields): Fields | undefined =>
+  Object.values(fields).some((value) => value !== undefined) ? fields : undefined;

@@ -1,7 +1,6 @@
 import type { Assumed, Verdict } from "../cluster/gate/request";
 import { runGate } from "../cluster/gate";
-import { Releases } from "../cluster/releases";
-import { Fleet } from "../host/fleet";
+import { quietRun } from "../cluster/run";
 import type { Props } from "../resources/operation";
 import { requestIn } from "../resources/preflight";
 import { isIp } from "../spec/address";
@@ -37,7 +36,7 @@ function surveyOf({ host, name, privateAddress }: Assumed, next: Addresses): Sur
 /** Runs a pool's real gate as a static preview does, and takes each machine for a sound one. */
 export function assumeSound(inputs: Props, next: Addresses): Promise<Verdict> {
   const request = requestIn(inputs);
-  const run = { fleet: new Fleet(), releases: new Releases(), progress: () => undefined, report: () => undefined };
+  const run = quietRun();
   return runGate(run, {
     ...request,
     args: pinned(request.args),

@@ -9,7 +9,7 @@ import { toYaml } from "../../lib/distributions/config";
 import { sh } from "../../lib/host/shell";
 import { wordsIn } from "../../lib/importers/ansible/words";
 import { readDocuments } from "../../lib/spec/documents";
-import { authorities } from "../../lib/spec/api-server";
+import { authorities } from "../../lib/spec/authorities";
 import { certificates, privateKey } from "../../lib/spec/pem";
 import { fullToken, parseToken } from "../../lib/spec/token";
 import { hostCertificateProblem, parseCertificate, validityProblem } from "../../lib/ssh/certificate";

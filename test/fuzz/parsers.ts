@@ -12,7 +12,7 @@ import { parseState } from "../../lib/host/observe";
 import { Report } from "../../lib/host/report";
 import { checkMachine } from "../../lib/checks/machine";
 import { parseEndpoint } from "../../lib/spec/address";
-import { databaseOf } from "../../lib/spec/api-server";
+import { databaseOf } from "../../lib/spec/datastore";
 import { amountOf } from "../../lib/spec/kubelet";
 import { parseTaint } from "../../lib/spec/kubernetes";
 import { certificates, privateKey } from "../../lib/spec/pem";

@@ -2,7 +2,7 @@ import { checkAdoption, notAdoptable } from "../../checks/adoption";
 import { type Diagnostic, error, isError, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import type { Node } from "../../spec/node";
-import { diagnosticsOf, type Run } from "../run";
+import { noAnswer, type Run } from "../run";
 import { observe } from "../start";
 import type { Examined } from "./examine";
 import type { GateRequest } from "./request";
@@ -11,9 +11,7 @@ import type { Settled } from "./settle";
 /** The CA of the servers that are ours already. */
 async function knownAuthority(run: Run, { controlPlane, before }: GateRequest): Promise<string | undefined> {
   const states = await Promise.all(
-    (controlPlane?.servers ?? before?.nodes ?? []).map((server) =>
-      observe(run, server).catch((thrown: unknown) => void diagnosticsOf(thrown)),
-    ),
+    (controlPlane?.servers ?? before?.nodes ?? []).map((server) => observe(run, server).catch(noAnswer)),
   );
   return states.find((state) => state?.authority)?.authority;
 }

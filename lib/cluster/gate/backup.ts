@@ -9,12 +9,11 @@ import { digestOf } from "../../spec/token";
 import type { Bucket } from "../../spec/upkeep";
 import { type Answer, findObject, listBucket, tryWriting } from "../bucket";
 import { causeOf } from "../http";
-import { diagnosticsOf, reach, type Run } from "../run";
+import { noAnswer, reach, type Run } from "../run";
 import { layoutOf } from "../staging";
-import type { GateRequest } from "./request";
+import { type GateRequest, mayDial } from "./request";
 import type { Settled } from "./settle";
 
-const mayDial = ({ preview }: GateRequest, { preflight }: Settled): boolean => !preview || preflight.mode === "full";
 const said = ({ status, code }: Answer): string => `HTTP ${status}${code ? ` ${code}` : ""}`;
 
 function fixFor({ code, headers }: Answer): string {
@@ -98,7 +97,7 @@ export async function checkSnapshot(
       const step = { name: "look for the snapshot", script: inspectSnapshotScript(layoutOf(node), snapshot) };
       const output = await reach(run, node)
         .then((remote) => remote.run(step))
-        .catch((thrown: unknown) => void diagnosticsOf(thrown));
+        .catch(noAnswer);
       return new Report(output ?? "");
     }),
   );

@@ -12,7 +12,7 @@ import type { Route } from "../../ssh/types";
 import { probe, type Probed } from "../probe";
 import { diagnosticsOf, type Run } from "../run";
 import type { Entry } from "./entries";
-import type { GateRequest } from "./request";
+import { type GateRequest, mayDial } from "./request";
 import type { Settled } from "./settle";
 
 export interface Examined {
@@ -100,7 +100,7 @@ export async function examine(
       // A proxy or an interface that is not known yet decides what a look at the machine finds.
       if (!settled.choice.dialable) return examined;
       if (outlier(examined).length > 0) return { ...examined, diagnostics: outlier(examined) };
-      if (request.preview && preflight.mode === "static") {
+      if (!mayDial(request, settled)) {
         if (request.assume) return { ...examined, survey: request.assume({ ...wanted, host: route.hostname }) };
         return { ...examined, diagnostics: [within(where, deferred("a static preview dials no machine."))] };
       }

@@ -1,8 +1,7 @@
 import type { Code } from "../../diagnostics/codes";
 import { type Diagnostic, isError } from "../../diagnostics/diagnostic";
-import { Fleet } from "../../host/fleet";
 import { isRecord } from "../../spec/parse";
-import { Releases } from "../releases";
+import { quietRun } from "../run";
 import { runGate } from ".";
 import type { GateRequest } from "./request";
 
@@ -16,7 +15,7 @@ const NEEDS_HISTORY: readonly Code[] = ["config/unknown-key", "restore/wrong-tok
 
 /** The errors that a static preview would find in a control plane, which comes first, and its pools. It dials nothing. */
 export async function foresee(pools: readonly PoolSketch[]): Promise<Foreseen[]> {
-  const run = { fleet: new Fleet(), releases: new Releases(), progress: () => undefined, report: () => undefined };
+  const run = quietRun();
   const errors: Foreseen[] = [];
   let controlPlane: GateRequest["controlPlane"];
   for (const pool of pools) {

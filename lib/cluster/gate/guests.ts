@@ -4,6 +4,7 @@ import { distributions } from "../../distributions";
 import { authorityScript, loginScript, NO_CURL_STATUS } from "../../host/join-check";
 import { httpsUrl, parseEndpoint } from "../../spec/address";
 import type { Cluster } from "../../spec/cluster";
+import { isKubeletLabel } from "../../spec/kubernetes";
 import type { Node } from "../../spec/node";
 import type { Join } from "../../spec/pool";
 import { authorityOf, parseToken } from "../../spec/token";
@@ -45,14 +46,9 @@ export function settleGuests({ before }: GateRequest, base: Cluster, join: Join 
   };
 }
 
-/** What Kubernetes lets only an admin set. */
-const isRestricted = (label: string): boolean =>
-  /^([^/]+\.)?(kubernetes|k8s)\.io\//.test(label) &&
-  !/^([^/]+\.)?(kubelet|node)\.kubernetes\.io\/|^topology\.kubernetes\.io\/(region|zone)$/.test(label);
-
 /** A guest has only its kubelet's rights. */
 function checkRights(node: Node, before: Node | undefined): Diagnostic[] {
-  const restricted = Object.keys(node.labels).filter(isRestricted);
+  const restricted = Object.keys(node.labels).filter((label) => !isKubeletLabel(label));
   const fix = "Do that with kubectl, as the cluster's admin.";
   const retainted = before?.survey.machineId === node.survey.machineId && before.taints.join() !== node.taints.join();
   return [

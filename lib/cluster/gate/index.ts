@@ -5,7 +5,7 @@ import { httpsUrl } from "../../spec/address";
 import type { Cluster } from "../../spec/cluster";
 import { componentOf, type Node } from "../../spec/node";
 import { widthOf } from "../../spec/upkeep";
-import { diagnosticsOf, reach, type Run } from "../run";
+import { noAnswer, reach, type Run } from "../run";
 import { checkAdoptees } from "./adoption";
 import { checkBucket, checkSnapshot } from "./backup";
 import { checkCloud, matchNodes } from "./cloud";
@@ -15,11 +15,11 @@ import { checkGuests } from "./guests";
 import { inquire } from "./inquiry";
 import { checkKeys } from "./keys";
 import { settleObjects } from "./objects";
-import { admitSetup, checkFixed, checkOutfits } from "./outfits";
+import { admitSetup, checkOutfits } from "./outfits";
 import type { GateRequest, Verdict } from "./request";
 import type { Settled } from "./settle";
 import { checkObjects } from "./strangers";
-import { checkSuccession } from "./succession";
+import { checkFixed, checkSuccession } from "./succession";
 
 /** Decides whether a pool may be changed. It changes nothing itself, and reports every finding together. */
 export async function runGate(run: Run, given: GateRequest): Promise<Verdict> {
@@ -161,12 +161,7 @@ async function namesStillTaken(
       ({ survey: old }) => old.nodeName === survey?.nodeName && old.machineId !== survey.machineId,
     );
     if (leaver === undefined || facts === undefined) return [];
-    try {
-      await reach(run, { ...leaver, timeouts: settled.timeouts });
-    } catch (thrown) {
-      diagnosticsOf(thrown);
-      return [];
-    }
+    if (!(await reach(run, { ...leaver, timeouts: settled.timeouts }).catch(noAnswer))) return [];
     const observed = `Its node would be named "${leaver.survey.nodeName}", like that of ${leaver.host}, which leaves only afterwards.`;
     return [
       error(

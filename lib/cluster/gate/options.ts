@@ -10,7 +10,7 @@ import { chartCniOf, type PoolOutfit } from "../../platform/outfit";
 import { combine, invalid } from "../../platform/part";
 import { serverParts } from "../../platform/servers";
 import { parseEndpoint } from "../../spec/address";
-import { databaseOf } from "../../spec/api-server";
+import { databaseOf } from "../../spec/datastore";
 import type { Cluster, ClusterTraits } from "../../spec/cluster";
 import { familyOf } from "../../spec/network";
 import { isRecord, salvage } from "../../spec/parse";

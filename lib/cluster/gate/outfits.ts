@@ -3,15 +3,14 @@ import { checkDatastore, checkFit, checkNodeCount, checkStrangers, checkVirtualI
 import { type Diagnostic, error, warning, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import { lookAround } from "../../host/surroundings";
-import { isKept, nodePrefixOf, placed, setupOf } from "../../platform/outfit";
+import { placed, setupOf } from "../../platform/outfit";
 import { isDirect } from "../../platform/proxy";
 import { sameIp } from "../../spec/address";
-import { databaseOf } from "../../spec/api-server";
+import { databaseOf } from "../../spec/datastore";
 import type { Node } from "../../spec/node";
 import type { NodeSetup } from "../../spec/setup";
 import { diagnosticsOf, reach, type Run } from "../run";
 import { fetchArtifact, releaseOf } from "../staging";
-import { observe } from "../start";
 import type { Examined } from "./examine";
 import type { GateRequest } from "./request";
 import type { Settled } from "./settle";
@@ -102,38 +101,4 @@ export async function checkOutfits(
   const earlier = request.others.filter(({ nodeName }) => nodeName !== undefined);
   const count = checkNodeCount(earlier.length + examined.length, settled.cluster, settled.choice.servers);
   return [...(examined.length > 0 ? count : []), ...(await Promise.all(found)).flat()];
-}
-
-/** Options that cannot change once any server holds data, and that no key of `clusterKeys` stands for. */
-export async function checkFixed(
-  run: Run,
-  { before, role, preview }: GateRequest,
-  { preflight }: Settled,
-  examined: readonly Examined[],
-): Promise<Diagnostic[]> {
-  const [old] = before?.nodes ?? [];
-  const { outfit, config } = examined.find(({ entry }) => entry.configKnown)?.entry.wanted ?? {};
-  if (role !== "server" || !old || !outfit || !config || (preview && preflight.mode === "static")) return [];
-  const earlier = old.setup?.fixed ?? {};
-  const typed = outfit.options.network?.nodePrefixLength !== undefined || old.setup !== undefined;
-  const changed = [
-    ...Object.keys({ ...earlier, ...outfit.fixed }).filter((option) => !isKept(earlier[option], outfit.fixed[option])),
-    ...(typed && nodePrefixOf(old.config) !== nodePrefixOf(config) ? ["network.nodePrefixLength"] : []),
-  ];
-  if (changed.length === 0) return [];
-  // A server that cannot be looked at may hold data too.
-  const holding = (before?.nodes ?? []).map((node) =>
-    observe(run, node).then(
-      ({ datastore }) => datastore,
-      (thrown: unknown) => diagnosticsOf(thrown).length > 0,
-    ),
-  );
-  if (!(await Promise.all(holding)).includes(true)) return [];
-  const fix = "Put the old value back. Another value takes a new cluster.";
-  const moved = "Put the old value back. If the data itself has moved there, waive this check for one run.";
-  return changed.map((property) =>
-    property === "datastore" && earlier.datastore && outfit.fixed.datastore
-      ? error("cluster/immutable", "This is another database than the cluster's data is in.", moved, { property })
-      : error("cluster/immutable", "This cannot change on a live cluster.", fix, { property }),
-  );
 }

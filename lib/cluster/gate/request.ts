@@ -88,3 +88,7 @@ export interface Verdict extends Admitted {
   readonly width: number;
   readonly diagnostics: readonly Diagnostic[];
 }
+
+/** An update always looks at the machines. A static preview does not. */
+export const mayDial = ({ preview }: GateRequest, { preflight }: Pick<Cluster, "preflight">): boolean =>
+  !preview || preflight.mode === "full";

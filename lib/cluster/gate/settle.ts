@@ -22,7 +22,7 @@ import type { Operation } from "../../spec/upkeep";
 import type { Run } from "../run";
 import { settleGuests } from "./guests";
 import { chooseCluster, choosePool, type PoolChoice } from "./options";
-import type { GateRequest, Tokens } from "./request";
+import { type GateRequest, type Tokens, mayDial } from "./request";
 import { settleTokens, settleUpkeep } from "./upkeep";
 import { pinVersion } from "./version";
 
@@ -164,8 +164,7 @@ async function settleOwn(
   const { config, traits, setup, found: objections } = chooseCluster(request, base.distribution, settings, usable);
   const given = settings.endpoint ?? settings.virtualIp?.address;
   const endpoint = parseEndpoint(given ?? (source?.loadBalancer === UNKNOWN ? undefined : source?.loadBalancer) ?? "");
-  const mayDial = !request.preview || base.preflight.mode === "full";
-  const seconds = mayDial ? (base.timeouts.connect ?? DEFAULT_TIMEOUTS.connect) : undefined;
+  const seconds = mayDial(request, base) ? (base.timeouts.connect ?? DEFAULT_TIMEOUTS.connect) : undefined;
   const release =
     usable("distribution", "version", "channel", "mirror") && (settings.version || !settings.airGap?.folder)
       ? await pinVersion(run, settings, base.distribution, before?.cluster ?? adoptee, seconds)

@@ -11,10 +11,10 @@ import type { Node } from "../../spec/node";
 import { parseJson } from "../../spec/parse";
 import { askCommand } from "../kubectl";
 import { identityOf } from "../manifests";
-import { diagnosticsOf, reach, type Run } from "../run";
+import { noAnswer, reach, type Run } from "../run";
 import { layoutOf } from "../staging";
 import type { Examined } from "./examine";
-import type { GateRequest } from "./request";
+import { type GateRequest, mayDial } from "./request";
 import type { Settled } from "./settle";
 
 /** The plural of each kind that an option makes ends in a plain s. */
@@ -41,13 +41,11 @@ async function look(run: Run, server: Node, objects: readonly Manifest[], live: 
   const ask = (object: Manifest, index: number): Script =>
     sh`${askCommand(server, apiPathOf(object))} 2>&1 | tr -d '\n' | say object${index}`;
   const script = sh`${[reporting, filesScript(folderOf(server), objects), ...(live ? objects.map(ask) : [])]}`;
-  try {
-    const step = { name: "look for the options' objects", script, confidential: true };
-    return new Report(await (await reach(run, server)).run(step));
-  } catch (thrown) {
-    diagnosticsOf(thrown);
-    return new Report("");
-  }
+  const step = { name: "look for the options' objects", script, confidential: true };
+  const output = await reach(run, server)
+    .then((remote) => remote.run(step))
+    .catch(noAnswer);
+  return new Report(output ?? "");
 }
 
 function identitiesIn(text: string): string[] {
@@ -89,14 +87,14 @@ function checkLive(claims: readonly Claimed[], reports: readonly Report[], seeds
 /** Whether the objects that the options stand for would overwrite somebody else's. The machines are asked once for each. */
 export async function checkObjects(
   run: Run,
-  { before, preview }: GateRequest,
-  { preflight }: Settled,
+  request: GateRequest,
+  settled: Settled,
   claims: readonly Claimed[],
   examined: readonly Examined[],
   servers: readonly Node[],
 ): Promise<Diagnostic[]> {
   if (claims.length === 0) return [];
-  const mayDial = !preview || preflight.mode === "full";
+  const { before } = request;
   const known = new Set(before?.objects?.map(identityOf));
   const fresh = claims.filter(({ object }) => !known.has(identityOf(object)));
   const objects = [...fresh, ...claims.filter((claim) => !fresh.includes(claim))].map(({ object }) => object);
@@ -104,7 +102,7 @@ export async function checkObjects(
     servers.map(async (server) => {
       const one = examined.find(({ entry }) => entry.id === server.id);
       const live = one?.facts ? one.facts.installed.datastore : true;
-      const asked = mayDial && (fresh.length > 0 || (one?.facts && !one.entry.before));
+      const asked = mayDial(request, settled) && (fresh.length > 0 || (one?.facts && !one.entry.before));
       const report = asked ? await look(run, server, objects, live && fresh.length > 0) : undefined;
       return { live: live ? report : undefined, found: checkFolder(claims, server, one, report) };
     }),

@@ -1,10 +1,12 @@
 import { checkClusterKeys, checkSkew, distributionChanged, tokenChanged } from "../../checks/change";
-import type { Diagnostic } from "../../diagnostics/diagnostic";
+import { type Diagnostic, error } from "../../diagnostics/diagnostic";
+import { isKept, nodePrefixOf } from "../../platform/outfit";
+import type { Node } from "../../spec/node";
 import { digestOf } from "../../spec/token";
-import { diagnosticsOf, type Run } from "../run";
+import { noAnswer, type Run } from "../run";
 import { observe } from "../start";
 import type { Examined } from "./examine";
-import type { GateRequest } from "./request";
+import { type GateRequest, mayDial } from "./request";
 import type { Settled } from "./settle";
 
 /** A restore lets the token and the version change. Whether it took place, only the servers can say. */
@@ -31,6 +33,12 @@ export function tokenToGoBackTo(
   const digests = digestsOf(examined);
   if (!dropsRestore(request, settled) || settled.settings.token !== undefined || digests.size !== 1) return undefined;
   return request.before?.formerTokens?.find((token) => token !== request.before?.token && digests.has(digestOf(token)));
+}
+
+/** A server that cannot be looked at may hold data too. */
+async function mayHoldData(run: Run, servers: readonly Node[] = []): Promise<boolean> {
+  const states = await Promise.all(servers.map((node) => observe(run, node).catch(noAnswer)));
+  return states.some((state) => state?.datastore ?? true);
 }
 
 /**
@@ -64,18 +72,36 @@ export async function checkSuccession(
         ...(entry ? checkClusterKeys(entry.wanted.distribution, old.config, entry.wanted.config) : []),
         ...(version === undefined || settled.fresh.includes("restore") ? [] : checkSkew(old.version, version)),
       ];
-  if (changes.length === 0 || (request.preview && settled.preflight.mode === "static")) return [];
+  if (changes.length === 0 || !mayDial(request, settled)) return [];
   const unseen = request.before?.nodes.filter(
     ({ survey }) => swapped || !examined.some((one) => one.facts && one.survey?.machineId === survey.machineId),
   );
-  // A server that cannot be looked at may hold data too.
-  const holding = await Promise.all(
-    (unseen ?? []).map((node) =>
-      observe(run, node).then(
-        ({ datastore }) => datastore,
-        (thrown: unknown) => diagnosticsOf(thrown).length > 0,
-      ),
-    ),
+  return (await mayHoldData(run, unseen)) ? changes : [];
+}
+
+/** Options that cannot change once any server holds data, and that no key of `clusterKeys` stands for. */
+export async function checkFixed(
+  run: Run,
+  request: GateRequest,
+  settled: Settled,
+  examined: readonly Examined[],
+): Promise<Diagnostic[]> {
+  const { before, role } = request;
+  const [old] = before?.nodes ?? [];
+  const { outfit, config } = examined.find(({ entry }) => entry.configKnown)?.entry.wanted ?? {};
+  if (role !== "server" || !old || !outfit || !config || !mayDial(request, settled)) return [];
+  const earlier = old.setup?.fixed ?? {};
+  const typed = outfit.options.network?.nodePrefixLength !== undefined || old.setup !== undefined;
+  const changed = [
+    ...Object.keys({ ...earlier, ...outfit.fixed }).filter((option) => !isKept(earlier[option], outfit.fixed[option])),
+    ...(typed && nodePrefixOf(old.config) !== nodePrefixOf(config) ? ["network.nodePrefixLength"] : []),
+  ];
+  if (changed.length === 0 || !(await mayHoldData(run, before?.nodes))) return [];
+  const fix = "Put the old value back. Another value takes a new cluster.";
+  const moved = "Put the old value back. If the data itself has moved there, waive this check for one run.";
+  return changed.map((property) =>
+    property === "datastore" && earlier.datastore && outfit.fixed.datastore
+      ? error("cluster/immutable", "This is another database than the cluster's data is in.", moved, { property })
+      : error("cluster/immutable", "This cannot change on a live cluster.", fix, { property }),
   );
-  return holding.includes(true) ? changes : [];
 }

@@ -2,6 +2,7 @@ import { randomBytes } from "node:crypto";
 import { type Diagnostic, error } from "../../diagnostics/diagnostic";
 import type { Settings } from "../../spec/pool";
 import { type Operation, OPERATIONS, type Requests, type Rounds } from "../../spec/upkeep";
+import { orNothing } from "../../spec/values";
 import type { GateRequest, Tokens } from "./request";
 
 /** Rotations and restores are asked for by a change in the program, and each change asks once. */
@@ -11,9 +12,6 @@ export interface Upkeep {
   /** The operations that this run is the first to see. */
   readonly fresh: readonly Operation[];
 }
-
-const orNothing = <T extends object>(record: T): T | undefined =>
-  Object.values(record).some((value) => value !== undefined) ? record : undefined;
 
 export function settleUpkeep({ before }: GateRequest, { rotate, restore }: Settings, known: boolean): Upkeep {
   const { requests: earlier = {}, rounds = {} } = before?.cluster ?? {};

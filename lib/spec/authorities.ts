@@ -1,0 +1,37 @@
+import { z } from "zod";
+import { together } from "./fields";
+import { certificates, certificatesIn, isPair, keyIn, privateKey } from "./pem";
+
+/** A join token names the root of the chain, so the chain has to reach one. */
+function leadsToRoot(pem: string): boolean {
+  const chain = certificatesIn(pem);
+  return chain.every((one, index) => one.verify((chain[index + 1] ?? one).publicKey));
+}
+
+const isValidNow = (pem: string): boolean =>
+  certificatesIn(pem).every(
+    ({ validFrom, validTo }) => Date.parse(validFrom) <= Date.now() && Date.now() < Date.parse(validTo),
+  );
+
+const authority = z
+  .strictObject({
+    cert: certificates
+      .refine((pem) => certificatesIn(pem).every(({ ca }) => ca), "This is not a CA: it may not sign certificates.")
+      .refine(isValidNow, "A certificate in it has expired, or is not valid yet.")
+      .refine(leadsToRoot, "Give the CA first, then each of its issuers, up to and with the root."),
+    key: privateKey.refine(
+      (pem) => ["rsa", "ec", undefined].includes(keyIn(pem)?.asymmetricKeyType),
+      "The cluster signs only with RSA and ECDSA keys.",
+    ),
+  })
+  .refine(({ cert, key }) => isPair(cert, key), together("`key` is not the key of the first certificate in `cert`."))
+  .optional();
+
+export const authorities = z.strictObject({
+  server: authority,
+  client: authority,
+  requestHeader: authority,
+  etcdServer: authority,
+  etcdPeer: authority,
+});
+export type Authorities = z.infer<typeof authorities>;
