@@ -98,7 +98,7 @@ function withDetour(layout: Layout, path: string, reset: Script): Script {
   if (!path.endsWith(".zip")) return reset;
   const top = `/${path.split("/").find(Boolean)}`;
   const link = `${layout.snapshotDir}${top}`;
-  return sh`(umask 077 && mkdir -p ${layout.snapshotDir} && ln -sfT ${top} ${link}) || true
+  return sh`(umask 077 && mkdir -p ${layout.snapshotDir} && ln -sT ${top} ${link}) 2>/dev/null || true
 ${reset}
 [ ! -L ${link} ] || rm -f ${link}`;
 }

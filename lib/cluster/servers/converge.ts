@@ -1,5 +1,4 @@
 import { distributions } from "../../distributions";
-import { toYaml } from "../../distributions/config";
 import type { Entry } from "../../distributions/distribution";
 import { repointScript } from "../../host/install";
 import { earliest, observeScript, parseState } from "../../host/observe";
@@ -15,7 +14,7 @@ import { seedObjects } from "../manifests";
 import { awaitReturn, awaitUsable, register } from "../readiness";
 import { allOf, reach, type Run } from "../run";
 import { layoutOf } from "../staging";
-import { observe, start, whileRunning } from "../start";
+import { joinFileOf, observe, start, whileRunning } from "../start";
 import { decide, subjectsOf } from "./decide";
 import { observeServers, type Seen, type Servers } from "./observe";
 import { restoreRoundOf } from "./plan";
@@ -123,7 +122,7 @@ class Change {
       staying.map(async (node) => {
         if (!servers.record.started.has(node.survey.machineId)) await register(run, api, node);
         const [url] = staying.filter((other) => other !== node).map(joinUrlOf);
-        const join = toYaml(distributions[node.distribution].joinConfig(node, { kind: "stay", url }));
+        const join = joinFileOf(node, { kind: "stay", url });
         const script = sh`${[repointScript(layoutOf(node), join), observeScript(layoutOf(node))]}`;
         return parseState(new Report(await (await reach(run, node)).run({ name: "look at the server", script })))
           .expires;

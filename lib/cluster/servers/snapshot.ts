@@ -1,12 +1,11 @@
 import { error, info, warning } from "../../diagnostics/diagnostic";
-import { distributions } from "../../distributions";
-import { isOn, toYaml } from "../../distributions/config";
+import { isOn } from "../../distributions/config";
 import { restoreScript, savedIn, saveScript, snapshotPath } from "../../host/snapshot";
 import type { Node } from "../../spec/node";
 import type { ClusterApi } from "../api";
 import { reach, type Run, whereOf } from "../run";
 import { layoutOf } from "../staging";
-import { installationOf } from "../start";
+import { installationOf, joinFileOf } from "../start";
 import type { Seen } from "./observe";
 
 /** Saves a snapshot on this server, and in the bucket where it has one that works. */
@@ -61,7 +60,7 @@ export async function restoreSnapshot(
   const seconds = node.timeouts.download + node.timeouts.ready;
   const script = restoreScript({
     installation: installationOf(node, token),
-    join: toYaml(distributions[node.distribution].joinConfig(node, { kind: "stay" })),
+    join: joinFileOf(node, { kind: "stay" }),
     snapshot,
     local: hasSnapshot,
     round: node.rounds?.restore ?? 0,
