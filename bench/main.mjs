@@ -1,10 +1,10 @@
 // Sets the lab up, runs the benchmark in it, and prints the figures. See docs/performance.md.
-import { readFileSync, rmSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setUp } from "../scripts/set-up.mjs";
 import { onPath, run, say, toolsPath } from "../scripts/set-up/step.mjs";
 import { down, exec, up } from "../test/lab/index.mjs";
-import { readPlan, resultFile } from "./plan.mjs";
+import { readPlan, resultFile, resultFolder } from "./plan.mjs";
 import { describe } from "./report.mjs";
 
 async function installDelay() {
@@ -21,7 +21,8 @@ try {
   const { noLab } = await setUp({ keystone: false });
   if (noLab) throw new Error(`The benchmark runs in the lab, which cannot start here: ${noLab}`);
   await installDelay();
-  rmSync(resultFile, { force: true });
+  rmSync(resultFolder, { recursive: true, force: true });
+  mkdirSync(resultFolder);
   await up({ temporary: true });
   const { status } = await exec(["node", join(import.meta.dirname, "run.mjs"), JSON.stringify(plan)], {
     env: { NODE_OPTIONS: "", PATH: toolsPath() },

@@ -2,7 +2,9 @@ import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { cache } from "../test/lab/paths.mjs";
 
-export const resultFile = join(cache, "bench.json");
+/** It gets the figures so far, and what each kind of command last printed. */
+export const resultFolder = join(cache, "bench");
+export const resultFile = join(resultFolder, "figures.json");
 
 export const SERVERS = 3;
 export const ROUND_TRIP_MS = 50;

@@ -1,17 +1,16 @@
 // The benchmark itself, on the lab's network.
-import { mkdirSync, writeFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { connectLab } from "../test/lab/index.mjs";
 import { lightHosts } from "../test/lab/light/hosts.mjs";
 import { repository } from "../test/lab/paths.mjs";
 import { figuresOf } from "./figures.mjs";
 import { addresses, counting, installByScript, nextVersion, serverConfig, version } from "./hosts.mjs";
 import { startOperator } from "./operator.mjs";
-import { MOST_FULL_WORKERS, resultFile, SERVERS } from "./plan.mjs";
+import { MOST_FULL_WORKERS, resultFile, resultFolder, SERVERS } from "./plan.mjs";
 import { Stack } from "./stack.mjs";
 
 const plan = JSON.parse(process.argv[2]);
-if (plan.profile) mkdirSync(plan.profile, { recursive: true });
 const lab = await connectLab();
 const operator = await startOperator();
 const servers = await lab.addHosts(SERVERS);
@@ -23,7 +22,7 @@ function note(size, name, { output, ...sample }) {
   writeFileSync(resultFile, JSON.stringify(figuresOf(samples), null, 2));
   if (sample.seconds)
     console.error(`bench: ${size === "any" ? "" : `${size} workers, `}${name} ${sample.seconds.toFixed(2)} s`);
-  if (plan.profile && output) writeFileSync(resolve(plan.profile, `${size}-${name}.log`), output);
+  if (output) writeFileSync(join(resultFolder, `${size}-${name}.log`), output);
 }
 
 const ourStack = () => Stack.create(operator, "ours", plan.profile);

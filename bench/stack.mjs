@@ -3,6 +3,9 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { repository, state } from "../test/lab/paths.mjs";
 
+/** Pulumi works on four resources for each core unless it is told otherwise, which would queue the workers. */
+const AT_ONCE = ["--yes", "--skip-preview", "--parallel", "32"];
+
 /** A project with one of the programs in programs/, and a `file://` backend of its own. */
 export class Stack {
   /** With `profile`, each command leaves CPU profiles of its program and provider in that folder. */
@@ -39,9 +42,9 @@ export class Stack {
   }
 
   preview = (...flags) => this.pulumi("preview", ...flags);
-  up = (...flags) => this.pulumi("up", "--yes", "--skip-preview", ...flags);
-  refresh = () => this.pulumi("refresh", "--yes", "--skip-preview");
-  destroy = () => this.pulumi("destroy", "--yes", "--skip-preview");
+  up = (...flags) => this.pulumi("up", ...AT_ONCE, ...flags);
+  refresh = () => this.pulumi("refresh", ...AT_ONCE);
+  destroy = () => this.pulumi("destroy", ...AT_ONCE);
 
   /** The checkpoint as the backend has written it, which is with indentation, and its size without. */
   checkpoint() {
