@@ -36,6 +36,14 @@ const objectsOf = ({ distribution }: Node, name: string): string[] => [
   `secret/${distributions[distribution].nodePasswordSecret(name)}`,
 ];
 
+/** For an answer that is kept. A failure is shared by those who wait for it, but the servers may be back later in the run. */
+function unlessItFails<T>(answer: Promise<T>, forget: () => void): Promise<T> {
+  return answer.catch((thrown: unknown) => {
+    forget();
+    throw thrown;
+  });
+}
+
 export const joinUrlOf = ({ survey, distribution, config }: Node): string =>
   httpsUrl(survey.address, distributions[distribution].traits(config).joinPort);
 
@@ -71,11 +79,7 @@ export class ClusterApi {
   }
 
   kubectl(): Promise<Kubectl> {
-    // A failure is shared by those who wait for it, but not kept: the servers may be back later in the run.
-    return (this.found ??= Kubectl.find(this.run, this.servers).catch((thrown: unknown) => {
-      this.found = undefined;
-      throw thrown;
-    }));
+    return (this.found ??= unlessItFails(Kubectl.find(this.run, this.servers), () => (this.found = undefined)));
   }
 
   /** A node needs one server only to get in. From then on it keeps its own list of them all. A guest is given one. */
@@ -86,7 +90,7 @@ export class ClusterApi {
       const kubectl = await this.kubectl();
       return { kind: "join", url: joinUrlOf(kubectl.server), token: await kubectl.joinToken(role) };
     };
-    const entry = this.entries.get(role) ?? read();
+    const entry = this.entries.get(role) ?? unlessItFails(read(), () => this.entries.delete(role));
     this.entries.set(role, entry);
     return entry;
   }
@@ -108,7 +112,7 @@ export class ClusterApi {
       const words = ["get", "nodes,secrets", "--namespace=kube-system", "-o", "name"];
       return new Set((await (await this.kubectl()).run("list the names in use", words)).split("\n"));
     };
-    const used = await (this.namesInUse ??= list());
+    const used = await (this.namesInUse ??= unlessItFails(list(), () => (this.namesInUse = undefined)));
     return !objectsOf(node, node.survey.nodeName).some((object) => used.has(object));
   }
 

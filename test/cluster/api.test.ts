@@ -82,3 +82,14 @@ test("a Node that is written back whole keeps all that is not ours", () => {
     },
   });
 });
+
+test("a moment without an API fails those who asked then, and no later worker", async () => {
+  let up = false;
+  const answer = async (text) => (up ? text : Promise.reject(new Error("down")));
+  const api = new ClusterApi({}, [nodeOf()], { server: nodeOf(), run: () => answer(""), joinToken: () => answer("t") });
+  await assert.rejects(api.entry("agent"), /down/);
+  await assert.rejects(api.isUnused(nodeOf()), /down/);
+  up = true;
+  assert.equal((await api.entry("agent")).token, "t");
+  assert.equal(await api.isUnused(nodeOf()), true);
+});
