@@ -135,9 +135,11 @@ export class Pool {
   child(kind: Kind, id: string | undefined, args: ChildArgs, dependsOn: pulumi.ResourceOptions["dependsOn"]): Child {
     const { name: pool, component, transform } = this.options;
     const name = id === undefined ? pool : this.nameOf(id);
-    const opts = { parent: component, dependsOn };
+    const opts: pulumi.CustomResourceOptions = { parent: component, dependsOn };
     transform?.[kind.toLowerCase()]?.(args, opts, name);
-    return withShortTraces(() => new Child(kind, name, folded(kind, args), opts));
+    // The engine cannot ignore a field that is packed.
+    const inputs = opts.ignoreChanges?.length ? args : folded(kind, args);
+    return withShortTraces(() => new Child(kind, name, inputs, opts));
   }
 
   /** "::" separates the parts of a URN, and an IPv6 address has it. */

@@ -39,8 +39,9 @@ export function opened(props: Props): Props {
   return {
     ...props,
     ...inside,
-    spec: { ...fieldsOf(props.spec), ...fieldsOf(inside.spec) },
-    secrets: { ...secrets, ...fieldsOf(inside.secrets) },
+    // What stands beside the packed fields was put there later, by `ignoreChanges` or by a transformation.
+    spec: { ...fieldsOf(inside.spec), ...fieldsOf(props.spec) },
+    secrets: { ...fieldsOf(inside.secrets), ...secrets },
   };
 }
 

@@ -33,6 +33,16 @@ for (const { release, file } of recordings) {
       assert.deepEqual(await project.plan(), []);
     });
 
+    test("still ignores what its program ignores", async () => {
+      project.write(({ ControlPlane, WorkerPool }, { controlPlane: args, pools }) => {
+        const controlPlane = new ControlPlane("home", args);
+        const agent = (_args, opts) => (opts.ignoreChanges = ["secrets"]);
+        const config = { ...pools.general.config, debug: true };
+        new WorkerPool("general", { controlPlane, ...pools.general, config, transform: { agent } });
+      }, program);
+      assert.deepEqual(await project.plan(), ["update Preflight general", "update Readiness general"]);
+    });
+
     test("shows no drift, and takes new labels, objects and a worker with no node restarted", async () => {
       const started = await invocations();
       const { controlPlane, pools } = program;

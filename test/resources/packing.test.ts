@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { providerFor } from "../../lib/resources/lifecycle";
-import { opened } from "../../lib/resources/packing";
+import { opened, pack } from "../../lib/resources/packing";
 import { oneNode, split } from "../../lib/resources/state";
 import { nodeOf } from "../distributions/nodes";
 
@@ -38,4 +38,12 @@ test("damaged state is refused, and nothing is removed", async () => {
   const olds = { ...outs, secrets: { packed: outs.secrets.packed.slice(0, 40) } };
   await assert.rejects(provider.delete("id", olds), { message: /state\/unreadable/ });
   assert.equal(seen.length, count);
+});
+
+test("a field that the engine or a transformation sets beside the packed ones wins over them", () => {
+  const packed = pack({ spec: { takeOver: false, role: "agent" }, secrets: { config: { debug: true } } });
+  assert.deepEqual(opened({ spec: { takeOver: true }, secrets: { packed, config: {} } }), {
+    spec: { takeOver: true, role: "agent" },
+    secrets: { config: {} },
+  });
 });

@@ -1,0 +1,25 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import * as pulumi from "@pulumi/pulumi";
+import { ControlPlane, WorkerPool } from "../../lib";
+import { ClusterMocks } from "../../lib/testing";
+
+test("a child with ignoreChanges keeps its fields where the engine finds them", async () => {
+  const [mocks, secrets] = [new ClusterMocks(), {}];
+  await pulumi.runtime.setMocks({
+    call: () => ({}),
+    newResource(args) {
+      if (args.type.endsWith(":Agent")) secrets[args.name] = pulumi.runtime.unwrapRpcSecret(args.inputs.secrets);
+      return mocks.newResource(args);
+    },
+  });
+  const controlPlane = new ControlPlane("home", { distribution: "k3s", machines: [{ host: "pi-1" }] });
+  const transform = { agent: (_args, opts) => void (opts.ignoreChanges = ["secrets.config"]) };
+  const pools = [
+    new WorkerPool("usual", { controlPlane, machines: [{ host: "pi-2" }] }),
+    new WorkerPool("frozen", { controlPlane, machines: [{ host: "pi-3" }], transform }),
+  ];
+  await new Promise((resolve) => pulumi.all(pools.map(({ nodes }) => nodes)).apply(resolve));
+  assert.deepEqual(Object.keys(secrets["usual/pi-2"]), ["packed"]);
+  assert.deepEqual(Object.keys(secrets["frozen/pi-3"]), ["access", "config"]);
+});
