@@ -2,6 +2,7 @@ import { DiagnosticError, error, warning } from "../diagnostics/diagnostic";
 import { repointScript, revisionOf } from "../host/install";
 import { isExpiring } from "../host/observe";
 import { type Node, ownerOf } from "../spec/node";
+import { paceOf } from "../spec/pool";
 import type { ClusterApi } from "./api";
 import { drain } from "./drain";
 import { isReady, machineOfObject, type NodeObject, ownerOfObject } from "./node-object";
@@ -81,7 +82,11 @@ async function awaitNameFree(run: Run, api: ClusterApi, node: Node, object: Node
   const { nodeName, machineId } = node.survey;
   if (!isReady(object) || machineOfObject(object) === machineId) return;
   run.progress(`waiting to see whether the other node named ${nodeName} is alive`);
-  const last = await api.watch.until(nodeName, SECONDS_TO_BE_MISSED, (other) => !isReady(other));
+  const last = await api.watch.until(
+    nodeName,
+    SECONDS_TO_BE_MISSED * paceOf(node.timeouts.connect),
+    (other) => !isReady(other),
+  );
   if (last === undefined || !isReady(last)) return;
   const observed = `Another machine is in the cluster as "${nodeName}", and is Ready.`;
   throw new DiagnosticError(error("node/duplicate-name", observed, "Give this machine another `name`.", whereOf(node)));

@@ -55,9 +55,9 @@ function guarded({
  * Worked out in the program at each run, so that the operator's own key and paths are in no resource's state.
  * @internal
  */
-export async function describeNode({ access, survey }: Node): Promise<ClusterNode> {
+export async function describeNode({ access, survey, timeouts }: Node): Promise<ClusterNode> {
   const { portableConnection } = await import("../ssh/portable.js");
-  const portable = await portableConnection(access, survey.pins, survey.loginKeys);
+  const portable = await portableConnection({ ...access, seconds: timeouts.connect }, survey.pins, survey.loginKeys);
   const connection = {
     ...guarded(portable),
     ...(portable.proxy ? { proxy: guarded(portable.proxy) } : {}),

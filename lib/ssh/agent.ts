@@ -6,7 +6,6 @@ import { expandHome, MEBIBYTE } from "./text-file";
 import { strings, uint32, WireReader } from "./wire";
 
 const WINDOWS_PIPE = "\\\\.\\pipe\\openssh-ssh-agent";
-const LIST_LIMIT_MS = 10_000;
 const [REQUEST_IDENTITIES, IDENTITIES_ANSWER, SIGN_REQUEST, SIGN_RESPONSE] = [11, 12, 13, 14];
 const rsaFlags: Readonly<Record<string, number>> = { "rsa-sha2-256": 2, "rsa-sha2-512": 4 };
 
@@ -77,8 +76,8 @@ async function ask(socket: string, request: Buffer, expected: number, limitMs: n
   }).finally(() => stream.destroy());
 }
 
-export async function listAgentKeys(socket: string): Promise<AgentKey[]> {
-  const answer = await ask(socket, Buffer.of(REQUEST_IDENTITIES), IDENTITIES_ANSWER, LIST_LIMIT_MS);
+export async function listAgentKeys(socket: string, limitMs: number): Promise<AgentKey[]> {
+  const answer = await ask(socket, Buffer.of(REQUEST_IDENTITIES), IDENTITIES_ANSWER, limitMs);
   const keys: AgentKey[] = [];
   for (let left = answer.uint32(); left > 0; left--) {
     keys.push({ key: fromBlob(answer.bytes()), comment: printable(answer.text()) });

@@ -8,8 +8,6 @@ import { matchesHostList, matchesList } from "./pattern";
 import { localUser } from "./text-file";
 import { expandCommand, type Tokens } from "./tokens";
 
-const EXEC_LIMIT_MS = 30_000;
-
 export interface MatchContext {
   readonly tokens: Tokens;
   readonly tag: string;
@@ -17,6 +15,7 @@ export interface MatchContext {
   /** False inside an Include whose own block does not apply. */
   readonly reachable: boolean;
   readonly ownFile: boolean;
+  readonly execLimitMs: number;
 }
 
 export const userShell = (): string | true => (process.platform === "win32" ? true : process.env.SHELL || "/bin/sh");
@@ -51,7 +50,7 @@ export async function evaluateMatch(
       if (criterion !== "exec") holds = compare(criterion, argument, context, origin);
       else if (!matches) continue;
       else if (!context.ownFile) throw foreignCommand("Match exec", origin);
-      else holds = await succeeds(expandCommand(argument, context.tokens, origin), origin);
+      else holds = await succeeds(expandCommand(argument, context.tokens, origin), origin, context.execLimitMs);
     }
     if (holds === Boolean(not)) matches = false;
   }
@@ -99,15 +98,15 @@ function onNetwork(ranges: readonly string[], origin: string): boolean {
   return local.some(({ address }) => networks.check(address, familyOf(address)));
 }
 
-function succeeds(command: string, origin: string): Promise<boolean> {
+function succeeds(command: string, origin: string, limitMs: number): Promise<boolean> {
   return new Promise((resolve, reject) => {
     const fail = (how: string): void => reject(badConfig(`The Match exec at ${origin} ${how}.`, "Repair the command."));
     const child = spawn(command, { shell: userShell(), stdio: "ignore", windowsHide: true });
     endWithUs(child);
     const timer = setTimeout(() => {
-      fail(`did not end within ${EXEC_LIMIT_MS / 1000} s`);
+      fail(`did not end within ${limitMs / 1000} s, which follows from timeouts.connect`);
       child.kill("SIGKILL");
-    }, EXEC_LIMIT_MS);
+    }, limitMs);
     child.on("error", (thrown) => fail(`could not start (${errnoOf(thrown)})`));
     child.on("close", (status, signal) => {
       clearTimeout(timer);

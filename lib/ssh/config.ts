@@ -35,6 +35,7 @@ export interface ConfigQuery {
   readonly user?: string;
   readonly port?: number;
   readonly configFile?: string | false;
+  readonly execLimitMs: number;
 }
 
 export interface HostConfig {
@@ -153,7 +154,12 @@ class Evaluation {
         if (block && this.finalHostname === undefined) this.blocks.push(block);
       } else if (keyword === "match") {
         const context = { tag: this.first("tag")?.value ?? "", finalPass: this.finalHostname !== undefined };
-        const result = await evaluateMatch(directive, { ...scope, ...context, tokens: this.tokens() });
+        const result = await evaluateMatch(directive, {
+          ...scope,
+          ...context,
+          tokens: this.tokens(),
+          execLimitMs: this.query.execLimitMs,
+        });
         this.wantsFinalPass ||= result.wantsFinalPass;
         active = result.matches;
         block = undefined;

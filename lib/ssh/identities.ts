@@ -80,7 +80,7 @@ class Search {
       const { socket } = place;
       try {
         if (socket === undefined) throw new Error("not set");
-        const keys = await listAgentKeys(socket);
+        const keys = await listAgentKeys(socket, this.hop.agentLimitMs);
         if (keys.length === 0) throw new Error("it holds no keys");
         this.inAgents.push(...keys.map((held) => ({ ...held, signer: { place, socket, listed: held.key } })));
       } catch (thrown) {

@@ -78,7 +78,9 @@ export class SshPool {
   }
 
   async connect(target: SshTarget, options: ConnectOptions): Promise<SshSession> {
-    const itinerary = await remembered(this.itineraries, digest(target), () => plan(target));
+    const itinerary = await remembered(this.itineraries, digest(target), () =>
+      plan({ ...target, seconds: options.timeoutMs / 1000 }),
+    );
     const deadline = Date.now() + (options.bootWaitMs ?? 0);
     for (let pause = BOOT_PAUSES_MS.first; ; pause = Math.min(2 * pause, BOOT_PAUSES_MS.longest)) {
       try {

@@ -8,6 +8,8 @@ import { expandCommand, expandPath, expandTokens } from "./tokens";
 import type { Route, SshHop, SshTarget } from "./types";
 
 const MAX_BASTIONS = 8;
+/** A short timeout for a fast network must not cut off this computer's own programs. */
+const LEAST_SECONDS = 15;
 
 export interface ConfiguredPath {
   readonly path: string;
@@ -27,6 +29,7 @@ export interface Hop extends HopName {
   readonly certificateFiles: readonly ConfiguredPath[];
   readonly identitiesOnly: boolean;
   readonly identityAgent: string | undefined;
+  readonly agentLimitMs: number;
   readonly hostKeyAlias: string | undefined;
   readonly knownHostsFiles: readonly string[];
   readonly proxyCommand: { readonly command: string; readonly origin: string } | undefined;
@@ -57,31 +60,28 @@ export function resolvePath(target: SshTarget): Promise<Path> {
     given,
     fieldPrefix: all.length === 1 ? "proxy." : `proxy[${index}].`,
   }));
-  return follow({ given: target, fieldPrefix: "" }, proxies, target.configFile, 0);
+  return follow({ given: target, fieldPrefix: "" }, proxies, target, 0);
 }
 
 /** As with `ssh -J a,b`, only the first bastion of a list may have a ProxyJump or ProxyCommand of its own. */
-async function follow(
-  stop: Stop,
-  before: readonly Stop[],
-  configFile: SshTarget["configFile"],
-  depth: number,
-): Promise<Path> {
+async function follow(stop: Stop, before: readonly Stop[], target: SshTarget, depth: number): Promise<Path> {
   if (depth > MAX_BASTIONS) {
     throw badConfig(
       `The way leads through more than ${MAX_BASTIONS} bastions, or in a circle at ${stop.given.host}.`,
       `Look for a ProxyJump that applies to the bastion itself, and set "ProxyJump none" for that host above it.`,
     );
   }
-  const config = await resolveConfig({ ...checked(stop), configFile });
+  const limitMs = Math.max(target.seconds ?? 0, LEAST_SECONDS) * 1000;
+  const config = await resolveConfig({ ...checked(stop), configFile: target.configFile, execLimitMs: 2 * limitMs });
   const set = config.settings.get("proxy")?.[0];
   const overridden = before.length > 0 || ("proxy" in stop.given && stop.given.proxy !== undefined);
   const proxy = overridden || /^none$/i.test(set?.value ?? "") ? undefined : set;
   const stops = proxy?.keyword === "proxyjump" ? jumps(proxy, config) : before;
   const last = stops.at(-1);
-  const way = last && (await follow(last, stops.slice(0, -1), configFile, depth + 1));
+  const way = last && (await follow(last, stops.slice(0, -1), target, depth + 1));
   const bastions = way ? [...way.bastions, way.machine] : [];
-  const hop = toHop(stop, config, proxy?.keyword === "proxycommand" ? proxy : undefined, depth > 0);
+  const command = proxy?.keyword === "proxycommand" ? proxy : undefined;
+  const hop = { ...toHop(stop, config, command, depth > 0), agentLimitMs: limitMs };
   // An address can mean another machine behind a bastion than in front of it.
   const repeated = bastions.some(({ pinName }) => pinName === hop.pinName);
   return { bastions, machine: repeated ? { ...hop, pinName: `${hop.pinName}/${bastions.length}` } : hop };
@@ -121,7 +121,12 @@ function seconds(time: string): number {
   return parts.reduce((sum, [, count, unit = ""]) => sum + Number(count) * (units[unit] ?? 1), 0);
 }
 
-function toHop({ given, fieldPrefix }: Stop, config: HostConfig, command: Setting | undefined, bastion: boolean): Hop {
+function toHop(
+  { given, fieldPrefix }: Stop,
+  config: HostConfig,
+  command: Setting | undefined,
+  bastion: boolean,
+): Omit<Hop, "agentLimitMs"> {
   const { hostname, port, user, tokens, settings } = config;
   const first = (keyword: string): Setting | undefined => settings.get(keyword)?.[0];
   const path = (text: string, origin: string): string => expandHome(expandPath(text, tokens, origin));

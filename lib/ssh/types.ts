@@ -22,6 +22,8 @@ export interface SshTarget extends SshHop {
   readonly proxy?: readonly SshHop[];
   /** The ssh_config file, as `ssh -F`. `false` reads none. */
   readonly configFile?: string | false;
+  /** `timeouts.connect`. An agent has this long to list its keys, and a Match exec twice as long. */
+  readonly seconds?: number;
 }
 
 /** Host keys seen earlier: `type base64` by `hostname:port`, for a machine and its bastions. */

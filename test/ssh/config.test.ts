@@ -54,7 +54,7 @@ test("generated configs resolve as ssh -G resolves them", async () => {
       const printed = run("ssh", "-G", "-F", configFile, ...flags, asked.alias).split("\n");
       const all = (name: string) =>
         printed.filter((l) => l.startsWith(`${name} `)).map((l) => l.slice(name.length + 1));
-      const { settings } = await resolveConfig({ ...asked, configFile });
+      const { settings } = await resolveConfig({ ...asked, configFile, execLimitMs: 30_000 });
       const { machine } = await resolvePath({ ...asked, host: asked.alias, configFile });
       const proxy = settings.get("proxy")?.filter(({ value }) => value !== "none") ?? [];
       const files = machine.knownHostsFiles.filter((path) => path.startsWith("/h/")).join(" ");
@@ -176,4 +176,13 @@ test("destinations are read in each of ssh's forms", () => {
   for (const wrong of ["", "pi@", "@pi", "pi:0", "pi:x", "pi:", "[::1", "ssh://pi/path", "ssh://a:hunter2@pi"]) {
     assert.throws(() => parseDestination(wrong), /^(?!.*hunter2).*ssh\/bad-config/, wrong);
   }
+});
+
+test("a Match exec and an agent get more time with the connect timeout, and never less than usual", async () => {
+  const configFile = write(fresh("config"), 'Match exec "exec sleep 20"\n  Port 9');
+  const stopped = resolveConfig({ alias: "pi", configFile, execLimitMs: 200 });
+  await failure("ssh/bad-config", stopped, /within 0.2 s.*timeouts.connect/);
+  const limitFor = async (seconds) =>
+    (await resolvePath({ host: "pi", configFile: false, seconds })).machine.agentLimitMs;
+  assert.deepEqual([await limitFor(1), await limitFor(60)], [15_000, 60_000]);
 });

@@ -46,10 +46,10 @@ const isKnown = ({ before, access, providerId }: Entry): boolean =>
   before.access.port === access.port &&
   (providerId ?? before.survey.providerId) === before.survey.providerId;
 
-async function routeOf(entry: Entry): Promise<Examined> {
+async function routeOf(entry: Entry, seconds: number): Promise<Examined> {
   if (entry.access === undefined) return { entry, diagnostics: [] };
   try {
-    return { entry, route: await placed(entry.where, resolveRoute(entry.access)), diagnostics: [] };
+    return { entry, route: await placed(entry.where, resolveRoute({ ...entry.access, seconds })), diagnostics: [] };
   } catch (thrown) {
     return { entry, diagnostics: diagnosticsOf(thrown) };
   }
@@ -68,7 +68,7 @@ export async function examine(
   probes: Map<number, Probed>,
 ): Promise<Examined[]> {
   const { cluster, preflight, timeouts } = settled;
-  const routed = await Promise.all(entries.map(routeOf));
+  const routed = await Promise.all(entries.map((entry) => routeOf(entry, timeouts.connect)));
   const addresses = [...request.namedHosts, ...routed.flatMap(({ route }) => route?.hostname ?? [])];
   const outlier = ({ entry, route }: Examined): Diagnostic[] =>
     route === undefined || entry.before?.host === entry.access?.host || preflight.waive.includes("address/outlier")
