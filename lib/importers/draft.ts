@@ -1,8 +1,9 @@
 import type { Role } from "../spec/node";
 import { type DistributionName, MAX_MACHINES } from "../spec/pool";
 import type { Field } from "./field";
+import { guardedText, soundsSecret } from "./secrecy";
 import { badFile } from "./source";
-import { idOf, isEncrypted, isList, looksSecret, Secret, secretIn, soundsSecret, type Value } from "./value";
+import { idOf, isEncrypted, isList, secretIn, type Value } from "./value";
 
 /** Dotted, or in parts where one of them is the user's text. */
 export type Path = string | readonly string[];
@@ -50,7 +51,7 @@ export class Place {
 
   /** A setting whose name is the user's. It may be a secret. */
   setting(path: readonly string[], value: Value | undefined, field: Field): void {
-    const secret = soundsSecret(path.at(-1) ?? "") && typeof value !== "boolean";
+    const secret = soundsSecret(path.at(-1) ?? "") && typeof value !== "boolean" && value !== "";
     if (secret) this.secret(path, field);
     else this.set(path, value, field);
   }
@@ -83,6 +84,7 @@ export class Place {
     if (path.includes("__proto__")) return refuse("This name cannot be used.");
     if (typeof given === "string" && isEncrypted(given)) return refuse("It is encrypted with ansible-vault.");
     const value = guarded(given, [...from]);
+    if (value === undefined) return refuse("It holds a secret, which the program would need in another form.");
     const key = JSON.stringify(path) + (item ? idOf(value) : "");
     const entry = this.entries.get(key) ?? { path, value, item, from: new Set<Field>() };
     if (idOf(entry.value) !== idOf(value))
@@ -96,11 +98,10 @@ export const commaSeparated = (field: Field): string[] =>
   (field.text() ?? "").split(",").flatMap((one) => one.trim() || []);
 
 /** Whatever option it is for, text that gives itself away as a secret is not printed. */
-function guarded(value: Value, from: readonly Field[]): Value {
-  if (isList(value)) return value.map((item) => guarded(item, from));
-  if (typeof value !== "string") return value;
-  const tainted = from.some(({ secrets }) => secrets.some((secret) => value.includes(secret)));
-  return tainted || looksSecret(value) ? new Secret(from[0]?.path ?? "", value) : value;
+function guarded(value: Value, from: readonly Field[]): Value | undefined {
+  if (!isList(value)) return typeof value === "string" ? guardedText(value, from) : value;
+  const items = value.map((item) => guarded(item, from));
+  return items.every((item) => item !== undefined) ? items : undefined;
 }
 
 export class Machine extends Place {

@@ -19,6 +19,8 @@ export const NO_COUNTERPART = "No option stands for it.";
 /** Stands in a text for a template that could not be filled in. It is a private-use character. */
 export const UNFILLED = "\uE000";
 
+export const ONLY_ANSIBLE = "It has a template that only Ansible can fill in.";
+
 /** `sshPort`, `SSHPORT` and `ssh_port` are one key. */
 export const loose = (key: string): string => key.toLowerCase().replace(/[-_\s]/g, "");
 
@@ -82,7 +84,7 @@ export class Field {
     if (!this.given) return undefined;
     if (this.isList || this.isMapping) return this.refuse("It is a list or a mapping, in place of text.");
     const text = this.value instanceof Spelled ? this.value.text : String(this.value);
-    if (text.includes(UNFILLED)) return this.refuse("It has a template that only Ansible can fill in.");
+    if (text.includes(UNFILLED)) return this.refuse(ONLY_ANSIBLE);
     return text.includes("\uFFFD") ? this.refuse("It is not in UTF-8 or UTF-16.") : text;
   }
 
@@ -149,10 +151,9 @@ export class Field {
 
   /** What was not touched at all is named once, and not field by field. */
   private survey(outer: string): { found: Leftover[]; touched: boolean } {
-    const reason = this.refusal ?? this.excuse ?? outer;
+    const reason = this.excuse ?? outer;
     const whole = this.given && !(this.isList && this.parts().length === 0) ? [{ field: this.path, reason }] : [];
-    if (this.refusal !== undefined) return { found: whole, touched: true };
-    if (this.taken) return { found: this.refused(), touched: true };
+    if (this.taken || this.refusal !== undefined) return { found: this.refused(), touched: true };
     const surveys = this.inner().map((one) => one.survey(reason));
     if (this.derived.size > 0 || surveys.some(({ touched }) => touched))
       return { found: surveys.flatMap(({ found }) => found), touched: true };

@@ -43,10 +43,14 @@ export async function importFile(file: string, choices: Choices): Promise<Import
   const leftovers = leftoversOf(draft);
   const listing = leftovers.map(({ field, reason }) => `  - ${field}: ${reason}`);
   const { code, asked } = programOf(draft);
+  const filled = format.includes("ansible") ? ", with any template filled in" : "";
   const lines = [
     `Imported from ${file}, ${format}.`,
     ...[...draft.notes].flatMap((note) => ["", ...note.split("\n")]),
-    ...section("Set these secrets. Each command asks for the value of the field named:", asked.map(commandFor)),
+    ...section(
+      `Set these secrets. Each command asks for the value of the field named${filled}:`,
+      asked.map(commandFor),
+    ),
     ...section("Not carried over:", listing),
     ...section("A preview will refuse this until it is corrected:", errors.map(lineOf)),
   ].map(escaped);

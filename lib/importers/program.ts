@@ -28,7 +28,7 @@ class Printer {
 
   /** `lead` is what comes before it on its line. */
   print(value: Value, path: readonly string[], indent: string, lead: number): string {
-    if (value instanceof Secret) return `config.requireSecret(${literal(this.nameOf(value, path))})`;
+    if (value instanceof Secret) return this.secret(value, path);
     if (value instanceof LocalFile) {
       this.readsFiles = true;
       return `readFileSync(${literal(value.path)}, "utf8")`;
@@ -50,6 +50,12 @@ class Printer {
     return Object.entries(args).map(
       ([name, one]) => `${keyOf(name)}: ${this.print(one, [...path, name], indent, name.length + 4)}`,
     );
+  }
+
+  private secret(secret: Secret, path: readonly string[]): string {
+    const read = `config.requireSecret(${literal(this.nameOf(secret, path))})`;
+    const [before, after] = secret.around.map((text) => text && literal(text));
+    return before || after ? `pulumi.concat(${[before, read, after].filter(Boolean).join(", ")})` : read;
   }
 
   private text(text: string, indent: string): string {

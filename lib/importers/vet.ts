@@ -15,7 +15,7 @@ const ROLES: readonly Role[] = ["server", "agent"];
 /** As a provider gets them. */
 export function resolved(args: Value): Record<string, unknown> {
   const plain = mapLeaves(args, (leaf) =>
-    leaf instanceof Secret ? (leaf.reveal() ?? UNKNOWN) : leaf instanceof LocalFile ? leaf.text : leaf,
+    leaf instanceof Secret ? (leaf.whole() ?? UNKNOWN) : leaf instanceof LocalFile ? leaf.text : leaf,
   );
   return isRecord(plain) ? plain : {};
 }

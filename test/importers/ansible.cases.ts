@@ -144,3 +144,33 @@ test("a broken inventory is refused by its line, which is not quoted", async () 
   ])
     assert.match(await refusal(importText(text)), pattern);
 });
+
+test("flags and config that a template hides are listed for that reason", async () => {
+  const block = "{% if ha %}--disable traefik{% endif %}";
+  for (const [variables, field, reason] of [
+    [{ extra_server_args: `--debug ${block}` }, "extra_server_args", /\{% … %\}.*None of it/],
+    [{ server_config_yaml: `debug: true\n${block}` }, "server_config_yaml", /\{% … %\}.*None of it/],
+    [{ server_config_yaml: "{{ lookup('file', 'x') }}" }, "server_config_yaml", /only Ansible/],
+    [{ extra_server_args: "{{ more }} --debug" }, 'extra_server_args["word 1"]', /only Ansible/],
+    [{ extra_server_args: [block, "--debug"] }, 'extra_server_args["word 1"]', /only Ansible/],
+  ]) {
+    const { leftovers } = await importText(JSON.stringify({ server: { hosts: { a: null }, vars: variables } }));
+    assert.deepEqual(
+      leftovers.map((one) => one.field),
+      [`server.vars.${field}`],
+    );
+    assert.match(leftovers[0].reason, reason);
+  }
+});
+
+test("a flag that names a file on the old machines is carried over with a note", async () => {
+  const { servers, report } = await importText(`[server]\na\n[all:vars]
+extra_server_args=--kube-apiserver-arg audit-policy-file=/etc/audit.yaml --kube-apiserver-arg audit-log-path=/var/log/audit \
+--kubelet-arg=--config=/etc/kubelet.yaml --datastore-cafile /etc/ca.pem --data-dir /srv/k3s --write-kubeconfig /root/config`);
+  assert.deepEqual(servers.config["kubelet-arg"], ["--config=/etc/kubelet.yaml"]);
+  assert.deepEqual(report.match(/^.*(?= names a file on the old machines)/gm), [
+    "kube-apiserver-arg audit-policy-file",
+    "kubelet-arg config",
+    "datastore-cafile",
+  ]);
+});

@@ -3,4 +3,5 @@ import "./formats.cases";
 import "./ansible.cases";
 import "./files.cases";
 import "./hosts.cases";
+import "./secrets.cases";
 import "./programs.cases";

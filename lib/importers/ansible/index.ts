@@ -40,7 +40,7 @@ function carryHost(draft: Draft, role: Role, variables: HostVariables): Machine 
   machine.text("host", address.given ? address : own);
   const settings = [
     ...innerYaml(variables.get(`${role}_config_yaml`)).entries(),
-    ...flagsIn(variables.get(`extra_${role}_args`)),
+    ...flagsIn(variables, `extra_${role}_args`),
   ];
   if (address.given && address.text() !== name && !isIp(name) && !settings.some(([key]) => key === "node-name"))
     machine.set("name", name.toLowerCase(), alias);

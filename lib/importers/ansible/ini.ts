@@ -1,7 +1,7 @@
 // After lib/ansible/plugins/inventory/ini.py.
 import { Field } from "../field";
+import { soundsSecret } from "../secrecy";
 import { valuesIn } from "../source";
-import { soundsSecret } from "../value";
 import type { Inventory } from "./inventory";
 import { wordsIn } from "./words";
 

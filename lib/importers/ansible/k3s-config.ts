@@ -88,6 +88,18 @@ function carryNodeKey({ controlPlane }: Draft, machine: Machine, key: string, fi
   return true;
 }
 
+/** Paths that the node makes by itself, and secrets, which may start with a slash. */
+const NOT_READ =
+  /(^log|log-(path|file)|(?<!bin-|config-)dir|storage-path|write-kubeconfig|cgroups?|cgroup-root|prefix|token|(secret|access)-key)$/;
+
+/** Such a flag is kept, since an adopted machine has the file. */
+function noteFile({ notes }: Draft, key: string, text: string): void {
+  const [, flag, value = text] = (key.endsWith("-arg") && /^-*([\w-]+)=(.*)$/s.exec(text)) || [];
+  const name = flag ?? key;
+  if (!(value.startsWith("/") || (name.endsWith("file") && value.includes("."))) || NOT_READ.test(name)) return;
+  notes.add(`${flag ? `${key} ${flag}` : key} names a file on the old machines. New ones need it from \`files\`.`);
+}
+
 /** The keys of config.yaml and then the flags. Those that no typed option stands for go into `config`. */
 export function carryK3sConfig(draft: Draft, machine: Machine, settings: readonly [string, Field][]): void {
   const keys = gathered(settings);
@@ -96,6 +108,7 @@ export function carryK3sConfig(draft: Draft, machine: Machine, settings: readonl
     const [first, ...more] = fields.filter((field) => !carryNodeKey(draft, machine, key, field));
     if (first === undefined) continue;
     const texts = fields.flatMap((field) => field.text() ?? []);
+    for (const text of texts) noteFile(draft, key, text);
     if (key === "node-ip" && more.length === 0 && commaSeparated(first).length === 1)
       machine.text("privateAddress", first);
     else if (!LISTS.test(key)) machine.setting(["config", key], switchOrText(first), first);

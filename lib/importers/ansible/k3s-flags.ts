@@ -1,5 +1,6 @@
-import type { Field } from "../field";
-import { soundsSecret } from "../value";
+import { type Field, ONLY_ANSIBLE, UNFILLED } from "../field";
+import { soundsSecret } from "../secrecy";
+import type { HostVariables } from "./template";
 import { wordsIn } from "./words";
 
 const SHORT = new Map(
@@ -27,27 +28,29 @@ function byName(words: readonly string[]): Record<string, unknown> {
       name !== undefined && attached === undefined && next !== undefined && (needsOne || !next.startsWith("-"));
     const key = name === undefined ? `word ${at + 1}` : `--${name}`;
     const list = values.get(key) ?? [];
-    list.push(attached ?? (hasNext ? next : "true"));
+    list.push(name === undefined ? (words[at] ?? "") : (attached ?? (hasNext ? next : "true")));
     values.set(key, list);
     if (hasNext) at++;
   }
   return Object.fromEntries([...values].map(([key, list]) => [key, list.length === 1 ? list[0] : list]));
 }
 
+function textOf(field: Field): string | undefined {
+  const value = field.scalar();
+  return typeof value === "string" ? value : undefined;
+}
+
 /** The flags in a k3s command line, by the keys that config.yaml has for them. */
-export function flagsIn(field: Field): [key: string, field: Field][] {
+export function flagsIn(variables: HostVariables, name: string): [key: string, field: Field][] {
+  const field = variables.get(name);
+  const pieces = field.isList ? field.items().map((item) => variables.filled(item)) : field.items();
   // A template that could not be filled in spoils only its own flag.
-  const text = field.scalar();
-  const line =
-    typeof text === "string"
-      ? text
-      : field
-          .items()
-          .map((item) => item.text() ?? "")
-          .join(" ");
+  const line = pieces.map((piece) => textOf(piece) ?? piece.text() ?? "").join(" ");
   if (line.trim() === "") return field.take().entries();
   const words = wordsIn(line) ?? field.refuse("It has a quote that is not closed.") ?? [];
-  const flags = field.derive(line, () => byName(words)).entries();
-  for (const [, flag] of flags) flag.explain("It is neither a flag nor a flag's value.");
+  const secrets = pieces.flatMap((piece) => piece.secrets);
+  const flags = field.derive(line, () => byName(words), secrets).entries();
+  for (const [, flag] of flags)
+    flag.explain(textOf(flag)?.includes(UNFILLED) ? ONLY_ANSIBLE : "It is neither a flag nor a flag's value.");
   return flags.flatMap(([key, flag]): [string, Field][] => (key.startsWith("--") ? [[key.slice(2), flag]] : []));
 }

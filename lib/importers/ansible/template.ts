@@ -1,10 +1,13 @@
-import { Field, UNFILLED } from "../field";
-import { isEncrypted, soundsSecret } from "../value";
+import { Field, ONLY_ANSIBLE, UNFILLED } from "../field";
+import { isSwitch, soundsSecret } from "../secrecy";
+import { isEncrypted } from "../value";
 import type { Host } from "./inventory";
 import type { Lookup } from "./lookup";
 
 const MAX_STEPS = 200;
 const MAX_LENGTH = 1 << 16;
+
+const HAS_BLOCK = "It has a {% … %} block, which only Ansible can work out. None of it is carried over.";
 
 const MEMBER = /^groups(?:\[['"]([\w.-]+)['"]\]|\.(\w+))\[(\d+)\]$/;
 const OF_HOST = /^hostvars\[(.+)\](?:\[['"](\w+)['"]\]|\.(\w+))$/;
@@ -51,7 +54,7 @@ class Filling {
     if (field.isList || field.isMapping) return UNFILLED;
     const given = field.take().exact() ?? "";
     const text = isEncrypted(given) ? UNFILLED : this.fill(given, host);
-    if (soundsSecret(name) && text !== "") this.secrets.push(text);
+    if (soundsSecret(name) && text !== "" && !isSwitch(text)) this.secrets.push(text);
     return text;
   }
 }
@@ -75,6 +78,8 @@ export class HostVariables {
     if (typeof text !== "string" || !/\{[{%]/.test(text)) return field;
     const filling = new Filling(this.lookup);
     const result = filling.fill(text, this.host);
-    return field.derive(result, () => result, filling.secrets);
+    const filled = field.derive(result, () => result, filling.secrets);
+    if (result.trim() === UNFILLED) filled.refuse(text.includes("{%") ? HAS_BLOCK : ONLY_ANSIBLE);
+    return filled;
   }
 }

@@ -2,9 +2,10 @@ import { isAbsolute } from "node:path";
 import { ADDON_NAME } from "../../spec/names";
 import type { Draft, Place } from "../draft";
 import { type Field, NO_COUNTERPART } from "../field";
+import { freeForm } from "../free-form";
 import { RELATIVE_PATHS } from "../notes";
 import { fileIn, yamlIn } from "../source";
-import { freeForm, isArgs, type Value } from "../value";
+import { isArgs, type Value } from "../value";
 import type { Beside } from "./supply";
 
 /** As Helm merges its values files. */

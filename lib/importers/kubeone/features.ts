@@ -1,8 +1,8 @@
 import type { Draft, Place } from "../draft";
 import type { Field } from "../field";
+import { freeForm } from "../free-form";
 import { carryApiServerFlags, carryFlags } from "../kubernetes";
 import { fileIn, yamlIn } from "../source";
-import { freeForm } from "../value";
 import type { Beside } from "./supply";
 
 /** A feature that is off needs nothing in the program. */
