@@ -3,6 +3,7 @@
 //   npx tsx index.ts up pi-1 pi-2
 //   npx tsx index.ts destroy
 //
+// Set it up as ../README.md says.
 // SSH_USER, K3S_VERSION and K3S_MIRROR are optional. The backend is the one that `pulumi login` chose.
 import { execFileSync } from "node:child_process";
 import { type EngineEvent, LocalWorkspace } from "@pulumi/pulumi/automation";

@@ -1,3 +1,5 @@
+// Set it up as ../README.md says, and then:
+//
 // pulumi config set --secret token
 // pulumi up
 import * as pulumi from "@pulumi/pulumi";

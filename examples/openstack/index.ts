@@ -1,3 +1,5 @@
+// Set it up as ../README.md says, and then:
+//
 // source openrc.sh, or export OS_CLOUD
 // pulumi config set flavor m1.medium
 // pulumi config set image debian-12

@@ -1,3 +1,5 @@
+// Set it up as ../README.md says, and then:
+//
 // pulumi config set servers '["pi-1", "pi-2", "pi-3"]'
 // pulumi config set workers '["pi-4", { "host": "pi-5", "user": "ubuntu" }]'
 // pulumi config set user pi

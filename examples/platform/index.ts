@@ -1,4 +1,5 @@
-// npm install @pulumi/command @pulumi/kubernetes
+// Set it up as ../README.md says, and then:
+//
 // pulumi config set servers '["node-1", "node-2", "node-3"]'
 // pulumi config set workers '["node-4", "node-5"]'
 // pulumi config set apiAddress 192.168.178.200
@@ -12,10 +13,11 @@ import { StandardCluster } from "./standard-cluster";
 
 const config = new pulumi.Config();
 const machines = (key: string) => config.requireObject<string[]>(key).map((host) => ({ host }));
+const distribution = config.get<"k3s" | "rke2">("distribution") ?? "rke2";
 
 const cluster = new StandardCluster("shop", {
-  distribution: config.get<"k3s" | "rke2">("distribution") ?? "rke2",
-  version: config.get("version") ?? "v1.34.3+rke2r1",
+  distribution,
+  version: config.get("version") ?? (distribution === "k3s" ? "v1.34.3+k3s1" : "v1.34.3+rke2r1"),
   mirror: config.get("mirror"),
   servers: machines("servers"),
   workers: machines("workers"),
