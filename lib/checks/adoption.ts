@@ -61,7 +61,7 @@ export function checkAdoption(existing: Existing, datastore: boolean, wanted: Wa
   if (unread.length > 0)
     refuse(
       `The installer's environment file sets ${listed(unread)}, which would be lost.`,
-      `Move those lines from ${unit}.service.env to /etc/default/${unit}.`,
+      `Move those lines from ${unit}.service.env to /etc/default/${unit}. For a proxy, set \`httpProxy\`.`,
     );
   return found;
 }

@@ -231,6 +231,14 @@ test("what is wrong with the arguments is said without a login", async () => {
   expected.forEach((pattern, index) => assert.match(found[index], pattern));
 });
 
+test("a subnet that Neutron would refuse is refused without a login", async () => {
+  const refused = async (args) => (await findings(await declare(servers({}), { args }))).join("\n");
+  assert.match(await refused({ nameservers: ["1.1.1.1", "2606:4700:4700::1111"] }), /nameservers: .*IPv4/);
+  assert.match(await refused({ nameservers: ["1.1.1.1", "1.1.1.1"] }), /nameservers: .*once/);
+  for (const cidr of ["10.0.0.0/31", "127.0.0.0/16", "224.0.0.0/16", "0.0.0.0/16"])
+    assert.match(await refused({ cidr }), /cidr: .*DHCP/, cidr);
+});
+
 test("another password changes the pods of the controller and of the CSI driver's controller, and no others", async () => {
   const render = async (password: string) => {
     let objects: any[] = [];

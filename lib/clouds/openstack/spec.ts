@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { startsAtItsNetwork } from "../../spec/address";
+import { bitsOf, isCidr, rangeOf, startsAtItsNetwork } from "../../spec/address";
 import { filled, range, sharedCloudArgs, sharedShapeArgs, userData } from "../spec";
 import { login } from "./credentials/login";
 import { credentialArgs } from "./credentials/resolve";
@@ -14,6 +14,12 @@ export const OWNER_KEY = "kubewright-stack";
 /** The description of a port or a floating IP, by which the gate knows that it is there already. */
 export const markOf = (owner: string, name: string): string => `kubewright ${owner} ${name}`;
 
+/** Text that is no IPv4 range has other rules to fail. */
+const suitsDhcp = (cidr: string): boolean =>
+  !isCidr(cidr) ||
+  cidr.includes(":") ||
+  (bitsOf(cidr) <= 30 && !["loopback", "multicast", "unspecified"].includes(rangeOf(cidr.split("/")[0] ?? "")));
+
 export const cloudArgs = z.strictObject({
   ...sharedCloudArgs,
   // These are read before the gate. They are here so that a misspelt one gets a suggestion.
@@ -26,6 +32,12 @@ export const cloudArgs = z.strictObject({
   cidr: range
     .refine((text) => !text.includes(":"), "Give an IPv4 range.")
     .refine(startsAtItsNetwork, "A range starts with its first address, as 10.0.0.0/24 does.")
+    .refine(suitsDhcp, "Neutron's DHCP cannot serve this range.")
+    .optional(),
+  nameservers: sharedCloudArgs.nameservers
+    .unwrap()
+    .refine((all) => !all.some((one) => one.includes(":")), "The subnet is IPv4, and takes only IPv4 resolvers.")
+    .refine((all) => new Set(all).size === all.length, "List each resolver once.")
     .optional(),
   securityGroups: z.array(filled).min(1).optional(),
   sshUser: z
