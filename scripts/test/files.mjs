@@ -6,13 +6,14 @@ const e2e = (names) => names.split(" ").map((name) => `test/e2e/${name}.test.mjs
 
 /** The files that take minutes, longest first. They start first, so that the short ones fill the end of the run. */
 const LONG = e2e(
-  "faults day-two-upkeep day-two-servers recovery clouds lifecycle openstack-k3s hetzner openstack platform platform-datastore platform-example servers day-two-undo",
+  "faults day-two-upkeep day-two-servers recovery clouds lifecycle openstack-k3s hetzner openstack platform platform-datastore platform-example servers install trust hosts day-two-undo",
 );
 
 /** With these a run would not fit CI's 25 minutes on two cores. The end-to-end tests drive the same stand-ins. */
 const isExtended = (file) =>
-  e2e("faults day-two-servers day-two-upkeep day-two-undo machines install-ways platform-example").includes(file) ||
-  /\/(stand-in|controller)\.test\.mjs$/.test(file);
+  e2e(
+    "faults day-two-servers day-two-upkeep day-two-undo machines hetzner install-ways platform-example platform-datastore",
+  ).includes(file) || /\/(stand-in|controller)\.test\.mjs$/.test(file);
 
 export const needsLab = (file) => /^test\/(lab|e2e)\//.test(file);
 const isTest = (file) =>
