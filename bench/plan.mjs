@@ -18,7 +18,7 @@ const FLOORS = ["parallel", "engine"];
 const PARTS = [...FLOORS, "serial", "bastion", "preview", "noop", "add", "refresh", "upgrade"];
 const without = (parts, ...left) => parts.filter((part) => !left.includes(part));
 
-/** The parts of each round, by the number of workers. This is what fits about 20 minutes on two cores. */
+/** The parts of each round, by the number of workers. It takes about 35 minutes on two cores. */
 const USUAL = {
   5: [without(PARTS, "bastion"), FLOORS],
   20: [without(PARTS, "bastion"), FLOORS],
