@@ -172,12 +172,14 @@ test("scheduled snapshots reach the bucket, and a bucket that would not take the
     bucket: [{ bucket: "missing" }, /NoSuchBucket/],
     authority: [{ caCert: undefined }, /could not be verified/],
   };
+  // One machine stands for all four clusters.
+  const preflight = { waive: ["host/duplicate"] };
   other.write(
     ({ ControlPlane }, clusters) => void Object.entries(clusters).map(([name, args]) => new ControlPlane(name, args)),
     Object.fromEntries(
       Object.entries(faults).map(([name, [fault]]) => [
         name,
-        { ...common, version, machines: machines(guest), backup: { s3: { ...bucket, ...fault } } },
+        { ...common, version, preflight, machines: machines(guest), backup: { s3: { ...bucket, ...fault } } },
       ]),
     ),
   );

@@ -36,11 +36,15 @@ for (const { release, file } of recordings) {
     test("still ignores what its program ignores", async () => {
       project.write(({ ControlPlane, WorkerPool }, { controlPlane: args, pools }) => {
         const controlPlane = new ControlPlane("home", args);
-        const agent = (_args, opts) => (opts.ignoreChanges = ["secrets"]);
-        const config = { ...pools.general.config, debug: true };
-        new WorkerPool("general", { controlPlane, ...pools.general, config, transform: { agent } });
+        const agent = (_args, opts) => (opts.ignoreChanges = ["secrets", "spec.timeouts"]);
+        const timeouts = { ready: 999 };
+        new WorkerPool("general", { controlPlane, ...pools.general, timeouts, transform: { agent } });
       }, program);
-      assert.deepEqual(await project.plan(), ["update Preflight general", "update Readiness general"]);
+      assert.deepEqual(await project.plan(), [
+        `update Host general/${hosts[1].name}`,
+        "update Preflight general",
+        "update Readiness general",
+      ]);
     });
 
     test("shows no drift, and takes new labels, objects and a worker with no node restarted", async () => {
