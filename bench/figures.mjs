@@ -2,7 +2,7 @@
 import { availableParallelism, cpus, totalmem } from "node:os";
 import { MOST_FULL_WORKERS, SERVERS } from "./plan.mjs";
 
-const sum = (values) => values.reduce((total, value) => total + value, 0);
+export const sum = (values) => values.reduce((total, value) => total + value, 0);
 const known = (values) => values.filter(Number.isFinite);
 const rounded = (value) => (Number.isFinite(value) ? Number(value.toFixed(3)) : null);
 const worst = (values) => rounded(Math.max(...known(values)));
@@ -32,7 +32,7 @@ function secondsOf(samples) {
 function ofSize(samples, workers) {
   const seconds = secondsOf(samples);
   const time = (name) => seconds[name]?.median;
-  const { firstUp = [], noopPreview = [], bastionPreview = [], growth = [], checkpoint = [] } = samples;
+  const { firstUp = [], noopPreview = [], bastionUp = [], growth = [], checkpoint = [] } = samples;
   const ours = Object.values(samples).flatMap((runs) => runs.filter(({ connections }) => connections));
   return {
     lightHosts: workers > MOST_FULL_WORKERS,
@@ -42,7 +42,7 @@ function ofSize(samples, workers) {
     commandsPerWorker: worst(firstUp.flatMap(({ commands }) => commands.slice(SERVERS))),
     commandsOnServers: worst(firstUp.map(({ commands }) => sum(commands.slice(0, SERVERS)))),
     noopConnections: worst(noopPreview.map(({ connections }) => sum(connections))),
-    bastionConnections: worst(bastionPreview.map(({ connections }) => connections.at(-1))),
+    bastionConnections: worst(bastionUp.map(({ connections }) => connections.at(-1))),
     peakMiB: worst(ours.map(({ peakMiB }) => peakMiB)),
     stateKiBPerWorker: worst(growth.map(({ kiB }) => kiB)),
     stateFileKiBPerWorker: worst(growth.map(({ fileKiB }) => fileKiB)),

@@ -3,6 +3,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { succeed } from "../test/lab/command.mjs";
 import { gateway, inNetworkOf, ip } from "../test/lab/network.mjs";
 import { labSource, state } from "../test/lab/paths.mjs";
@@ -50,7 +51,7 @@ export async function startOperator() {
     /** The times of some TCP handshakes with the lab's gateway, in milliseconds. */
     roundTrips: async () => JSON.parse(await succeed(inside[0], [...inside.slice(1), ...node(knock)])),
 
-    /** Runs a command that has to succeed, and times it. */
+    /** Runs a command that has to succeed, and times it and each line that it prints. */
     async time(command, { cwd, env } = {}) {
       const start = performance.now();
       const child = spawn(inside[0], [...inside.slice(1), ...command], {
@@ -60,11 +61,16 @@ export async function startOperator() {
         timeout: 30 * 60_000,
       });
       const usage = watchUsage(child.pid);
-      let output = "";
-      for (const stream of [child.stdout, child.stderr])
-        stream.setEncoding("utf8").on("data", (text) => (output += text));
+      const elapsed = () => (performance.now() - start) / 1000;
+      let [output, timeline] = ["", ""];
+      for (const input of [child.stdout, child.stderr]) {
+        createInterface({ input }).on("line", (line) => {
+          output += `${line}\n`;
+          timeline += `${elapsed().toFixed(2).padStart(7)} ${line}\n`;
+        });
+      }
       const [status] = await once(child, "close");
-      const result = { seconds: (performance.now() - start) / 1000, output, ...usage.end() };
+      const result = { seconds: elapsed(), output, timeline, ...usage.end() };
       if (status !== 0)
         throw new Error(`${command.join(" ").slice(0, 200)} ended with ${status}:\n${output.slice(-6000)}`);
       return result;

@@ -1,5 +1,5 @@
 // Preloaded with --profile. The engine kills a provider, so its profile is not left to the end: one is written every 5 s.
-const { mkdirSync, writeFileSync } = require("node:fs");
+const { writeFileSync } = require("node:fs");
 const { Session } = require("node:inspector");
 
 const role = /cmd\/run/.test(process.argv[1]) ? "program" : /pulumi-resource/.test(process.argv[1]) && "provider";
@@ -12,7 +12,6 @@ if (role) {
     );
     session.post("Profiler.start");
   };
-  mkdirSync(process.env.BENCH_PROFILE, { recursive: true });
   session.connect();
   session.post("Profiler.enable");
   session.post("Profiler.start");

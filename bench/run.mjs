@@ -17,12 +17,12 @@ const servers = await lab.addHosts(SERVERS);
 
 /** Every sample so far, by the number of workers and by name. Those of no size are under "any". */
 const samples = { any: {} };
-function note(size, name, { output, ...sample }) {
+function note(size, name, { output, timeline, ...sample }) {
   ((samples[size] ??= {})[name] ??= []).push(sample);
   writeFileSync(resultFile, JSON.stringify(figuresOf(samples), null, 2));
   if (sample.seconds)
     console.error(`bench: ${size === "any" ? "" : `${size} workers, `}${name} ${sample.seconds.toFixed(2)} s`);
-  if (output) writeFileSync(join(resultFolder, `${size}-${name}.log`), output);
+  if (output) writeFileSync(join(resultFolder, `${size}-${name}.log`), timeline);
 }
 
 const ourStack = () => Stack.create(operator, "ours", plan.profile);
@@ -64,13 +64,16 @@ async function round(workers, spare, parts) {
 
   if (wants("parallel")) note(size, "hostsFloor", await installByScript(operator, "parallel", servers, workers));
   if (wants("serial")) note(size, "serialScript", await installByScript(operator, "serial", servers, workers));
-  const floor = wants("engine") && (await Stack.create(operator, "floor")).declare(settings(servers, workers));
+  const floor =
+    wants("engine") && (await Stack.create(operator, "floor", plan.profile)).declare(settings(servers, workers));
   if (floor) note(size, "engineFloorUp", await floor.up());
 
   const ours = await ourStack();
   if (wants("bastion")) {
     ours.declare(settings(servers, workers, { proxy: { host: spare.address, user: "pi" } }));
     await measure("bastionPreview", ours.preview, [...hosts, spare]);
+    await measure("bastionUp", ours.up, [...hosts, spare]);
+    await measure("bastionDestroy", ours.destroy, [...hosts, spare]);
   }
   ours.declare(settings(servers, workers));
   if (wants("preview")) await measure("firstPreview", ours.preview);

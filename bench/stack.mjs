@@ -8,7 +8,7 @@ const AT_ONCE = ["--yes", "--skip-preview", "--parallel", "32"];
 
 /** A project with one of the programs in programs/, and a `file://` backend of its own. */
 export class Stack {
-  /** With `profile`, each command leaves CPU profiles of its program and provider in that folder. */
+  /** With `profile`, each command leaves CPU profiles of its engine, program and provider in that folder. */
   static async create(operator, program, profile) {
     const folder = mkdtempSync(join(state, `${program}-`));
     for (const name of ["node_modules", "backend"]) mkdirSync(join(folder, name));
@@ -20,7 +20,7 @@ export class Stack {
       join(folder, "Pulumi.yaml"),
       "name: bench\nruntime: { name: nodejs, options: { typescript: false } }\n",
     );
-    const stack = Object.assign(new Stack(), { operator, folder, profile });
+    const stack = Object.assign(new Stack(), { operator, folder, program, profile });
     await stack.pulumi("stack", "init", "dev", "--secrets-provider=hashivault://lab");
     return stack;
   }
@@ -31,11 +31,14 @@ export class Stack {
   }
 
   pulumi(...args) {
-    const profiling = this.profile && {
+    const folder = this.profile && join(this.profile, `${Date.now()}-${this.program}-${args[0]}`);
+    if (folder) mkdirSync(folder, { recursive: true });
+    const profiling = folder && {
       NODE_OPTIONS: `--require ${JSON.stringify(join(import.meta.dirname, "profile.cjs"))}`,
-      BENCH_PROFILE: join(this.profile, `${Date.now()}-${args[0]}`),
+      BENCH_PROFILE: folder,
     };
-    return this.operator.time(["pulumi", "--non-interactive", "--color=never", ...args], {
+    const flags = ["--non-interactive", "--color=never", ...(folder ? ["--profiling", join(folder, "engine")] : [])];
+    return this.operator.time(["pulumi", ...flags, ...args], {
       cwd: this.folder,
       env: { PULUMI_BACKEND_URL: pathToFileURL(join(this.folder, "backend")).href, ...profiling },
     });

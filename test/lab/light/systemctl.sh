@@ -1,7 +1,7 @@
 #!/bin/sh
 # Stands in for systemctl on a light host, which can run one service: the light agent, from a unit that starts k3s's.
 # A unit's file in /run/units holds its state, substate, count of starts and main process.
-verb= unit= properties= quiet= block=yes
+verb= unit= units= properties= quiet= block=yes
 while [ $# -gt 0 ]; do
   case $1 in
     --version) echo 'systemd 252 (stand-in)' && exit ;;
@@ -9,7 +9,7 @@ while [ $# -gt 0 ]; do
     --no-block) block= ;;
     -p) properties="$properties $2" && shift ;;
     -*) echo "The systemctl stand-in has no option $1." >&2 && exit 1 ;;
-    *) if [ "$verb" ]; then unit=${1%.service}; else verb=$1; fi ;;
+    *) if [ "$verb" ]; then unit=${1%.service} units="$units ${1%.service}"; else verb=$1; fi ;;
   esac
   shift
 done
@@ -44,7 +44,15 @@ case $verb in
   enable | disable) installed ;;
   stop) installed && stop ;;
   start) installed && start ;;
-  is-active) { [ "$quiet" ] || echo "$state"; } && [ "$state" = active ] || exit 3 ;;
+  is-active)
+    status=3
+    for unit in $units; do
+      file=/run/units/$unit && look
+      [ "$quiet" ] || echo "$state"
+      [ "$state" != active ] || status=0
+    done
+    exit $status
+    ;;
   is-system-running) echo starting ;;
   show)
     for property in $properties; do
