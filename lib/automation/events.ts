@@ -1,6 +1,6 @@
 import type { EngineEvent } from "@pulumi/pulumi/automation";
 import { stripVTControlCharacters } from "node:util";
-import { z } from "zod";
+import * as z from "zod";
 import { type ClusterEvent, EVENT_MARK } from "../diagnostics/event";
 import { diagnostic } from "../spec/diagnostic";
 import { parseJson } from "../spec/parse";

@@ -1,5 +1,5 @@
 import { parseArgs } from "node:util";
-import { z } from "zod";
+import * as z from "zod";
 import { DiagnosticError, messageOf } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
 import { type Access, access, type SshSettings, sshSettings } from "../spec/access";

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Transform } from "../components/args";
 import type { SourceContext } from "../components/cloud";
 import { refuseArgument } from "../components/refuse";

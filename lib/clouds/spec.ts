@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isCidr, isIp } from "../spec/address";
 import { MAX_MACHINES } from "../spec/pool";
 

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { listed } from "../diagnostics/format";
 import { distributions } from "../distributions";
 import type { Entry } from "../distributions/distribution";
@@ -124,7 +124,8 @@ export class ClusterApi {
       const done = await (attempt > ATTEMPTS_TOGETHER ? this.patch(wish) : this.decorations.add(wish));
       if (done.includes(`node/${name}`)) return;
       await sleep(attempt ** 2 * 100);
-      current = (await this.node(name)) ?? current;
+      const watched = this.watch.newest(current);
+      current = watched === current ? ((await this.node(name)) ?? current) : watched;
     }
   }
 
@@ -153,7 +154,7 @@ export class ClusterApi {
     return [];
   }
 
-  /** kubectl has no patch for many objects. Like our patch, a replacement fails where the Node has changed meanwhile. */
+  /** kubectl has no patch for many objects. A replacement fails where the Node has changed meanwhile. */
   private async replace(wishes: readonly Wish[]): Promise<string[]> {
     const kubectl = await this.kubectl();
     const items = wishes.map(({ node, object }) => decorated(object, node));

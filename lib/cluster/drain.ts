@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { error } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
 import { interruptible } from "../host/hang-up";

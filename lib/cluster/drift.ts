@@ -1,4 +1,4 @@
-import { isExpiring, observeScript, parseState } from "../host/observe";
+import { isExpiring, observeScript, parseState, type ServiceState } from "../host/observe";
 import { Report } from "../host/report";
 import { revisionOf } from "../host/install";
 import { type Script, sh } from "../host/shell";
@@ -21,8 +21,7 @@ esac`;
 export const isUnregistered = (report: Report): boolean => report.one("registration") === "none";
 
 /** What has happened to an installed node behind the program's back, from what it reported. */
-export function driftOf(node: Node, report: Report): string | undefined {
-  const state = parseState(report);
+export function driftOf(node: Node, report: Report, state: ServiceState): string | undefined {
   if (!state.active) return "its service is not running";
   if (state.revision === undefined) {
     const other = state.binaryVersion !== undefined && state.binaryVersion !== (state.version ?? node.version);
@@ -40,6 +39,7 @@ export function driftOf(node: Node, report: Report): string | undefined {
 export async function driftOfWorker(run: Run, node: Node): Promise<string | undefined> {
   const script = sh`${[observeScript(layoutOf(node)), registrationScript(node)]}`;
   const report = new Report(await (await reach(run, node)).run({ name: "look at the service", script }));
-  const current = parseState(report).revision === revisionOf(installationOf(node));
-  return driftOf(node, report) ?? (current ? undefined : "it runs with other settings");
+  const state = parseState(report);
+  const current = state.revision === revisionOf(installationOf(node));
+  return driftOf(node, report, state) ?? (current ? undefined : "it runs with other settings");
 }

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { distributions } from "../distributions";
 import { paced } from "../host/pace";
 import { type Script, sh } from "../host/shell";

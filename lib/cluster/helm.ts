@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { DiagnosticError, error } from "../diagnostics/diagnostic";
 import { interruptible } from "../host/hang-up";
 import { piped } from "../host/shell";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { parse, stringify } from "yaml";
-import { z } from "zod";
+import * as z from "zod";
 import { error, warning } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import { RECORD_DIR } from "../host/layout";

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { z } from "zod";
+import type * as z from "zod";
 import { DiagnosticError, error } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import { interruptible } from "../host/hang-up";

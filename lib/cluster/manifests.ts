@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { piped } from "../host/shell";
 import type { Manifest } from "../spec/kubernetes";
 import { isRecord } from "../spec/parse";

@@ -1,4 +1,5 @@
-import { z } from "zod";
+import { isDeepStrictEqual } from "node:util";
+import * as z from "zod";
 import { distributions } from "../distributions";
 import { parseTaint, type Taint, taintId } from "../spec/kubernetes";
 import { type Node, ownerOf } from "../spec/node";
@@ -63,25 +64,37 @@ const managed = z
   .object({ labels: z.array(z.string()), taints: z.array(z.string()) })
   .catch({ labels: [], taints: [] });
 
+const spelled = (taints: readonly Taint[]): string[] =>
+  taints.map(({ key, value, effect }) => `${key}=${value ?? ""}:${effect}`);
+const sameTaints = (some: readonly Taint[], others: readonly Taint[]): boolean =>
+  isDeepStrictEqual(spelled(some).sort(), spelled(others).sort());
+
 interface Decoration {
   readonly metadata: {
-    readonly resourceVersion: string;
+    readonly resourceVersion?: string;
     readonly labels: Record<string, string | null>;
     readonly annotations: Record<string, string | null>;
   };
   readonly spec: object;
 }
 
-/** The merge patch that gives a Node the wanted labels and taints, and lifts our cordon. It fails if somebody changed the Node meanwhile. */
+/**
+ * The merge patch that gives a Node the wanted labels and taints, and lifts our cordon. Taints are one list, so a patch
+ * that has to change `spec` fails if somebody changed the Node meanwhile. A new Node has its taints, and many writers.
+ */
 export function decoration(object: NodeObject, node: Node): Decoration {
   const before = managed.parse(parseJson(object.metadata.annotations[MANAGED] ?? ""));
   const taints = node.taints.flatMap((text): Taint[] => [parseTaint(text) ?? []].flat());
   const ours = new Set([...before.taints, ...taints.map(taintId)]);
   const mine = { labels: Object.keys(node.labels).sort(), taints: taints.map(taintId) };
   const lifting = isCordonedByUs(object) ? cordoning(false) : undefined;
+  const others = object.spec.taints.filter((taint) => !ours.has(taintId(taint)));
+  const present = object.spec.taints.filter((taint) => ours.has(taintId(taint)));
+  // A guest may not change its taints. It gets them when it registers.
+  const retaint = !node.join && !sameTaints(present, taints);
   return {
     metadata: {
-      resourceVersion: object.metadata.resourceVersion,
+      ...((retaint || lifting) && { resourceVersion: object.metadata.resourceVersion }),
       labels: { ...Object.fromEntries(before.labels.map((key) => [key, null])), ...node.labels },
       annotations: {
         ...distributions[node.distribution].annotations(node),
@@ -93,8 +106,7 @@ export function decoration(object: NodeObject, node: Node): Decoration {
     },
     spec: {
       ...lifting?.spec,
-      // A guest may not change its taints. It gets them when it registers.
-      ...(node.join ? {} : { taints: [...object.spec.taints.filter((taint) => !ours.has(taintId(taint))), ...taints] }),
+      ...(retaint && { taints: [...others, ...taints] }),
     },
   };
 }
@@ -102,7 +114,7 @@ export function decoration(object: NodeObject, node: Node): Decoration {
 const merged = (fields: object, patch: object): object =>
   Object.fromEntries(Object.entries({ ...fields, ...patch }).filter(([, value]) => value !== null));
 
-/** The whole Node as that patch leaves it. The API keeps its status and its managed fields where they are left out. */
+/** The whole Node as that patch leaves it, at the version that was seen. The API keeps its status and its managed fields where they are left out. */
 export function decorated(object: NodeObject, node: Node): object {
   const { metadata, spec } = decoration(object, node);
   return {

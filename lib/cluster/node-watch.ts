@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { z } from "zod";
+import * as z from "zod";
 import { interruptible } from "../host/hang-up";
 import type { Step } from "../host/remote";
 import { parseJson } from "../spec/parse";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Diagnostic, error, warning } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import { keysIn } from "../host/existing";

@@ -11,6 +11,7 @@ import { CloudControllerManager } from "./cloud-controller-manager";
 import { Family } from "./family";
 import type { JoinInfo } from "./join";
 import type { ClusterNode } from "./node";
+import { onDemand } from "./on-demand";
 import { applyPlatform, chartConfigsOf, supplyOf } from "./platform";
 import type { PlatformArgs } from "./platform-args";
 import { Pool } from "./pool";
@@ -96,7 +97,7 @@ export class ControlPlane extends pulumi.ComponentResource {
   /** The API's URL. */
   readonly endpoint: pulumi.Output<string>;
   /** The servers, once they are Ready. */
-  readonly nodes: pulumi.Output<ClusterNode[]>;
+  declare readonly nodes: pulumi.Output<ClusterNode[]>;
   /** The release that the cluster runs. */
   readonly version: pulumi.Output<string>;
   /** The cluster's password, a secret. A snapshot of etcd cannot be restored without it. */
@@ -215,7 +216,7 @@ export class ControlPlane extends pulumi.ComponentResource {
           (await import("./join.js")).describeJoin(spec, secrets, kubeconfig),
         ),
     );
-    this.nodes = pool.nodes(readiness);
+    onDemand(this, "nodes", pool.finish(readiness));
     this.registerOutputs({ endpoint: this.endpoint, version: this.version });
   }
 }

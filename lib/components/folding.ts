@@ -13,20 +13,23 @@ const SHOWN: Partial<Record<Kind, readonly string[]>> = {
   Readiness: ["clusterId", "controller", "kubeconfig"],
 };
 
+function partOf(kind: Kind, spec: unknown, shown: boolean): object {
+  const fields = Object.entries(isRecord(spec) ? spec : {});
+  return Object.fromEntries(fields.filter(([name]) => SHOWN[kind]?.includes(name) === shown));
+}
+
+export const foldedSpec = (kind: Kind, spec: unknown): object => partOf(kind, spec, true);
+
+export const foldedSecrets = (kind: Kind, spec: unknown, secrets: unknown): object => ({
+  packed: pack({ spec: partOf(kind, spec, false), secrets }),
+});
+
 export function folded(kind: Kind, args: ChildArgs): ChildArgs {
-  const shown = SHOWN[kind];
-  if (shown === undefined) return args;
-  const halves = pulumi.all([args.spec]).apply(([spec]) => {
-    const fields = Object.entries(isRecord(spec) ? spec : {});
-    const half = (isShown: boolean): object =>
-      Object.fromEntries(fields.filter(([name]) => shown.includes(name) === isShown));
-    return { open: half(true), rest: half(false) };
-  });
+  if (SHOWN[kind] === undefined) return args;
+  const given = pulumi.all([args.spec]);
   return {
     ...args,
-    spec: halves.apply(({ open }) => open),
-    secrets: pulumi
-      .all([halves, args.secrets])
-      .apply(([{ rest }, secrets]) => ({ packed: pack({ spec: rest, secrets }) })),
+    spec: given.apply(([spec]) => foldedSpec(kind, spec)),
+    secrets: pulumi.all([given, args.secrets]).apply(([[spec], secrets]) => foldedSecrets(kind, spec, secrets)),
   };
 }

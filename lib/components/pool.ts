@@ -5,13 +5,13 @@ import { admittedIn, joined } from "../resources/admitted";
 import type { GateSecrets, GateSpec } from "../resources/state";
 import { Child, type ChildArgs, type Kind } from "../resources/stub";
 import { componentOf } from "../spec/names";
-import type { Node, Role } from "../spec/node";
+import type { Node, NodeSecrets, NodeSpec, Role } from "../spec/node";
 import type { Config } from "../spec/pool";
 import { isRecord } from "../spec/values";
 import type { PoolArgs, Transform } from "./args";
 import { MachineSource } from "./cloud";
 import type { Family } from "./family";
-import { folded } from "./folding";
+import { folded, foldedSecrets, foldedSpec } from "./folding";
 import { Hooks } from "./hooks";
 import type { HookArgs } from "./host-args";
 import { type ClusterNode, describeNode } from "./node";
@@ -57,7 +57,9 @@ export class Pool {
   private readonly vms = new Map<string, readonly pulumi.Resource[]>();
   private readonly hooks: Hooks;
   private readonly plainIds: readonly string[];
-  private readonly byId: pulumi.Output<Map<string, number>>;
+  /** The admitted nodes by identity: their public halves, and both halves. */
+  private readonly specs: pulumi.Output<Map<string, NodeSpec>>;
+  private readonly halves: pulumi.Output<Map<string, { spec: NodeSpec; secrets?: NodeSecrets }>>;
 
   constructor(private readonly options: PoolOptions) {
     const { name, role, family, component, controlPlane, addons, dependsOn } = options;
@@ -88,7 +90,11 @@ export class Pool {
     const outputs = pulumi.all([gate.spec, gate.secrets]).apply(([spec, secrets]) => admittedIn({ spec, secrets }));
     this.spec = pulumi.unsecret(outputs.apply(({ spec }) => spec));
     this.secrets = outputs.apply(({ secrets }) => secrets);
-    this.byId = this.spec.apply((admitted) => new Map(admitted?.nodes.map(({ id }, index) => [id, index])));
+    this.specs = this.spec.apply((admitted) => new Map(admitted?.nodes.map((spec) => [spec.id, spec])));
+    this.halves = outputs.apply(
+      ({ spec, secrets }) =>
+        new Map(spec?.nodes.map((node, index) => [node.id, { spec: node, secrets: secrets?.nodes[index] }])),
+    );
     family.watch(gate);
   }
 
@@ -148,13 +154,10 @@ export class Pool {
   }
 
   private node(id: string): pulumi.Output<Node | undefined> {
-    return this.pick(id, this.spec).apply((spec) =>
-      this.pick(id, this.secrets).apply((secrets) => spec && secrets && { ...spec, ...secrets }),
-    );
-  }
-
-  private pick<Half>(id: string, all: pulumi.Output<{ nodes: Half[] } | undefined>): pulumi.Output<Half | undefined> {
-    return this.byId.apply((byId) => all.apply((admitted) => admitted?.nodes[byId.get(id) ?? -1]));
+    return this.halves.apply((all) => {
+      const { spec, secrets } = all.get(id) ?? {};
+      return spec && secrets && { ...spec, ...secrets };
+    });
   }
 
   private hook(hook: keyof HookArgs, id: string, dependsOn: pulumi.Resource[]): pulumi.Resource[] {
@@ -162,12 +165,18 @@ export class Pool {
     return script === undefined ? [] : [this.hooks.run(hook, script, this.nameOf(id), this.node(id), dependsOn)];
   }
 
-  /** The inputs for one machine's resource. A preview has none for a machine that the gate could not settle. */
-  nodeArgs(id: string): ChildArgs {
-    return {
-      spec: this.pick(id, this.spec).apply((spec) => spec ?? {}),
-      secrets: this.pick(id, this.secrets).apply((secrets) => secrets ?? {}),
-    };
+  /** One machine's resource. A preview has no inputs for a machine that the gate could not settle. */
+  machineChild(kind: "Host" | "Agent", id: string, dependsOn: pulumi.Resource[]): Child {
+    const { component: parent, transform } = this.options;
+    if (transform?.[kind.toLowerCase()]) {
+      const spec = this.specs.apply((all) => all.get(id) ?? {});
+      const secrets = this.halves.apply((all) => all.get(id)?.secrets ?? {});
+      return this.child(kind, id, { spec, secrets }, dependsOn);
+    }
+    // Each Output costs the program time. With nobody to see the arguments, they are folded as they are picked.
+    const spec = this.specs.apply((all) => foldedSpec(kind, all.get(id)));
+    const secrets = this.halves.apply((all) => foldedSecrets(kind, all.get(id)?.spec, all.get(id)?.secrets ?? {}));
+    return withShortTraces(() => new Child(kind, this.nameOf(id), { spec, secrets }, { parent, dependsOn }));
   }
 
   /** All the nodes, in the two halves in which state keeps them. A preview has none unless it has them all. */
@@ -198,20 +207,20 @@ export class Pool {
   }
 
   host(id: string): Child {
-    return this.child("Host", id, this.nodeArgs(id), [
-      ...this.vmOf(id),
-      ...this.hook("beforeInstall", id, this.vmOf(id)),
-    ]);
+    return this.machineChild("Host", id, [...this.vmOf(id), ...this.hook("beforeInstall", id, this.vmOf(id))]);
   }
 
-  nodes(readiness: Child): pulumi.Output<ClusterNode[]> {
+  /** Declares the `afterJoin` hooks, and gives what describes the nodes. That loads ssh2 and reads each one's keys. */
+  finish(readiness: Child): () => pulumi.Output<ClusterNode[]> {
     // A resource has its URN once it has been made, and at preview too.
     const hooked = this.eachMachine((id) => this.hook("afterJoin", id, [readiness])).apply((made) =>
       pulumi.all([...made.values()].flat().map(({ urn }) => urn)),
     );
-    const described = pulumi
-      .all([this.spec, this.secrets, readiness.result, hooked])
-      .apply(([spec, secrets]) => Promise.all(joined(spec?.nodes ?? [], secrets?.nodes ?? []).map(describeNode)));
-    return pulumi.unsecret(described);
+    return () =>
+      pulumi.unsecret(
+        pulumi
+          .all([this.spec, this.secrets, readiness.result, hooked])
+          .apply(([spec, secrets]) => Promise.all(joined(spec?.nodes ?? [], secrets?.nodes ?? []).map(describeNode))),
+      );
   }
 }

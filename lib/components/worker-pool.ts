@@ -4,6 +4,7 @@ import type { PoolArgs } from "./args";
 import { type ControlPlane, joinables } from "./control-plane";
 import { Family } from "./family";
 import type { ClusterNode } from "./node";
+import { onDemand } from "./on-demand";
 import { Pool } from "./pool";
 import { refuseArgument } from "./refuse";
 import type { JoinArgs } from "./upkeep-args";
@@ -29,7 +30,7 @@ export interface JoiningWorkerPoolArgs extends WorkerArgs {
 /** Workers that share their settings. */
 export class WorkerPool extends pulumi.ComponentResource {
   /** The workers, once they are Ready. */
-  readonly nodes: pulumi.Output<ClusterNode[]>;
+  declare readonly nodes: pulumi.Output<ClusterNode[]>;
 
   constructor(name: string, args: WorkerPoolArgs | JoiningWorkerPoolArgs, opts?: pulumi.ComponentResourceOptions) {
     super("kubewright:index:WorkerPool", name, {}, opts);
@@ -54,7 +55,7 @@ export class WorkerPool extends pulumi.ComponentResource {
     });
 
     const agents = pool.eachMachine((id) =>
-      pool.child("Agent", id, pool.nodeArgs(id), [pool.host(id), ...pool.vmOf(id), ...quorum]),
+      pool.machineChild("Agent", id, [pool.host(id), ...pool.vmOf(id), ...quorum]),
     );
     const workers = pool.allNodes();
     const readiness = pool.child(
@@ -75,7 +76,7 @@ export class WorkerPool extends pulumi.ComponentResource {
       agents.apply((made) => [...quorum, ...(joinable?.manifests ?? []), ...made.values()]),
     );
 
-    this.nodes = pool.nodes(readiness);
+    onDemand(this, "nodes", pool.finish(readiness));
     this.registerOutputs({});
   }
 }

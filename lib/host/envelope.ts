@@ -20,6 +20,8 @@ export interface Envelope {
   /** Random, so that nothing a login or a step prints can pass for it. */
   readonly mark: string;
   readonly sudoPassword: string | undefined;
+  /** An earlier step got root with no password, so sudo is not tried first. Where it refuses now, nothing begins. */
+  readonly proven?: boolean;
   /** Runs the script as the login user where root cannot be had. */
   readonly orUnprivileged: boolean;
 }
@@ -28,7 +30,7 @@ export interface Envelope {
  * Wraps a script so that it runs as root, and its output can be told from a login's banners. Each layer is a function
  * that is called on its last line, so a script that was cut off on the way does nothing.
  */
-export function seal({ script, mark, sudoPassword, orUnprivileged }: Envelope): string {
+export function seal({ script, mark, sudoPassword, proven, orUnprivileged }: Envelope): string {
   const payload = sh`${hangUpFunctions}
 step() {
 set -eu
@@ -56,7 +58,7 @@ ${environment}
 payload=${payload.source}
 if [ "$(id -u)" = 0 ]; then
 printf '%s' "$payload" | /bin/sh -s
-elif why=$(sudo -n /bin/sh -c : 2>&1 </dev/null); then
+elif ${proven ? sh`:` : sh`why=$(sudo -n /bin/sh -c : 2>&1 </dev/null)`}; then
 printf '%s' "$payload" | sudo -n /bin/sh -s
 ${withPassword}
 else

@@ -5,7 +5,7 @@ import { type Outbound, outboundScript } from "./outbound";
 import { paced } from "./pace";
 import { findRepository, type SelinuxPolicy } from "./prerequisites";
 import { reporting } from "./report";
-import { type Script, sh } from "./shell";
+import { folderOf, type Script, sh } from "./shell";
 
 export interface Questions {
   readonly layout: Layout;
@@ -21,13 +21,16 @@ export interface Questions {
 }
 
 const TOOLS = ["sha256sum", "flock", "timeout", "ip", "journalctl"];
+/** Where a module's option in the kernel's config is not its name. */
+const KERNEL_OPTIONS: Readonly<Record<string, string>> = { overlay: "OVERLAY_FS", br_netfilter: "BRIDGE_NETFILTER" };
 const SECONDS_FOR_MIRROR = 10;
 const SECONDS_FOR_PEER = 3;
 
 const system = (tools: readonly string[]): Script => sh`date +%s | say time
 uname -s | say system
 uname -m | say machine
-uname -r | say kernel
+kernel=$(uname -r)
+echo "kernel $kernel"
 uname -n | say hostname
 show os /etc/os-release
 cat /proc/sys/kernel/random/boot_id /etc/machine-id | say identity
@@ -63,17 +66,17 @@ grep -q '^DefaultZone=trusted' /etc/firewalld/firewalld.conf && echo 'open yes'
 fi`;
 
 // A module counts if it is loaded, built in, or on disk. With no index of modules there is no telling.
-const modules = (names: readonly string[]): Script => sh`index=/lib/modules/$(uname -r)
-for name in ${names}; do
-option=$(echo "$name" | sed 's/^overlay$/overlay_fs/; s/^br_netfilter$/bridge_netfilter/' | tr a-z A-Z)
-if [ -d "/sys/module/$name" ] || grep -qw "$name" /proc/filesystems ||
-grep -qE "/$name\.ko[^/ ]*(:|$)" "$index/modules.builtin" "$index/modules.dep" ||
-{ gzip -dc /proc/config.gz; cat "/boot/config-$(uname -r)"; } | grep -q "^CONFIG_$option=y"; then
-echo "module $name present"
-elif [ -f "$index/modules.dep" ]; then echo "module $name missing"
-else echo "module $name unknown"
+const modules = (names: readonly string[]): Script => sh`index=/lib/modules/$kernel
+module() {
+if [ -d "/sys/module/$1" ] || grep -qw "$1" /proc/filesystems ||
+grep -qE "/$1\.ko[^/ ]*(:|$)" "$index/modules.builtin" "$index/modules.dep" ||
+{ gzip -dc /proc/config.gz; cat "/boot/config-$kernel"; } | grep -q "^CONFIG_$2=y"; then
+echo "module $1 present"
+elif [ -f "$index/modules.dep" ]; then echo "module $1 missing"
+else echo "module $1 unknown"
 fi
-done`;
+}
+${names.map((name) => sh`module ${name} ${KERNEL_OPTIONS[name] ?? name.toUpperCase()}`)}`;
 
 const installed = (
   layout: Layout,
@@ -81,8 +84,10 @@ const installed = (
 for path in ${layout.authorityFiles}; do [ -s "$path" ] && echo "authority $path"; done
 [ -d ${layout.datastore} ] && echo 'datastore yes'
 ${tokenScript(layout)}
-for unit in k3s k3s-agent rke2-server rke2-agent kubelet k0scontroller k0sworker snap.microk8s.daemon-kubelite; do
-case $(systemctl is-active "$unit") in active | activating) echo "running $unit" ;; esac
+set -- k3s k3s-agent rke2-server rke2-agent kubelet k0scontroller k0sworker snap.microk8s.daemon-kubelite
+systemctl is-active "$@" | for unit; do
+read -r state
+case $state in active | activating) echo "running $unit" ;; esac
 done
 [ -s /etc/kubernetes/kubelet.conf ] && echo 'authority /etc/kubernetes/kubelet.conf'
 ls /usr/local/bin/*-uninstall.sh /usr/bin/rke2-uninstall.sh /opt/rke2/bin/rke2-uninstall.sh | say uninstaller
@@ -95,12 +100,12 @@ show restore ${record.restore}`;
 
 const disks = (layout: Layout): Script => sh`nearest() {
 path=$1
-while [ ! -e "$path" ]; do path=$(dirname "$path"); done
+while [ ! -e "$path" ]; do case $path in ?*/*) path=\${path%/*} ;; /*) path=/ ;; *) path=. ;; esac; done
 echo "$path"
 }
 mounted() { findmnt -nr -o TARGET,OPTIONS -T "$(nearest "$2")" | tail -n 1 | say "mount $1"; }
 df -Pk "$(nearest ${layout.imagesDir})" | sed -n '2p' | say disk
-mounted data "$(dirname ${layout.imagesDir})"
+mounted data ${folderOf(layout.imagesDir)}
 mounted binary ${layout.binary}`;
 
 const release = ({ releaseUrls }: Questions): Script => sh`${fetching}
@@ -125,7 +130,8 @@ fi
 peer() {
 command -v bash >/dev/null || return
 why=$(timeout ${paced(SECONDS_FOR_PEER)} bash -c 'exec 3<>"/dev/tcp/$0/$1"' "$1" "$2" 2>&1)
-echo "peer $1 $? $(echo "$why" | sed -n '1s/.*: //p')"
+status=$?
+echo "$why" | { read -r line; echo "peer $1 $status \${line##*: }"; }
 }
 ${peers.map(({ address, port }) => sh`peer ${address} ${port} &`)}
 wait`;

@@ -5,7 +5,7 @@ import { placeScript } from "./files";
 import { type Layout, record } from "./layout";
 import { lock, unlock } from "./lock";
 import { type Prerequisites, prerequisitesScript } from "./prerequisites";
-import { draftFrom, putInPlace, type Script, sh, writeFile } from "./shell";
+import { draftFrom, folderOf, putInPlace, type Script, sh, writeFile, writeFiles } from "./shell";
 import { stagedPath } from "./stage";
 import { noRestartDir } from "./uninstall";
 
@@ -51,21 +51,23 @@ if [ -e "$path" ]; then (umask 077 && mkdir -p ${record.adopted} && cp -p "$path
 done
 fi
 ${writeFile(record.node, `${installation.nodeName}\n`, "644")}
-mkdir -p "$(dirname ${layout.binary})"
+mkdir -p ${folderOf(layout.binary)}
 ${draftFrom(member === undefined ? sh`cat ${staged}` : sh`tar -xzOf ${staged} ${member}`, draft)}
 chmod 755 ${draft}
 ${putInPlace(draft, layout.binary)}
 for link in ${layout.links}; do
-command -v "$(basename "$link")" >/dev/null || ln -sf ${layout.binary} "$link"
+command -v "\${link##*/}" >/dev/null || ln -sf ${layout.binary} "$link"
 done
 ${images.map(load)}
 ${prerequisitesScript(installation.prerequisites)}
 ${placeScript(installation.setup)}
-${writeFile(layout.configFile, installation.config, "600")}
-${writeFile(layout.joinFile, join, "600")}
-${writeFile(layout.unitFile, installation.unit, "644")}
+${writeFiles([
+  [layout.configFile, installation.config, "600"],
+  [layout.joinFile, join, "600"],
+  [layout.unitFile, installation.unit, "644"],
+  [record.version, `${version}\n`, "644"],
+])}
 if command -v restorecon >/dev/null; then restorecon ${layout.binary} ${layout.unitFile} || true; fi
-${writeFile(record.version, `${version}\n`, "644")}
 for path in ${record.artifacts}/*; do [ "$path/" = ${stagedPath(version, "")} ] || rm -rf "$path"; done
 rm -rf ${noRestartDir(layout)}
 systemctl daemon-reload`;

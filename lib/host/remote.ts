@@ -41,6 +41,8 @@ export interface Outcome {
 /** What sudo has shown on one connection. A refused password is not sent again, since accounts lock. */
 export interface SudoMemory {
   terminal: boolean;
+  /** It has let a step through, and has no password to have done so with. */
+  proven?: boolean;
   refusal?: Diagnostic;
 }
 
@@ -77,8 +79,8 @@ export class Remote {
     const sudoPassword = this.sudo.refusal ? undefined : this.sudoPassword;
     const { seconds = this.seconds } = step;
     const script = sh`${[setTimes(this.pace, seconds), step.script]}`;
-    const stdin = seal({ script, mark, sudoPassword, orUnprivileged: step.orUnprivileged ?? false });
-    const { terminal } = this.sudo;
+    const { terminal, proven } = this.sudo;
+    const stdin = seal({ script, mark, sudoPassword, proven, orUnprivileged: step.orUnprivileged ?? false });
     const reader = (): ((text: string) => void) | undefined => step.onLine && lineReader(mark, step.onLine);
     let read = reader();
     const result = await this.exec({
@@ -111,6 +113,11 @@ export class Remote {
     }
     // Where the script never began, the login itself has the explanation: nologin, or an expired password.
     const began = result.stdout.includes(`${mark}:begin`);
+    if (!began && proven && result.ending === "exited") {
+      this.sudo.proven = false;
+      return this.attempt(step);
+    }
+    if (began && this.sudoPassword === undefined) this.sudo.proven = this.sudo.refusal === undefined;
     return {
       ending: result.ending,
       ok: opened.status === 0,

@@ -34,8 +34,9 @@ const follow = (
 trap 'for process in $(grep -ls "^PPid:[[:space:]]*$shell\$" /proc/[0-9]*/status | cut -d/ -f3); do kill "$process" 2>/dev/null || true; done' EXIT
 exits=0 last=
 while :; do
-state=$(systemctl show -p ActiveState -p SubState -p ExecMainStartTimestampMonotonic ${layout.unit} | tr '\n' ' ')
-started=$(printf '%s' "$state" | sed 's/.*Monotonic=\([0-9]*\).*/\1/')
+state=$(systemctl show -p ActiveState -p SubState -p ExecMainStartTimestampMonotonic ${layout.unit} || true)
+started=\${state##*Monotonic=}
+started=\${started%%[!0-9]*}
 if [ "$started" != "$before" ]; then
 case $state in
 *ActiveState=active*) break ;;

@@ -37,11 +37,23 @@ mv -fT ${draft} ${path}`;
 export const draftFrom = (source: Script, draft: string | Script): Script =>
   sh`(umask 077 && ${source} >${draft}) || { rm -f ${draft}; exit 1; }`;
 
-/** Replaces a file in one step. It is never readable by others before its mode is set. */
-export function writeFile(path: string, content: string, mode: "600" | "644" | "700"): Script {
-  const draft = `${path}.new`;
-  return sh`mkdir -p ${path.slice(0, path.lastIndexOf("/"))}
-(umask 077 && printf '%s' ${content} >${draft})
-chmod ${mode} ${draft}
-${putInPlace(draft, path)}`;
+export const folderOf = (path: string): string => path.slice(0, path.lastIndexOf("/"));
+
+type Mode = "600" | "644" | "700";
+export type TextFile = readonly [path: string, content: string, mode: Mode];
+
+/**
+ * Replaces files in their order, each in one step. None is ever readable by others before its mode is set.
+ * They share their commands, since starting a program is most of what a small file costs.
+ */
+export function writeFiles(files: readonly TextFile[]): Script {
+  const draftOf = ([path]: TextFile): string => `${path}.new`;
+  const modes = [...new Set(files.map(([, , mode]) => mode))];
+  return sh`mkdir -p ${[...new Set(files.map(([path]) => folderOf(path)))]}
+${files.map((file) => sh`(umask 077 && printf '%s' ${file[1]} >${draftOf(file)})`)}
+${modes.map((mode) => sh`chmod ${mode} ${files.filter((file) => file[2] === mode).map(draftOf)}`)}
+sync ${files.map(draftOf)}
+${files.map((file) => sh`mv -fT ${draftOf(file)} ${file[0]}`)}`;
 }
+
+export const writeFile = (...file: TextFile): Script => writeFiles([file]);

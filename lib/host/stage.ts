@@ -1,9 +1,9 @@
 import { fetching, MAX_ARTIFACT_BYTES, MAX_TEXT_BYTES } from "./download";
 import { attended } from "./hang-up";
-import { type Layout, record, RECORD_DIR } from "./layout";
+import { type Layout, record } from "./layout";
 import { lock } from "./lock";
 import { paced } from "./pace";
-import { draftFrom, putInPlace, type Script, sh, writeFile } from "./shell";
+import { draftFrom, folderOf, putInPlace, type Script, sh, writeFiles } from "./shell";
 import { type Claimant, uninstallFile } from "./uninstall";
 
 export interface Claim extends Claimant {
@@ -32,23 +32,25 @@ done
 fi`;
   return sh`${lock}
 ${claim.takeOver ? sh`` : refuseForeign}
-mkdir -p ${RECORD_DIR}
-${writeFile(record.format, "1\n", "644")}
-${writeFile(record.machine, `${claim.machineId}\n`, "644")}
-${writeFile(record.owner, `${claim.owner}\n`, "644")}
-${writeFile(record.uninstall, uninstallFile(layout), "700")}
-${writeFile(record.cluster, `${claim.clusterId}\n`, "644")}`;
+${writeFiles([
+  [record.format, "1\n", "644"],
+  [record.machine, `${claim.machineId}\n`, "644"],
+  [record.owner, `${claim.owner}\n`, "644"],
+  [record.uninstall, uninstallFile(layout), "700"],
+  [record.cluster, `${claim.clusterId}\n`, "644"],
+])}`;
 }
 
 // A file gets its final name only once its checksum is right, so a file of that name is never a bad one.
-const accept = (path: string, expected: Script): Script => sh`actual=$(sha256sum <${`${path}.part`} | cut -d' ' -f1)
+const accept = (path: string, expected: Script): Script => sh`actual=$(sha256sum <${`${path}.part`})
+actual=\${actual%% *}
 if [ "$actual" != ${expected} ]; then
 rm -f ${`${path}.part`}
 echo "expected "${expected}", got $actual" >&2
 exit ${MISMATCH_STATUS}
 fi
 ${putInPlace(`${path}.part`, path)}
-sync "$(dirname ${path})"`;
+sync ${folderOf(path)}`;
 
 export function downloadScript(version: string, checksumsUrl: string, artifact: Artifact, seconds: number): Script {
   const path = stagedPath(version, artifact.name);

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { deferred, isError, within } from "../diagnostics/diagnostic";
 import { diagnostic } from "../spec/diagnostic";
 import { holdsUnknown, isRecord } from "../spec/parse";

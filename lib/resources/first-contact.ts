@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { makeContact } from "../cluster/first-contact";
 import { access } from "../spec/access";
 import { DEFAULT_TIMEOUTS, timeouts } from "../spec/pool";

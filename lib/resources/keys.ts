@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { generateKeyPair } from "../ssh/key-pair";
 import { isRecord } from "../spec/parse";
 import type { Handler } from "./lifecycle";

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
 import type * as pulumi from "@pulumi/pulumi";
-import type { z } from "zod";
+import type * as z from "zod";
 import type { Run } from "../cluster/run";
 import { DiagnosticError, warning } from "../diagnostics/diagnostic";
 import { holdsUnknown } from "../spec/parse";
@@ -44,6 +44,12 @@ const resultsOf = ({ result, secretResult }: Props): Results => ({
   secretResult: secretResult ?? {},
 });
 
+/** Every secret is encrypted anew for each checkpoint, and most resources have no secret result. */
+const stored = ({ result, secretResult = {} }: Results): Props => ({
+  result,
+  ...(Object.keys(secretResult).length > 0 && { secretResult }),
+});
+
 export function providerFor<Inputs extends object>(handler: Handler<Inputs>): Provider {
   const significant = (inputs: Inputs): Props => plain(handler.significant?.(inputs) ?? inputs);
   const inputsIn = (props: Props): Inputs => readState(handler.inputs, opened(props));
@@ -62,14 +68,14 @@ export function providerFor<Inputs extends object>(handler: Handler<Inputs>): Pr
         const before = olds && { inputs: inputsIn(olds), settled: olds.settled === true };
         return handler.converge(run, { inputs: inputsIn(news), before, results });
       });
-      return plain({ ...remembered(news), ...results, settled: true });
+      return plain({ ...remembered(news), ...stored(results), settled: true });
     } catch (thrown) {
       // After a failed update the machine may still be as the old inputs describe it, and only they can undo that.
       const standing = olds ?? remembered(news);
       // With these fields Pulumi records the resource as it stands, and the next run updates it.
       const partial = {
         id,
-        properties: plain({ ...standing, ...results, settled: false }),
+        properties: plain({ ...standing, ...stored(results), settled: false }),
         reasons: [thrown instanceof Error ? thrown.message : ""],
       };
       throw Object.assign(thrown instanceof Error ? thrown : new Error(String(thrown)), partial);
@@ -101,7 +107,10 @@ export function providerFor<Inputs extends object>(handler: Handler<Inputs>): Pr
         try {
           const drift = await handler.drift(run, inputs, results);
           if (drift !== undefined) run.report(warning("host/drifted", drift, "Run `pulumi up` to repair it."));
-          return { id, props: plain({ ...olds, ...results, settled: olds.settled === true && drift === undefined }) };
+          return {
+            id,
+            props: plain({ ...olds, ...stored(results), settled: olds.settled === true && drift === undefined }),
+          };
         } catch (thrown) {
           // A machine that cannot be looked at is not a machine that is gone.
           if (!(thrown instanceof DiagnosticError)) throw thrown;

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Run } from "../cluster/run";
 import { DiagnosticError, error, messageOf } from "../diagnostics/diagnostic";
 import { format } from "../diagnostics/format";

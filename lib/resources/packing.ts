@@ -1,10 +1,9 @@
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { isRecord, parseJson } from "../spec/values";
+import type { Props } from "./operation";
 
 // Pulumi keeps both inputs and outputs, and a file backend writes all of them out again at each step. What no preview
 // has to show is therefore kept as one compressed secret, `secrets.packed`: outputs that repeat inputs, and most of a node.
-
-type Props = Record<string, unknown>;
 
 /** What most nodes say, without which one node would hardly compress. State depends on each byte. Never change it. */
 const dictionary = Buffer.from(

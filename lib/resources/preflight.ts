@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { runGate } from "../cluster/gate";
 import type { Admitted, GateRequest, Verdict } from "../cluster/gate/request";
 import { isError } from "../diagnostics/diagnostic";
@@ -56,8 +56,10 @@ const admitted = z.object({ spec: gateSpec, secrets: gateSecrets }).transform(({
   nodes: joined(spec.nodes, secrets.nodes),
 }));
 
+type Asked = GateRequest & Pick<z.infer<typeof request>, "controller">;
+
 /** What the program asks of a gate. */
-export function requestIn(news: Props): GateRequest {
+export function requestIn(news: Props): Asked {
   const { spec, args, addons, controller, source, controlPlane: given } = readState(request, news);
   const { computedHosts } = spec;
   return {
@@ -78,8 +80,7 @@ export function requestIn(news: Props): GateRequest {
 }
 
 /** Where the cloud's gate has found fault with the credentials, a lookup would only repeat it. */
-function withLookup(news: Props): GateRequest["controller"] {
-  const { controller } = readState(request.pick({ controller: true }), news);
+function withLookup(controller: Asked["controller"]): GateRequest["controller"] {
   return typeof controller === "object" && controller.loginErrors === 0
     ? { ...controller, lookup: { inspector: loadInspector(controller.inspector), subject: controller.subject } }
     : controller;
@@ -114,7 +115,7 @@ export const preflight: Provider = {
       const { controlPlane, role, preview } = asked;
       const verdict = await runGate(run, {
         ...asked,
-        controller: withLookup(news),
+        controller: withLookup(asked.controller),
         before: olds.spec === undefined ? undefined : readState(admitted, opened(olds)),
         others: membersSeenFrom(controlPlane?.cluster.id),
       });

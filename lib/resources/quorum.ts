@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { allOf, isGone } from "../cluster/run";
 import { convergeServers } from "../cluster/servers/converge";
 import { forecastServers } from "../cluster/servers/forecast";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { repointAgent } from "../cluster/agent";
 import type { ClusterApi } from "../cluster/api";
 import { expiryOfKubeconfig, fetchKubeconfig } from "../cluster/kubeconfig";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { cluster } from "../spec/cluster";
 import { manifest } from "../spec/kubernetes";
 import { type Node, nodeSecrets, type NodeSecrets, nodeSpec, type NodeSpec } from "../spec/node";

@@ -21,6 +21,9 @@ export type Kind =
 const stubFor = (kind: Kind): string =>
   `exports.handler = () => require("module").createRequire(process.cwd() + "/")("pulumi-kubewright/provider").load("${kind}");`;
 
+/** The SDK makes an Output of each property, so the resources of each machine declare only what is read. */
+const RESULTS: Partial<Record<Kind, object>> = { Host: {}, Agent: { result: undefined } };
+
 /** What a child resource is given. `spec` is public, and `secrets` is encrypted as a whole. */
 export type ChildArgs = Record<string, pulumi.Input<unknown>>;
 
@@ -42,10 +45,12 @@ export class Child extends pulumi.CustomResource {
       self: new Promise((resolve) => pulumi.createUrn(name, type, opts.parent).apply(resolve)),
       // The engine encrypts whatever a provider returns under a key that was secret on the way in.
       secrets: pulumi.secret(args.secrets ?? {}),
-      result: undefined,
-      secretResult: undefined,
+      ...(RESULTS[kind] ?? { result: undefined, secretResult: undefined }),
       __provider: stubFor(kind),
     };
     super(type, name, props, pulumi.mergeOptions(opts, { additionalSecretOutputs: ["secrets", "secretResult"] }));
+    // The SDK reads every field that it can reach from a resource in an Output. A parent has fields that are made on demand.
+    for (const [key, value] of Object.entries(this))
+      if (pulumi.Resource.isInstance(value)) Object.defineProperty(this, key, { enumerable: false });
   }
 }

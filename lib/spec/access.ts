@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 const oneLine = z.string().refine((text) => !/[\n\r\0]/.test(text), "This cannot hold a line break.");
 const filled = z.string().refine((text) => text.trim() !== "", "This is empty. Give a value, or leave it out.");

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { mapping } from "./api-server";
 import { diagnostic } from "./diagnostic";
 import { hasWholeLogin, login, namespaceName, text, together, webUrl, WHOLE_LOGIN } from "./fields";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { readMapping } from "./documents";
 import { absolutePath, extraArgs, featureGates, keyed, namespaceName, text, url } from "./fields";
 import { certificates } from "./pem";

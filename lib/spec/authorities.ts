@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { together } from "./fields";
 import { certificates, certificatesIn, isPair, keyIn, privateKey } from "./pem";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { codes } from "../diagnostics/codes";
 import { controller, scheduling } from "./controller";
 import { config, distributionName, timeouts } from "./pool";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { labels } from "./kubernetes";
 import type { ControllerPods, Scheduling, Toleration } from "./placement";
 

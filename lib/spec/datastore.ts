@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { text, together } from "./fields";
 import { hasWholeClient, tlsFields, WHOLE_CLIENT } from "./pem";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { codes } from "../diagnostics/codes";
 
 /** A diagnostic that the program hands to a gate. */

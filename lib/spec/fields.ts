@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { holdsUnknown } from "./parse";
 
 // Fields that several groups of arguments share.

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { extraArgs, featureGates } from "./fields";
 
 const UNITS = "KMGTPE";

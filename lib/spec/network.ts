@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isCidr, isDnsName, isIp } from "./address";
 import { interfaceName, text, webUrl } from "./fields";
 

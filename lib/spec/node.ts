@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { access } from "./access";
 import type { Role } from "./placement";
 import { config, distributionName, settledTimeouts } from "./pool";

@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { z } from "zod";
+import * as z from "zod";
 import { type Diagnostic, error } from "../diagnostics/diagnostic";
 import { holdsUnknown, isRecord, pathOf, UNKNOWN } from "./values";
 

@@ -1,5 +1,5 @@
 import { createPrivateKey, type KeyObject, X509Certificate } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 
 const MAX_PEM_CHARACTERS = 1 << 20;
 

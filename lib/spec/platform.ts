@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { apiServer } from "./api-server";
 import { authorities } from "./authorities";
 import { datastore } from "./datastore";

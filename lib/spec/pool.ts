@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { codes } from "../diagnostics/codes";
 import { hostName, sshFields, sshSettings } from "./access";
 import { isDnsName, isIp, parseEndpoint } from "./address";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { cniName, family } from "./network";
 
 // These shapes are stored in Pulumi state. A program that uses none of their options has none of them.

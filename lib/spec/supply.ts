@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { isCidr, isDnsName, isIp, parseEndpoint } from "./address";
 import { absolutePath, hasWholeLogin, keyed, login, text, together, url, webUrl, WHOLE_LOGIN } from "./fields";
 import { certificates, hasWholeClient, tlsFields, WHOLE_CLIENT } from "./pem";

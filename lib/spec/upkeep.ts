@@ -1,5 +1,5 @@
 import { X509Certificate } from "node:crypto";
-import { z } from "zod";
+import * as z from "zod";
 import { isSchedule } from "./schedule";
 
 // The arguments that look after a live cluster: backups, restores and rotations.

@@ -5,7 +5,7 @@ import { cache, repository } from "../../test/lab/paths.mjs";
 import { run, say } from "./step.mjs";
 
 const stamp = join(cache, "dist.stamp");
-const sources = ["lib", "tsconfig.json", "package.json", "package-lock.json"];
+const sources = ["lib", "tsconfig.json", "package.json", "package-lock.json", "scripts/bundle.mjs"];
 
 function digestOf(paths) {
   const hash = createHash("sha256");

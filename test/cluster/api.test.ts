@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { ClusterApi } from "../../lib/cluster/api";
-import { decorated, nodeObject } from "../../lib/cluster/node-object";
+import { decorated, decoration, nodeObject } from "../../lib/cluster/node-object";
 import { nodeOf } from "../distributions/nodes";
 
 const workers: any[] = Array.from({ length: 200 }, (_, index) =>
@@ -81,6 +81,34 @@ test("a Node that is written back whole keeps all that is not ours", () => {
       "kubewright/managed": '{"labels":["tier"],"taints":[]}',
     },
   });
+});
+
+test("a patch insists on the version that was seen only where it has to change the taints or lift our cordon", () => {
+  const [ours, theirs] = [
+    { key: "gpu", value: "a", effect: "NoSchedule" },
+    { key: "theirs", effect: "NoExecute" },
+  ];
+  const patchOf = (present, wanted, annotations = {}) => {
+    const object = { metadata: { name: "w0", resourceVersion: "7", annotations }, spec: { taints: present } };
+    const { metadata, spec } = decoration(nodeObject.parse(object), { ...workers[0], taints: wanted });
+    return [metadata.resourceVersion, spec];
+  };
+  assert.deepEqual(patchOf([ours, theirs], ["gpu=a:NoSchedule"]), [undefined, {}]);
+  assert.deepEqual(patchOf([theirs], ["gpu=a:NoSchedule"]), ["7", { taints: [theirs, ours] }]);
+  assert.deepEqual(patchOf([ours], ["gpu=b:NoSchedule"]), ["7", { taints: [{ ...ours, value: "b" }] }]);
+  const managed = { "kubewright/managed": JSON.stringify({ labels: [], taints: ["gpu:NoSchedule"] }) };
+  assert.deepEqual(patchOf([ours, theirs], [], managed), ["7", { taints: [theirs] }]);
+  assert.deepEqual(patchOf([], [], { "kubewright/cordoned": "true" }), ["7", { unschedulable: null }]);
+});
+
+test("after a conflict, a Node that the watch has seen change is not read again", async () => {
+  const { api, verbs } = apiWith(() => {
+    if (verbs.length > 1) return {};
+    api.watch.newest = (object) => ({ ...object, metadata: { ...object.metadata, resourceVersion: "2" } });
+    return { stderr: "Error from server (Conflict)" };
+  });
+  await api.decorate({ ...workers[0], taints: ["gpu:NoSchedule"] }, objectOf(workers[0]));
+  assert.deepEqual(verbs, ["patch", "patch"]);
 });
 
 test("a moment without an API fails those who asked then, and no later worker", async () => {

@@ -3,19 +3,52 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { test } from "node:test";
 
-test("a program loads no package but Pulumi's, and ipaddr.js once it has a cluster", () => {
+/** Runs a program on the built package. It has `packages()`, those loaded since Pulumi's, and prints what it returns. */
+function resultOf(body) {
   const program = `
-    require("@pulumi/pulumi");
+    const pulumi = require("@pulumi/pulumi");
     const known = new Set(Object.keys(require.cache));
     const packages = () => [...new Set(Object.keys(require.cache).flatMap((path) =>
       known.has(path) ? [] : (/node_modules.([\\w@.-]+)/.exec(path)?.[1] ?? [])))];
+    (async () => {${body}})().then((result) => console.log(JSON.stringify(result)));`;
+  const options = { cwd: join(__dirname, "../.."), env: { ...process.env, NODE_OPTIONS: "" }, timeout: 120_000 };
+  return JSON.parse(execFileSync(process.execPath, ["-e", program], options).toString());
+}
+
+test("a program loads no package but Pulumi's, and ipaddr.js once it has a cluster", () => {
+  const loaded = resultOf(`
     require("pulumi-kubewright");
     const imported = packages();
     for (const later of ["components/join", "ssh/portable"]) require("./dist/" + later);
-    console.log(JSON.stringify([imported, packages()]));`;
-  const options = { cwd: join(__dirname, "../.."), env: { ...process.env, NODE_OPTIONS: "" }, timeout: 120_000 };
-  assert.deepEqual(JSON.parse(execFileSync(process.execPath, ["-e", program], options).toString()), [
-    [],
-    ["ipaddr.js"],
-  ]);
+    return [imported, packages()];`);
+  assert.deepEqual(loaded, [[], ["ipaddr.js"]]);
+});
+
+test("a program reads no SSH key until it asks for `nodes`, which is a field like any other", () => {
+  const seen = resultOf(`
+    await pulumi.runtime.setMocks(new (require("pulumi-kubewright/testing").ClusterMocks)());
+    const portable = require("./dist/ssh/portable");
+    const { portableConnection } = portable;
+    let calls = 0;
+    portable.portableConnection = (...args) => (calls++, portableConnection(...args));
+    const { ControlPlane, WorkerPool } = require("pulumi-kubewright");
+    const home = new ControlPlane("home", { distribution: "k3s", machines: [{ host: "pi-1" }] });
+    new WorkerPool("general", { controlPlane: home, machines: [{ host: "pi-2" }] });
+    await new Promise((resolve) => home.join.apply(resolve));
+    await new Promise((resolve) => setTimeout(resolve, 200));
+    const before = calls;
+    const nodes = await new Promise((resolve) => ({ ...home }).nodes.apply(resolve));
+    return [before, calls, nodes.map(({ name }) => name), home.nodes === home.nodes];`);
+  assert.deepEqual(seen, [0, 1, ["pi-1"], true]);
+});
+
+test("the provider opens no other package, and knows the errors of a module that is loaded beside it", () => {
+  const [loaded, message] = resultOf(`
+    const provider = require("pulumi-kubewright/provider");
+    const loaded = packages();
+    const { DiagnosticError, error } = require("./dist/diagnostics/diagnostic");
+    const olds = { settled: true, get secrets() { throw new DiagnosticError(error("spec/invalid", "Seen.", "Mend it.")); } };
+    return [loaded, await provider.load("Host").diff("id", olds, {}).catch((thrown) => thrown.message)];`);
+  assert.deepEqual(loaded, []);
+  assert.match(message, /^\nspec\/invalid\s+Seen\.\s+Fix: Mend it\.$/);
 });

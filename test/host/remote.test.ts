@@ -27,7 +27,8 @@ const failureOf = (work) =>
     () => assert.fail("it succeeded"),
     ({ diagnostics }) => format(diagnostics[0]),
   );
-const waitFor = (file) => sh`until [ -e ${file} ]; do sleep 0.05; done`;
+// A change outlives its connection, so it must end by itself where a test fails before it makes the file.
+const waitFor = (file) => sh`timeout 60 sh -c 'until [ -e "$0" ]; do sleep 0.05; done' ${file}`;
 const isRunning = (pid) => existsSync(`/proc/${pid}`) && !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
 
 test("a step that runs out of time names itself and its timeout, and probes grow with `connect`", asRoot, async () => {

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
 import fc from "fast-check";
-import { piped, quote, sh, writeFile } from "../../lib/host/shell";
+import { piped, quote, sh, writeFile, writeFiles } from "../../lib/host/shell";
 import { awkwardText, shells } from "./awkward";
 
 const runs = { seed: 20261, numRuns: 40 };
@@ -36,6 +36,20 @@ for (const shell of shells) {
       assert.deepEqual([readFileSync(path, "utf8"), statSync(path).mode & 0o777], [text, 0o600]);
     });
     fc.assert(property, runs);
+  });
+
+  test(`${shell} gives each of several files its own mode, and replaces none if one cannot be written`, (t) => {
+    const folder = mkdtempSync(join(tmpdir(), "shell-"));
+    t.after(() => rmSync(folder, { recursive: true }));
+    const modes = { "a b/one": "644", "c/two": "600", three: "644" };
+    const files = (text): any => Object.entries(modes).map(([name, mode]) => [join(folder, name), text, mode]);
+    const found = () =>
+      files("").map(([path]) => [path, readFileSync(path, "utf8"), statSync(path).mode.toString(8).slice(-3)]);
+    output(shell, writeFiles(files("old")));
+    assert.deepEqual(found(), files("old"));
+    mkdirSync(join(folder, "three.new"));
+    output(shell, sh`set -e; ${writeFiles(files("new"))}`);
+    assert.deepEqual(found(), files("old"));
   });
 }
 

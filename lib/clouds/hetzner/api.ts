@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { textOf } from "../../cluster/http";
 import { parseJson } from "../../spec/parse";
 import { secondsForCloud } from "../../spec/pool";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 // As much of the API's objects as we read.
 

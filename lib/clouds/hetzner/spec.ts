@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { labels } from "../../spec/kubernetes";
 import { filled, generation, isApiUrl, range, sharedCloudArgs, sharedShapeArgs, userData } from "../spec";
 

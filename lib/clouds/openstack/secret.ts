@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Field, FIELDS, type Login, loginFrom } from "./credentials/login";
 import { fromGcfg, toGcfg } from "./gcfg";
 

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { bitsOf, isCidr, rangeOf, startsAtItsNetwork } from "../../spec/address";
 import { filled, range, sharedCloudArgs, sharedShapeArgs, userData } from "../spec";
 import { login } from "./credentials/login";

@@ -91,7 +91,7 @@ ${snapshot === undefined ? sh`` : sh`if [ -s ${snapshotPath(layout, snapshot)} ]
       (purpose === "preview" && wanted && state.machineId === undefined && recorded === undefined);
     if (!same) return { ...away, current: false };
     const serving = report.has("serving");
-    const drift = driftOf(node, report) ?? (serving ? undefined : "its API does not answer");
+    const drift = driftOf(node, report, state) ?? (serving ? undefined : "its API does not answer");
     const [{ version, rounds } = node] = servers.wanted;
     return {
       ...base,

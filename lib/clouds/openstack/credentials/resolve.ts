@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { diagnosticsOf } from "../../../cluster/run";
 import { type Diagnostic, DiagnosticError, within } from "../../../diagnostics/diagnostic";
 import { salvage } from "../../../spec/parse";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Diagnostic, error, warning } from "../../../diagnostics/diagnostic";
 import { counted, listed } from "../../../diagnostics/format";
 import { named, server } from "./models";

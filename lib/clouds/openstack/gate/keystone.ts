@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { DiagnosticError, error } from "../../../diagnostics/diagnostic";
 import { listed } from "../../../diagnostics/format";
 import { statusOf } from "../../requests";

@@ -1,4 +1,4 @@
-import type { z } from "zod";
+import type * as z from "zod";
 import { DiagnosticError } from "../../../diagnostics/diagnostic";
 import { listed } from "../../../diagnostics/format";
 import { unavailable } from "../../findings";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Diagnostic, error, within } from "../../../diagnostics/diagnostic";
 import { collect, unavailable } from "../../findings";
 import { anotherKey, checkGivenKey, withoutComment } from "../../login-key";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Diagnostic, error, info } from "../../../diagnostics/diagnostic";
 import { markOf, type Order } from "../spec";
 import type { Addition } from "./fit";

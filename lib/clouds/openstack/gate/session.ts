@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { type Diagnostic, DiagnosticError, error } from "../../../diagnostics/diagnostic";
 import { listed } from "../../../diagnostics/format";
 import { isRecord } from "../../../spec/parse";

@@ -1,5 +1,5 @@
 import type * as OpenStack from "@pulumi/openstack";
-import { z } from "zod";
+import * as z from "zod";
 import { expectSdk } from "../../making";
 
 /* eslint-disable @typescript-eslint/no-require-imports, @typescript-eslint/no-unsafe-return -- an import could not be caught */
