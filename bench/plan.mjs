@@ -18,11 +18,11 @@ const FLOORS = ["parallel", "engine"];
 const PARTS = [...FLOORS, "serial", "bastion", "preview", "noop", "add", "refresh", "upgrade"];
 const without = (parts, ...left) => parts.filter((part) => !left.includes(part));
 
-/** The parts of each round, by the number of workers. It takes about 35 minutes on two cores. */
+/** The parts of each round, by the number of workers. With all of them, a round of 200 takes half an hour on two cores. */
 const USUAL = {
-  5: [without(PARTS, "bastion"), FLOORS],
-  20: [without(PARTS, "bastion"), FLOORS],
-  200: [without(PARTS, "serial", "upgrade")],
+  5: Array(3).fill(without(PARTS, "bastion")),
+  20: Array(3).fill(without(PARTS, "bastion")),
+  200: [PARTS, [...FLOORS, "noop"], FLOORS],
 };
 
 const usage = `usage: npm run bench -- [--json] [--quick] [--workers N,N] [--rounds N] [--skip PART,PART] [--profile FOLDER]

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import type { Kubectl } from "../cluster/kubectl";
 import { allOf, isGone } from "../cluster/run";
 import { convergeServers } from "../cluster/servers/converge";
 import { forecastServers } from "../cluster/servers/forecast";
@@ -87,11 +88,12 @@ export const quorum: Handler<Inputs> = {
   },
   async converge(run, { inputs: given, before, results }) {
     const servers = serversOf(given, results);
+    let answering: Kubectl | undefined;
     try {
-      await convergeServers(run, servers);
+      answering = await convergeServers(run, servers);
       await allOf(orphans(before?.inputs.wanted ?? [], servers).map((node) => release(run, node)));
     } finally {
-      for (const { clusterId } of given.wanted.slice(0, 1)) clusterEntry(clusterId).reconnect();
+      for (const { clusterId } of given.wanted.slice(0, 1)) clusterEntry(clusterId).reconnect(answering);
       const { members, started, ...rest } = servers.record;
       // As for a worker, a new `joined` tells Readiness to wait for that server.
       const earlier = starts.parse(results.result);

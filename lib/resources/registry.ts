@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import type { Member } from "../checks/across";
 import { ClusterApi } from "../cluster/api";
 import type { Verdict } from "../cluster/gate/request";
+import type { Kubectl } from "../cluster/kubectl";
 import { Releases } from "../cluster/releases";
 import { Rollout } from "../cluster/rollout";
 import type { Run } from "../cluster/run";
@@ -33,6 +34,8 @@ class ClusterEntry {
   readonly applied = new Set<string>();
   private servers: readonly Node[] = [];
   private shared?: ClusterApi;
+  /** Spares the next API its search for a server. */
+  private answering?: Kubectl;
 
   /** The program's servers replace any others. Those from state only fill a gap. */
   setServers(servers: readonly Node[], source: "program" | "state"): void {
@@ -43,8 +46,9 @@ class ClusterEntry {
   }
 
   /** With `--refresh`, the server that was chosen at the start of the run may have been restarted or removed since. */
-  reconnect(): void {
+  reconnect(answering?: Kubectl): void {
     this.shared = undefined;
+    this.answering = answering;
   }
 
   get hasServers(): boolean {
@@ -56,7 +60,7 @@ class ClusterEntry {
       const fix = "With --target, also target the pool's Preflight resource.";
       throw new DiagnosticError(error("cluster/no-quorum", "This run does not know the cluster's servers.", fix));
     }
-    return (this.shared ??= new ClusterApi(run, this.servers));
+    return (this.shared ??= new ClusterApi(run, this.servers, this.answering));
   }
 }
 

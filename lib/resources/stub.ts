@@ -24,6 +24,16 @@ const stubFor = (kind: Kind): string =>
 /** The SDK makes an Output of each property, so the resources of each machine declare only what is read. */
 const RESULTS: Partial<Record<Kind, object>> = { Host: {}, Agent: { result: undefined } };
 
+const urnPrefixes = new WeakMap<pulumi.Resource, Map<string, Promise<string>>>();
+
+/** A child's URN without its name. As an Output it would make the child depend on its parent, and so on itself. */
+function urnPrefixOf(type: string, parent: pulumi.Resource | undefined): Promise<string> {
+  const known = (parent && urnPrefixes.get(parent)) ?? new Map<string, Promise<string>>();
+  const prefix = known.get(type) ?? new Promise<string>((resolve) => pulumi.createUrn("", type, parent).apply(resolve));
+  if (parent) urnPrefixes.set(parent, known.set(type, prefix));
+  return prefix;
+}
+
 /** What a child resource is given. `spec` is public, and `secrets` is encrypted as a whole. */
 export type ChildArgs = Record<string, pulumi.Input<unknown>>;
 
@@ -41,8 +51,7 @@ export class Child extends pulumi.CustomResource {
       ...args,
       format: FORMAT,
       // A dynamic provider is not told which resource it works on, and progress has to name one.
-      // As an Output the URN would make this resource depend on its parent, and so on itself.
-      self: new Promise((resolve) => pulumi.createUrn(name, type, opts.parent).apply(resolve)),
+      self: urnPrefixOf(type, opts.parent).then((prefix) => prefix + name),
       // The engine encrypts whatever a provider returns under a key that was secret on the way in.
       secrets: pulumi.secret(args.secrets ?? {}),
       ...(RESULTS[kind] ?? { result: undefined, secretResult: undefined }),

@@ -22,8 +22,8 @@ import { removeServer } from "./remove";
 import { forgetFormerServers, restoreSnapshot, saveSnapshot } from "./snapshot";
 import type { Step } from "./steps";
 
-/** Founds, joins, restarts and removes servers until they are the wanted ones. */
-export async function convergeServers(run: Run, servers: Servers): Promise<void> {
+/** Founds, joins, restarts and removes servers until they are the wanted ones. Gives one that has just answered, if any has. */
+export async function convergeServers(run: Run, servers: Servers): Promise<Kubectl | undefined> {
   run.progress("looking at the servers");
   run.fleet.redactor.add(servers.token);
   const seen = await observeServers(run, servers, "update");
@@ -35,6 +35,7 @@ export async function convergeServers(run: Run, servers: Servers): Promise<void>
   const change = new Change(run, servers, seen);
   for (const step of steps) await allOf(subjectsOf(step, seen).map((server) => change.carryOut(step, server)));
   await change.finish();
+  return change.answering;
 }
 
 function supervisorOf({ distribution: name, config, ...node }: Node): Supervisor {
@@ -49,6 +50,8 @@ function supervisorOf({ distribution: name, config, ...node }: Node): Supervisor
 
 /** The servers as one run changes them. */
 class Change {
+  /** The server that the last step has added, if that is what it did. */
+  answering?: Kubectl;
   private readonly serving = new Set<Seen>();
   /** Read from a new server while its node registers. It holds for the very next step only. */
   private invitation?: Promise<Entry | undefined>;
@@ -72,6 +75,7 @@ class Change {
     const { ready: seconds } = node.timeouts;
     const { invitation } = this;
     this.invitation = undefined;
+    this.answering = undefined;
     const step = async (what: string, script: Script): Promise<void> => {
       run.progress(`${name}: ${what}`);
       await (await reach(run, node)).run({ name: what, script, seconds: 2 * seconds + 60, timeout: "ready" });
@@ -220,6 +224,7 @@ class Change {
       await register(run, own, node);
       if (entry.kind === "stay") await awaitReturn(run, own, node, before);
     });
+    if (entry.kind !== "stay") this.answering = kubectl;
   }
 
   private async remove(server: Seen): Promise<void> {
