@@ -35,26 +35,31 @@ export async function installByScript(operator, manner, servers, workers) {
   return { seconds, cpu };
 }
 
-async function readCounters(host) {
+async function readLog(host) {
   const log = await host.sshdLog();
   const count = (pattern) => log.match(pattern)?.length ?? 0;
-  return {
-    connections: count(/Connection from/g),
-    commands: count(/Starting session/g),
-    cpu: await cpuSecondsOf(host),
-  };
+  return { connections: count(/Connection from/g), commands: count(/Starting session/g) };
+}
+
+/** Adds the CPU seconds of some hosts to those that `work` gives. */
+async function charging(role, hosts, work) {
+  const read = async () => sum(await Promise.all(hosts.map(cpuSecondsOf)));
+  const before = await read();
+  const result = await work();
+  return { ...result, cpu: { ...result.cpu, [role]: (await read()) - before } };
 }
 
 /**
  * Adds to what `work` gives how many connections and commands each host's sshd has logged meanwhile, and the CPU seconds
- * of the servers, which come first in `hosts`, and of the others.
+ * of the servers, which come first in `hosts`, and of the workers. Servers are never idle, so they are read closest to it.
  */
-export async function counting(hosts, work) {
-  const before = await Promise.all(hosts.map(readCounters));
-  const result = await work();
-  const after = await Promise.all(hosts.map(readCounters));
+export async function counting(hosts, work, bastions = []) {
+  const logs = () => Promise.all([...hosts, ...bastions].map(readLog));
+  const before = await logs();
+  const result = await charging("workers", hosts.slice(SERVERS), () =>
+    charging("servers", hosts.slice(0, SERVERS), work),
+  );
+  const after = await logs();
   const added = (key) => after.map((counts, index) => counts[key] - before[index][key]);
-  const [servers, workers] = [added("cpu").slice(0, SERVERS), added("cpu").slice(SERVERS)].map(sum);
-  const cpu = { ...result.cpu, servers, workers };
-  return { ...result, cpu, connections: added("connections"), commands: added("commands") };
+  return { ...result, connections: added("connections"), commands: added("commands") };
 }

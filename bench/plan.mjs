@@ -21,8 +21,8 @@ const without = (parts, ...left) => parts.filter((part) => !left.includes(part))
 /** The parts of each round, by the number of workers. With all of them, a round of 200 takes half an hour on two cores. */
 const USUAL = {
   5: Array(3).fill(without(PARTS, "bastion")),
-  20: Array(3).fill(without(PARTS, "bastion")),
-  200: [PARTS, [...FLOORS, "noop"], FLOORS],
+  20: [without(PARTS, "bastion"), without(PARTS, "bastion"), [...FLOORS, "noop"]],
+  200: [PARTS, [...FLOORS, "noop"]],
 };
 
 const usage = `usage: npm run bench -- [--json] [--quick] [--workers N,N] [--rounds N] [--skip PART,PART] [--profile FOLDER]

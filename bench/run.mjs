@@ -71,9 +71,8 @@ async function round(workers, spare, parts) {
   const ours = await ourStack();
   if (wants("bastion")) {
     ours.declare(settings(servers, workers, { proxy: { host: spare.address, user: "pi" } }));
-    await measure("bastionPreview", ours.preview, [...hosts, spare]);
-    await measure("bastionUp", ours.up, [...hosts, spare]);
-    await measure("bastionDestroy", ours.destroy, [...hosts, spare]);
+    const commands = { bastionPreview: ours.preview, bastionUp: ours.up, bastionDestroy: ours.destroy };
+    for (const [name, work] of Object.entries(commands)) note(size, name, await counting(hosts, work, [spare]));
   }
   ours.declare(settings(servers, workers));
   if (wants("preview")) await measure("firstPreview", ours.preview);

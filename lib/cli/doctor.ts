@@ -1,7 +1,7 @@
 import type { Member } from "../checks/across";
 import { runGate } from "../cluster/gate";
-import { diagnosticsOf, quietRun } from "../cluster/run";
-import type { Diagnostic } from "../diagnostics/diagnostic";
+import { quietRun } from "../cluster/run";
+import { type Diagnostic, diagnosticsOf } from "../diagnostics/diagnostic";
 import { type Listed, listHosts, type Listing } from "../importers/hosts";
 import type { Options } from "./options";
 

@@ -1,5 +1,4 @@
-import { diagnosticsOf } from "../cluster/run";
-import { deferred, type Diagnostic, error, info } from "../diagnostics/diagnostic";
+import { deferred, type Diagnostic, diagnosticsOf, error, info } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
 import { isNodeName } from "../spec/kubernetes";
 

@@ -1,4 +1,4 @@
-import { DiagnosticError, error, warning } from "../diagnostics/diagnostic";
+import { DiagnosticError, diagnosticsOf, error, warning } from "../diagnostics/diagnostic";
 import { repointScript, revisionOf } from "../host/install";
 import { isExpiring } from "../host/observe";
 import { type Node, ownerOf } from "../spec/node";
@@ -8,7 +8,7 @@ import { drain } from "./drain";
 import { isReady, machineOfObject, type NodeObject, ownerOfObject } from "./node-object";
 import { awaitReturn, register } from "./readiness";
 import type { Rollout } from "./rollout";
-import { diagnosticsOf, isGone, reach, type Run, whereOf } from "./run";
+import { isGone, reach, type Run, whereOf } from "./run";
 import { layoutOf, uninstall } from "./staging";
 import { installationOf, joinFileOf, observe, start, whileRunning } from "./start";
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type * as z from "zod";
-import { DiagnosticError, error } from "../diagnostics/diagnostic";
+import { DiagnosticError, diagnosticsOf, error } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import { interruptible } from "../host/hang-up";
 import { RECORD_DIR } from "../host/layout";
@@ -9,7 +9,7 @@ import type { Remote } from "../host/remote";
 import { piped, type Script, sh } from "../host/shell";
 import { componentOf, type Node, type Role } from "../spec/node";
 import { parseJson } from "../spec/parse";
-import { diagnosticsOf, reach, type Run } from "./run";
+import { reach, type Run } from "./run";
 
 const ATTEMPTS = 6;
 

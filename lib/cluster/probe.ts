@@ -1,6 +1,6 @@
 import { checkMachine } from "../checks/machine";
 import { addressOf, givenAddress, nodeIpsOf, nodeNameOf, ownClaim, type Wanted } from "../checks/wanted";
-import { type Diagnostic, error, warning, type Where, within } from "../diagnostics/diagnostic";
+import { type Diagnostic, diagnosticsOf, error, warning, type Where, within } from "../diagnostics/diagnostic";
 import { architectures } from "../distributions";
 import { inspectExisting } from "../host/existing";
 import { type Facts, gatherFacts, tryRelease } from "../host/facts";
@@ -13,7 +13,7 @@ import type { Survey } from "../spec/node";
 import type { DistributionName } from "../spec/pool";
 import type { Route } from "../ssh/types";
 import { askCommand } from "./kubectl";
-import { diagnosticsOf, type Run } from "./run";
+import type { Run } from "./run";
 
 const LIST_SERVERS = "/api/v1/nodes?labelSelector=node-role.kubernetes.io/etcd";
 

@@ -1,11 +1,11 @@
-import { DiagnosticError, error, info, warning } from "../diagnostics/diagnostic";
+import { DiagnosticError, diagnosticsOf, error, info, warning } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
 import { type Controller, UNINITIALIZED } from "../spec/controller";
 import { componentOf, type Node } from "../spec/node";
 import type { ClusterApi } from "./api";
 import { Initialization } from "./initialization";
 import { hasTaint, isCordonedByUs, isReady, type NodeObject, readyCondition } from "./node-object";
-import { allOf, diagnosticsOf, reach, type Run, whereOf } from "./run";
+import { allOf, reach, type Run, whereOf } from "./run";
 import { notReady } from "./start";
 
 /** These kubelets report only a change, and so not that they have restarted. */

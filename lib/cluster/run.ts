@@ -1,4 +1,4 @@
-import { type Diagnostic, DiagnosticError, type Where } from "../diagnostics/diagnostic";
+import { type Diagnostic, DiagnosticError, diagnosticsOf, type Where } from "../diagnostics/diagnostic";
 import { secretValuesOf } from "../distributions/config";
 import { Fleet } from "../host/fleet";
 import type { Remote } from "../host/remote";
@@ -34,12 +34,6 @@ export function reach(run: Run, node: Node): Promise<Remote> {
     commandSeconds: node.timeouts.command,
     progress: run.progress,
   });
-}
-
-/** The diagnostics of an explained failure. Anything else is a fault of ours, and is thrown on. */
-export function diagnosticsOf(thrown: unknown): readonly Diagnostic[] {
-  if (thrown instanceof DiagnosticError) return thrown.diagnostics;
-  throw thrown;
 }
 
 /** For a `catch` where an explained failure only means that there is no answer. */

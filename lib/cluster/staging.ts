@@ -1,4 +1,4 @@
-import { error, warning } from "../diagnostics/diagnostic";
+import { diagnosticsOf, error, warning } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import { lastOf } from "../distributions/config";
 import type { Release } from "../distributions/distribution";
@@ -21,7 +21,7 @@ import { CNI_REMAINS } from "../platform/cni";
 import { type Node, ownerOf } from "../spec/node";
 import type { Download } from "./local-files";
 import { checksumMismatch } from "./releases";
-import { diagnosticsOf, isGone, reach, type Run, whereOf } from "./run";
+import { isGone, reach, type Run, whereOf } from "./run";
 import { outboundOf, stageFiles, unstagedFiles } from "./stage-files";
 
 export function layoutOf(node: Node): Layout {

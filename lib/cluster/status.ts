@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type Diagnostic, error, warning } from "../diagnostics/diagnostic";
+import { type Diagnostic, diagnosticsOf, error, warning } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import { keysIn } from "../host/existing";
 import type { Fleet } from "../host/fleet";
@@ -15,7 +15,6 @@ import { distributionName } from "../spec/pool";
 import { type Member, membersCommand, nodeNameOfMember, parseMembers } from "./etcd";
 import { askCommand } from "./kubectl";
 import { isReady, type NodeObject, nodeObject } from "./node-object";
-import { diagnosticsOf } from "./run";
 
 export interface NodeStatus {
   readonly name: string;

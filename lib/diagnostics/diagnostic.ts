@@ -58,4 +58,10 @@ export class DiagnosticError extends Error {
   }
 }
 
+/** The diagnostics of an explained failure. Anything else is a fault of ours, and is thrown on. */
+export function diagnosticsOf(thrown: unknown): readonly Diagnostic[] {
+  if (thrown instanceof DiagnosticError) return thrown.diagnostics;
+  throw thrown;
+}
+
 export const messageOf = (thrown: unknown): string => (thrown instanceof Error ? thrown.message : String(thrown));

@@ -47,7 +47,7 @@ const resultsOf = ({ result, secretResult }: Props): Results => ({
 /** Every secret is encrypted anew for each checkpoint, and most resources have no secret result. */
 const stored = ({ result, secretResult = {} }: Results): Props => ({
   result,
-  ...(Object.keys(secretResult).length > 0 && { secretResult }),
+  secretResult: Object.keys(secretResult).length > 0 ? secretResult : undefined,
 });
 
 export function providerFor<Inputs extends object>(handler: Handler<Inputs>): Provider {

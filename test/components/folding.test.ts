@@ -36,6 +36,7 @@ test("a transform that changes nothing gives a machine's resources the inputs th
           ...args.inputs,
           secrets: pulumi.runtime.unwrapRpcSecret(args.inputs.secrets),
         });
+        assert.deepEqual([args.inputs.spec, args.inputs.secrets].map(pulumi.runtime.isRpcSecret), [false, true]);
         inputs[args.type] = [args.inputs.spec, { ...(spec as object), clusterId: "random" }, secrets];
         return mocks.newResource(args);
       },

@@ -52,3 +52,10 @@ test("the provider opens no other package, and knows the errors of a module that
   assert.deepEqual(loaded, []);
   assert.match(message, /^\nspec\/invalid\s+Seen\.\s+Fix: Mend it\.$/);
 });
+
+test("a cloud's inspector does not load again what the provider has for machines", () => {
+  const modules = resultOf(`
+    for (const cloud of ["hetzner", "openstack"]) require("pulumi-kubewright/" + cloud + "/inspector");
+    return Object.keys(require.cache).filter((path) => /dist.(host|platform|distributions|ssh.pool)/.test(path));`);
+  assert.deepEqual(modules, []);
+});

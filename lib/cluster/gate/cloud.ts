@@ -1,5 +1,5 @@
 import { checkNoController, checkScheduling, schedulingFor } from "../../checks/controller";
-import { deferred, type Diagnostic, error, within } from "../../diagnostics/diagnostic";
+import { deferred, type Diagnostic, diagnosticsOf, error, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import { distributions } from "../../distributions";
 import { overlap } from "../../spec/address";
@@ -7,7 +7,6 @@ import { controllerArgs, type Scheduling } from "../../spec/controller";
 import { holdsUnknown, salvage } from "../../spec/parse";
 import { secondsForCloud } from "../../spec/pool";
 import { minorOf } from "../../spec/version";
-import { diagnosticsOf } from "../run";
 import type { Entry } from "./entries";
 import type { Examined } from "./examine";
 import type { GateRequest } from "./request";

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { checkChange } from "../../checks/change";
 import { checkOutlier, likelyAddress } from "../../checks/outlier";
-import { deferred, type Diagnostic, within } from "../../diagnostics/diagnostic";
+import { deferred, type Diagnostic, diagnosticsOf, within } from "../../diagnostics/diagnostic";
 import type { Facts } from "../../host/facts";
 import { placed } from "../../host/remote";
 import { askedOf } from "../../platform/outfit";
@@ -10,7 +10,7 @@ import type { Survey } from "../../spec/node";
 import { resolveRoute } from "../../ssh";
 import type { Route } from "../../ssh/types";
 import { probe, type Probed } from "../probe";
-import { diagnosticsOf, type Run } from "../run";
+import type { Run } from "../run";
 import type { Entry } from "./entries";
 import { type GateRequest, mayDial } from "./request";
 import type { Settled } from "./settle";

@@ -1,4 +1,4 @@
-import { deferred, type Diagnostic, error, within } from "../../diagnostics/diagnostic";
+import { deferred, type Diagnostic, diagnosticsOf, error, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import { distributions } from "../../distributions";
 import { authorityScript, loginScript, NO_CURL_STATUS } from "../../host/join-check";
@@ -8,7 +8,7 @@ import { isKubeletLabel } from "../../spec/kubernetes";
 import type { Node } from "../../spec/node";
 import type { Join } from "../../spec/pool";
 import { authorityOf, parseToken } from "../../spec/token";
-import { diagnosticsOf, reach, type Run } from "../run";
+import { reach, type Run } from "../run";
 import type { Examined } from "./examine";
 import type { GateRequest } from "./request";
 import type { Identity } from "./settle";

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import { checkOptions } from "../../checks/options";
-import { deferred, type Diagnostic, isError } from "../../diagnostics/diagnostic";
+import { deferred, type Diagnostic, diagnosticsOf, isError } from "../../diagnostics/diagnostic";
 import { distributions } from "../../distributions";
 import { lastOf } from "../../distributions/config";
 import { RANGE_DEFAULTS } from "../../distributions/lineage";
@@ -18,7 +18,7 @@ import { clusterOptions, poolOptions } from "../../spec/platform";
 import type { Config, DistributionName, Settings } from "../../spec/pool";
 import type { ClusterSetup } from "../../spec/setup";
 import { supply as supplySchema } from "../../spec/supply";
-import { diagnosticsOf, type Run } from "../run";
+import type { Run } from "../run";
 import type { GateRequest } from "./request";
 
 type Usable = (...fields: string[]) => boolean;

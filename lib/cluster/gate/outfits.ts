@@ -1,6 +1,6 @@
 import { notAdoptable } from "../../checks/adoption";
 import { checkDatastore, checkFit, checkNodeCount, checkStrangers, checkVirtualIp } from "../../checks/outfit";
-import { type Diagnostic, error, warning, within } from "../../diagnostics/diagnostic";
+import { type Diagnostic, diagnosticsOf, error, warning, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import { lookAround } from "../../host/surroundings";
 import { placed, setupOf } from "../../platform/outfit";
@@ -9,7 +9,7 @@ import { sameIp } from "../../spec/address";
 import { databaseOf } from "../../spec/datastore";
 import type { Node } from "../../spec/node";
 import type { NodeSetup } from "../../spec/setup";
-import { diagnosticsOf, reach, type Run } from "../run";
+import { reach, type Run } from "../run";
 import { fetchArtifact, releaseOf } from "../staging";
 import type { Examined } from "./examine";
 import type { GateRequest } from "./request";

@@ -1,8 +1,8 @@
-import { deferred, type Diagnostic, error, within } from "../../diagnostics/diagnostic";
+import { deferred, type Diagnostic, diagnosticsOf, error, within } from "../../diagnostics/diagnostic";
 import { distributions } from "../../distributions";
 import type { Cluster } from "../../spec/cluster";
 import type { DistributionName, Settings } from "../../spec/pool";
-import { diagnosticsOf, type Run } from "../run";
+import type { Run } from "../run";
 
 export type Pin = Pick<Cluster, "version" | "channel">;
 

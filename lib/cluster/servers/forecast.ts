@@ -1,5 +1,5 @@
-import { type Diagnostic, info } from "../../diagnostics/diagnostic";
-import { diagnosticsOf, type Run } from "../run";
+import { type Diagnostic, diagnosticsOf, info } from "../../diagnostics/diagnostic";
+import type { Run } from "../run";
 import { type Candidate, decide, describe } from "./decide";
 import { observeServers, type Servers } from "./observe";
 

@@ -1,4 +1,4 @@
-import type { Diagnostic } from "../../diagnostics/diagnostic";
+import { type Diagnostic, diagnosticsOf } from "../../diagnostics/diagnostic";
 import { revisionOf } from "../../host/install";
 import { interruptible } from "../../host/hang-up";
 import { isExpiring, observeScript, parseState } from "../../host/observe";
@@ -11,7 +11,7 @@ import type { Node } from "../../spec/node";
 import { digestOf } from "../../spec/token";
 import { driftOf, isUnregistered, registrationScript } from "../drift";
 import { readyCommand } from "../kubectl";
-import { allOf, diagnosticsOf, isGone, reach, type Run } from "../run";
+import { allOf, isGone, reach, type Run } from "../run";
 import { layoutOf } from "../staging";
 import { installationOf } from "../start";
 import { isNamesake } from "./remove";

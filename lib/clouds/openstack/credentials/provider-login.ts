@@ -1,5 +1,4 @@
-import { diagnosticsOf } from "../../../cluster/run";
-import { DiagnosticError, error } from "../../../diagnostics/diagnostic";
+import { DiagnosticError, diagnosticsOf, error } from "../../../diagnostics/diagnostic";
 import { listed } from "../../../diagnostics/format";
 import type { Token } from "../gate/models";
 import { readEntry } from "./clouds-yaml";

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { diagnosticsOf } from "../../../cluster/run";
-import { type Diagnostic, DiagnosticError, within } from "../../../diagnostics/diagnostic";
+import { type Diagnostic, DiagnosticError, diagnosticsOf, within } from "../../../diagnostics/diagnostic";
 import { salvage } from "../../../spec/parse";
 import { complete } from "./complete";
 import type { Environment } from "./environment";

@@ -1,5 +1,4 @@
-import { diagnosticsOf } from "../../../cluster/run";
-import { type Diagnostic, warning, within } from "../../../diagnostics/diagnostic";
+import { type Diagnostic, diagnosticsOf, warning, within } from "../../../diagnostics/diagnostic";
 import { listed } from "../../../diagnostics/format";
 import { collect, outdated, unavailable } from "../../findings";
 import { keyOf, type MachinesSettings, type Order } from "../spec";
