@@ -19,11 +19,8 @@ const PARTS = [...FLOORS, "serial", "bastion", "preview", "noop", "add", "refres
 const without = (parts, ...left) => parts.filter((part) => !left.includes(part));
 
 /** The parts of each round, by the number of workers. With all of them, a round of 200 takes half an hour on two cores. */
-const USUAL = {
-  5: Array(3).fill(without(PARTS, "bastion")),
-  20: [without(PARTS, "bastion"), without(PARTS, "bastion"), [...FLOORS, "noop"]],
-  200: [PARTS, [...FLOORS, "noop"]],
-};
+const SMALL = [without(PARTS, "bastion"), without(PARTS, "bastion"), [...FLOORS, "noop"]];
+const USUAL = { 5: SMALL, 20: SMALL, 200: [PARTS, FLOORS] };
 
 const usage = `usage: npm run bench -- [--json] [--quick] [--workers N,N] [--rounds N] [--skip PART,PART] [--profile FOLDER]
 parts: ${[...ONCE, ...PARTS].join(", ")}`;
