@@ -26,7 +26,7 @@ try {
   await up({ temporary: true });
   const { status } = await exec(["node", join(import.meta.dirname, "run.mjs"), JSON.stringify(plan)], {
     env: { NODE_OPTIONS: "", PATH: toolsPath() },
-    timeout: 3 * 3600_000,
+    timeout: 6 * 3600_000,
   }).finally(down);
   if (status !== 0) throw new Error(`The benchmark failed. What it had measured by then is in ${resultFile}.`);
   const results = readFileSync(resultFile, "utf8");

@@ -14,13 +14,11 @@ const MOST_WORKERS = 239;
 
 /** What can be left out. A round builds a cluster and takes it down again, so it always has our first `up` and destroy. */
 const ONCE = ["import", "previews"];
-const FLOORS = ["parallel", "engine"];
-const PARTS = [...FLOORS, "serial", "bastion", "preview", "noop", "add", "refresh", "upgrade"];
+const PARTS = ["parallel", "engine", "serial", "bastion", "preview", "noop", "add", "refresh", "upgrade"];
 const without = (parts, ...left) => parts.filter((part) => !left.includes(part));
 
-/** The parts of each round, by the number of workers. With all of them, a round of 200 takes half an hour on two cores. */
-const SMALL = [without(PARTS, "bastion"), without(PARTS, "bastion"), [...FLOORS, "noop"]];
-const USUAL = { 5: SMALL, 20: SMALL, 200: [PARTS, FLOORS] };
+const SIZES = ["5", "20", "200"];
+const ROUNDS = "3";
 
 const usage = `usage: npm run bench -- [--json] [--quick] [--workers N,N] [--rounds N] [--skip PART,PART] [--profile FOLDER]
 parts: ${[...ONCE, ...PARTS].join(", ")}`;
@@ -38,16 +36,16 @@ export function readPlan(args) {
     const skip = values.skip?.split(",") ?? [];
     const unknown = skip.find((part) => ![...ONCE, ...PARTS].includes(part));
     if (unknown !== undefined) throw new Error(`--skip knows no part "${unknown}"`);
-    const sizes = values.workers?.split(",") ?? Object.keys(USUAL).slice(0, values.quick ? 1 : undefined);
-    const everything = values.rounds && Array(whole("--rounds", values.rounds, 99)).fill(PARTS);
+    const sizes = values.workers?.split(",") ?? SIZES.slice(0, values.quick ? 1 : undefined);
+    const parts = without(PARTS, ...skip);
+    // The way through the bastion shows that every host gets through, which takes one round.
+    const later = Array(whole("--rounds", values.rounds ?? ROUNDS, 99) - 1).fill(without(parts, "bastion"));
     return {
       json: values.json,
       profile: values.profile && resolve(process.env.INIT_CWD ?? ".", values.profile),
       once: without(ONCE, ...skip),
-      sizes: sizes.map((size) => ({
-        workers: whole("--workers", size, MOST_WORKERS),
-        rounds: (everything || USUAL[size] || [PARTS]).map((parts) => without(parts, ...skip)),
-      })),
+      sizes: sizes.map((size) => whole("--workers", size, MOST_WORKERS)),
+      rounds: [parts, ...later],
     };
   } catch (error) {
     throw new Error(`${error.message}\n${usage}`);

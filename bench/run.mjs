@@ -101,11 +101,11 @@ async function round(workers, spare, parts) {
 
 if (plan.once.includes("import")) await measureImports();
 if (plan.once.includes("previews")) await measurePreviews();
-for (const { workers: size, rounds } of plan.sizes) {
+for (const size of plan.sizes) {
   const full = size <= MOST_FULL_WORKERS;
   console.error(`bench: booting ${size + 1} ${full ? "" : "light "}hosts`);
   const hosts = await (full ? lab.addHosts(size + 1) : lightHosts(size + 1));
-  for (const parts of rounds) await round(hosts.slice(0, size), hosts[size], parts);
+  for (const parts of plan.rounds) await round(hosts.slice(0, size), hosts[size], parts);
   if (full) await lab.removeHosts(hosts);
 }
 // The lab's end takes the hosts and the operator with it.
