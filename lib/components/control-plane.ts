@@ -76,6 +76,18 @@ export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests">, Plat
    * @default none
    */
   rotate?: pulumi.Input<RotateArgs>;
+  /**
+   * While it is on, no edit and no flag of Pulumi's ends the cluster. To destroy the cluster, set it to `false` and run
+   * `pulumi up` first. It is a plain value, not an Output.
+   * @default true
+   */
+  deletionProtection?: boolean;
+  /**
+   * The volumes and objects that an update may delete though they hold data. `data/at-risk` gives their names.
+   * @default none
+   * @example ["PersistentVolumeClaim/db/data-0", "Namespace/shop"]
+   */
+  allowDataLoss?: pulumi.Input<pulumi.Input<string>[]>;
 }
 
 /** @internal What a worker pool needs of its control plane. */
@@ -121,7 +133,16 @@ export class ControlPlane extends pulumi.ComponentResource {
     const addons = readAddons(givenAddons, (...refusal) =>
       refuseArgument(this, componentOf({ role: "server", pool: name }), ...refusal),
     );
-    const family = new Family(name, this, controller, args.preflight, args.timeouts);
+    const { deletionProtection = true } = args;
+    if (typeof deletionProtection !== "boolean")
+      refuseArgument(
+        this,
+        componentOf({ role: "server", pool: name }),
+        "deletionProtection",
+        "true or false",
+        "Pass the value itself, not an Output or text.",
+      );
+    const family = new Family(name, this, controller, args.preflight, args.timeouts, deletionProtection);
     const pool = new Pool({
       name,
       role: "server",

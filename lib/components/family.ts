@@ -31,6 +31,8 @@ export class Family {
     readonly controller: CloudControllerManager | "self-managed" | undefined,
     preflight: unknown,
     readonly timeouts: pulumi.Input<TimeoutArgs> | undefined,
+    /** Absent for workers whose control plane is in another stack. */
+    readonly deletionProtection?: boolean,
   ) {
     requireProvider(controlPlane);
     this.applicant = {

@@ -51,6 +51,8 @@ export const codes = [
   "cluster/not-adoptable",
   "cluster/join-refused",
   "cluster/object-exists",
+  "cluster/protected",
+  "data/at-risk",
   "backup/bucket",
   "backup/saved",
   "backup/failed",

@@ -1,13 +1,22 @@
 import { isDeepStrictEqual } from "node:util";
 import type * as pulumi from "@pulumi/pulumi";
 import { counted } from "../diagnostics/format";
+import { isRecord } from "../spec/values";
 import type { Provider } from "./lifecycle";
 import type { Props } from "./operation";
 import { contentOf } from "./packing";
 
+/** Pulumi stores a resource's new inputs even where it has no diff, so `secrets.memory` can change unseen. */
+function visibleContent(props: Props): Props {
+  const content = contentOf(props);
+  const { memory, ...secrets } = isRecord(content.secrets) ? content.secrets : {};
+  return { ...content, secrets };
+}
+
 /** A gate does all of its work in `check`. The rest only keeps what that returned. */
 export const gateLifecycle: Provider = {
-  diff: (_id, olds, news) => Promise.resolve({ changes: !isDeepStrictEqual(contentOf(olds), contentOf(news)) }),
+  diff: (_id, olds, news) =>
+    Promise.resolve({ changes: !isDeepStrictEqual(visibleContent(olds), visibleContent(news)) }),
   create: (news) => Promise.resolve({ id: "gate", outs: news }),
   update: (_id, _olds, news) => Promise.resolve({ outs: news }),
   read: (id, props) => Promise.resolve({ id, props }),

@@ -88,7 +88,7 @@ function withLookup(controller: Asked["controller"]): GateRequest["controller"] 
 
 /** What a gate hands to the program, and keeps for the next run. */
 export function admission(news: Props, verdict: Verdict): Props {
-  const { cluster, ids, token, agentToken, formerTokens, objects } = verdict;
+  const { cluster, ids, token, agentToken, formerTokens, objects, memory } = verdict;
   const halves = verdict.nodes.map(split);
   const packed = pack({
     spec: { nodes: halves.map((half) => half.spec) },
@@ -99,7 +99,7 @@ export function admission(news: Props, verdict: Verdict): Props {
     format: news.format,
     self: news.self,
     spec: { cluster, ids, errors },
-    secrets: { token, agentToken, formerTokens, objects, packed },
+    secrets: { token, agentToken, formerTokens, objects, memory, packed },
   });
 }
 
@@ -123,6 +123,7 @@ export const preflight: Provider = {
       entry.members.set(componentOf(asked), verdict.members);
       for (const node of verdict.nodes) entry.machines.set(node.survey.machineId, node);
       for (const identity of verdict.identities) entry.applied.add(identity);
+      entry.allowDataLoss = verdict.cluster.allowDataLoss ?? [];
       if (role === "agent") entry.rollout.setWidth(asked.pool, verdict.width);
       entry.setServers(controlPlane?.servers ?? verdict.nodes, "program");
 

@@ -19,6 +19,8 @@ export const releases = new Releases();
 class ClusterEntry {
   /** True where a gate has seen the cluster in the program. Otherwise the run is a destroy or a refresh. */
   wanted = false;
+  /** What the program lets this run delete. Without a gate, nothing. */
+  allowDataLoss: readonly string[] = [];
   readonly members = new Map<string, readonly Member[]>();
   /** The nodes that the gates of this run have admitted, by machine id. */
   readonly machines = new Map<string, Node>();

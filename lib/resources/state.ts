@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { cluster } from "../spec/cluster";
 import { manifest } from "../spec/kubernetes";
+import { memory } from "../spec/memory";
 import { type Node, nodeSecrets, type NodeSecrets, nodeSpec, type NodeSpec } from "../spec/node";
 
 export { joined } from "./admitted";
@@ -47,6 +48,7 @@ export const gateSecrets = z.object({
   formerTokens: z.array(z.string()).optional(),
   nodes: nodeSecretList,
   objects: z.array(manifest).optional(),
+  memory: memory.optional(),
 });
 export type GateSecrets = z.infer<typeof gateSecrets>;
 

@@ -46,6 +46,7 @@ export const cluster = z.object({
   rounds: rounds.optional(),
   /** What the pools inherit. */
   adopt: z.literal(true).optional(),
+  allowDataLoss: z.array(z.string()).optional(),
   timeouts,
   preflight: z.object({ mode: z.enum(["full", "static"]), waive: z.array(z.enum(codes)) }),
 });

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { codes } from "../diagnostics/codes";
 import { hostName, sshFields, sshSettings } from "./access";
 import { isDnsName, isIp, parseEndpoint } from "./address";
+import { allowDataLoss } from "./consent";
 import { labels, manifest, nodeName, taints } from "./kubernetes";
 import { clusterOptions, hooks, nodeOptions, poolOptions } from "./platform";
 import { parseToken } from "./token";
@@ -50,7 +51,9 @@ export const preflight = z.preprocess(
       .array(
         z
           .enum(codes, "This is not a diagnostic code.")
-          .refine((code) => code !== "spec/invalid", "An invalid argument cannot be waived."),
+          .refine((code) => code !== "spec/invalid", "An invalid argument cannot be waived.")
+          .refine((code) => code !== "data/at-risk", "This cannot be waived. Name what may go in `allowDataLoss`.")
+          .refine((code) => code !== "cluster/protected", "This cannot be waived. Set `deletionProtection: false`."),
       )
       .optional(),
   }),
@@ -176,6 +179,8 @@ export const controlPlaneArgs = z.strictObject({
   backup: backup.optional(),
   restore: restore.optional(),
   rotate: rotate.optional(),
+  deletionProtection: z.boolean().optional(),
+  allowDataLoss: allowDataLoss.optional(),
   ...clusterOptions.shape,
 });
 

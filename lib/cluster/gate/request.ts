@@ -5,6 +5,7 @@ import type { AddonSummary } from "../../spec/addon";
 import type { Cluster } from "../../spec/cluster";
 import type { ControllerPods } from "../../spec/controller";
 import type { Manifest } from "../../spec/kubernetes";
+import type { Memory } from "../../spec/memory";
 import type { Node, Role, Survey } from "../../spec/node";
 import type { CloudInspector } from "../inspector";
 
@@ -23,6 +24,7 @@ export interface Admitted extends Tokens {
   readonly nodes: readonly Node[];
   /** What a control plane's options stand for. */
   readonly objects?: readonly Manifest[];
+  readonly memory?: Memory;
 }
 
 /** What the program says of a machine. */

@@ -184,6 +184,7 @@ async function settleOwn(
       ...release.pinned,
       ...upkeep,
       mirror: settings.mirror,
+      allowDataLoss: settings.allowDataLoss?.length ? settings.allowDataLoss : undefined,
       endpoint: endpoint &&
         traits && {
           url: httpsUrl(endpoint.host, endpoint.port ?? traits.apiPort),
