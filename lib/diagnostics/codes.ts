@@ -83,6 +83,7 @@ export const codes = [
   "node/uninitialized",
   "node/registered-only",
   "node/drain-blocked",
+  "node/bare-pods",
   "node/not-deleted",
   "state/unreadable",
   "import/bad-file",
