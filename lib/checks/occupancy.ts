@@ -15,21 +15,40 @@ export function checkOccupancy(facts: Facts, wanted: Wanted): Diagnostic[] {
     : [...(occupant ? [occupant] : []), ...busyPorts(facts, wanted)];
 }
 
+/** A server's record has the name of its ControlPlane, as `server/NAME/ID`. A worker's has only its pool's. */
+function renameAdvice(owner = ""): string {
+  const name = /^server\/(.+)\/[^/]+$/.exec(owner)?.[1];
+  const alias = name === undefined ? "{ name: OLD_NAME }" : `{ name: ${JSON.stringify(name)} }`;
+  return [
+    "If you renamed its ControlPlane or gave it a parent, undo that, or keep the cluster with the resource option",
+    `\`aliases: [${alias}]\`. For a new parent, the alias is \`{ parent: pulumi.rootStackResource }\`, or the old parent.`,
+  ].join("\n");
+}
+
 function occupantOf({ claim, installed, sudoRefusal }: Facts): Diagnostic | undefined {
   const { traces, running, authorities, uninstallers } = installed;
   const uninstaller = claim ? record.uninstall : uninstallers.find((path) => /k3s|rke2/.test(path));
   const removal = `sudo ${uninstaller ? quote(uninstaller) : `rm -rf ${traces.map(quote).join(" ")}`}`;
-  const foreign = (evidence: string, how: string): Diagnostic =>
+  const lastResort = uninstaller
+    ? [`Only if that cluster is gone for good, run this on the machine, which deletes the node's data:\n${removal}`]
+    : [];
+  const foreign = (evidence: string, ...keeping: string[]): Diagnostic =>
     error(
       "cluster/foreign",
       `The machine belongs to another cluster: ${evidence}.`,
-      `Use another machine, or take this one out of that cluster first${how}`,
+      [
+        ...keeping,
+        "For a new cluster use another machine, or take this one out of that cluster first.",
+        ...lastResort,
+      ].join("\n"),
     );
-  const byHand = uninstaller
-    ? `. If that cluster is gone, run this on it, which deletes the node's data:\n${removal}`
-    : ".";
 
-  if (claim) return foreign(`it was claimed as ${claim.owner ?? "a node"} of cluster ${claim.clusterId}`, byHand);
+  if (claim)
+    return foreign(
+      `it was claimed as ${claim.owner ?? "a node"} of cluster ${claim.clusterId}`,
+      renameAdvice(claim.owner),
+      "If the stack that built it is lost, set `adopt` to take the cluster over as it is.",
+    );
   // kubeadm's package enables a kubelet, which exits and restarts until the machine joins something.
   if (running.join() === "kubelet" && authorities.length === 0 && traces.length === 0) {
     const fix = "If it is not needed, run this on the machine:\nsudo systemctl disable --now kubelet";
@@ -39,19 +58,17 @@ function occupantOf({ claim, installed, sudoRefusal }: Facts): Diagnostic | unde
   const whole = authorities.length > 0 && (running.length > 0 || traces.some((path) => path.endsWith(".service")));
   // Only root sees the certificates, so without it a whole node would look like leftovers that may be deleted.
   if (whole || (running.length > 0 && (traces.length === 0 || sudoRefusal))) {
-    const adoptable = running.some((unit) => /k3s|rke2/.test(unit))
-      ? "\nTo take that cluster over as it is, set `adopt`."
-      : "";
+    const adoptable = running.some((unit) => /k3s|rke2/.test(unit));
     return foreign(
       running.length > 0 ? `${listed(running)} is running` : `it has ${listed(authorities)}`,
-      byHand + adoptable,
+      ...(adoptable ? ["To take that cluster over as it is, set `adopt`."] : []),
     );
   }
   if (traces.length === 0 || sudoRefusal) return undefined;
   return error(
     "host/leftovers",
     `An earlier install was not fully removed. These are still there:\n${traces.join("\n")}`,
-    `Nothing is wiped unasked. If none of it is needed, run this on the machine:\n${running.map((unit) => `sudo systemctl disable --now ${unit}\n`).join("")}${removal}`,
+    `Use another machine, or move these elsewhere. If none of it is needed, run this on the machine:\n${running.map((unit) => `sudo systemctl disable --now ${unit}\n`).join("")}${removal}`,
   );
 }
 

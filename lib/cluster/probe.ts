@@ -73,8 +73,8 @@ export async function probe(
     const outdated = earlier !== undefined && earlier.version !== version && !airGap;
     const plain = outdated ? { ...read, release: await tryRelease(remote, questions) } : read;
     const running = plain.installed.running.includes(layout.unit) && plain.sudoRefusal === undefined;
-    const ours =
-      plain.claim !== undefined && (plain.claim.clusterId !== wanted.clusterId || plain.claim.nodeName !== undefined);
+    // A node that another stack installed, or that this one gave up, is adopted like any other.
+    const ours = ownClaim(plain, wanted)?.nodeName !== undefined;
     const listServers =
       wanted.role === "server" ? askCommand({ ...wanted, distribution: name }, LIST_SERVERS) : undefined;
     const facts =
@@ -97,7 +97,8 @@ export async function probe(
       address === undefined || architecture === undefined
         ? undefined
         : {
-            machineId: ownClaim(facts, wanted)?.machineId ?? facts.fingerprint,
+            // An adopted node of ours has its machine's id on its Node.
+            machineId: (facts.existing ? facts.claim : ownClaim(facts, wanted))?.machineId ?? facts.fingerprint,
             nodeName: nodeNameOf(facts, wanted),
             reachedAt: route.direct && !forwarded ? route.hostname : undefined,
             address,

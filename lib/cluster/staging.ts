@@ -1,4 +1,4 @@
-import { diagnosticsOf, error, warning } from "../diagnostics/diagnostic";
+import { type Diagnostic, diagnosticsOf, error, warning } from "../diagnostics/diagnostic";
 import { distributions } from "../distributions";
 import { lastOf } from "../distributions/config";
 import type { Release } from "../distributions/distribution";
@@ -151,10 +151,14 @@ export async function release(run: Run, node: Node): Promise<void> {
     await (await reach(run, node)).run({ name: "uninstall", script, ...transferLimit(node) });
   } catch (thrown) {
     if (!isGone(thrown)) throw thrown;
-    const why = diagnosticsOf(thrown).map(({ observed }) => observed);
-    const fix = `If the machine comes back, run this on it: sudo ${record.uninstall}`;
-    run.report(
-      warning("host/not-cleaned", `Nothing was removed from the machine.\n${why.join("\n")}`, fix, whereOf(node)),
-    );
+    run.report(notCleaned(node, diagnosticsOf(thrown)));
   }
 }
+
+export const notCleaned = (node: Node, causes: readonly Diagnostic[]): Diagnostic =>
+  warning(
+    "host/not-cleaned",
+    ["Nothing was removed from the machine.", ...causes.map(({ observed }) => observed)].join("\n"),
+    `If the machine comes back, run this on it: sudo ${record.uninstall}`,
+    whereOf(node),
+  );

@@ -93,6 +93,7 @@ export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests">, Plat
 /** @internal What a worker pool needs of its control plane. */
 export interface Joinable {
   readonly family: Family;
+  readonly clusterId: pulumi.Output<string | undefined>;
   readonly quorum: pulumi.Resource;
   readonly manifests: readonly pulumi.Resource[];
   readonly forGate: ChildArgs;
@@ -206,6 +207,7 @@ export class ControlPlane extends pulumi.ComponentResource {
     );
     joinables.set(this, {
       family,
+      clusterId,
       quorum,
       manifests,
       servers,

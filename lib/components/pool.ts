@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
 import type { PoolSketch } from "../cluster/gate/foresee";
 import { admittedIn, joined } from "../resources/admitted";
+import type { Deletion } from "../resources/deletion";
 import type { GateSecrets, GateSpec } from "../resources/state";
 import { Child, type ChildArgs, type Kind } from "../resources/stub";
 import { componentOf } from "../spec/names";
@@ -32,6 +33,9 @@ export interface PoolOptions {
   readonly controlPlane?: ChildArgs;
   readonly addons?: ChildArgs;
 }
+
+/** The Quorum is the cluster, and the Preflight has its id and token. Neither is replaced when servers come and go. */
+const PROTECTED: readonly Kind[] = ["Preflight", "Quorum"];
 
 const plainText = (machine: unknown, field: string): string | undefined => {
   const value = isRecord(machine) && !pulumi.Output.isInstance(machine) ? machine[field] : undefined;
@@ -139,13 +143,21 @@ export class Pool {
 
   /** Children are named by their component, and by their machine where they have one. These names never change. */
   child(kind: Kind, id: string | undefined, args: ChildArgs, dependsOn: pulumi.ResourceOptions["dependsOn"]): Child {
-    const { name: pool, component, transform } = this.options;
+    const { name: pool, role, family, component, transform } = this.options;
     const name = id === undefined ? pool : this.nameOf(id);
     const opts: pulumi.CustomResourceOptions = { parent: component, dependsOn };
+    if (role === "server" && family.deletionProtection && PROTECTED.includes(kind)) opts.protect = true;
     transform?.[kind.toLowerCase()]?.(args, opts, name);
     // The engine cannot ignore a field that is packed.
     const inputs = opts.ignoreChanges?.length ? args : folded(kind, args);
-    return withShortTraces(() => new Child(kind, name, inputs, opts));
+    return withShortTraces(() => new Child(kind, name, { ...inputs, ...this.deletionOf(kind) }, opts));
+  }
+
+  /** Only the resources that can uninstall a node without a gate are told that they may. */
+  private deletionOf(kind: Kind): Deletion {
+    const { family, args } = this.options;
+    if (family.deletionProtection !== false || (kind !== "Host" && kind !== "Quorum")) return {};
+    return { deletionProtection: false, ...(args.machines instanceof MachineSource && { cloudVm: true }) };
   }
 
   /** "::" separates the parts of a URN, and an IPv6 address has it. */
@@ -176,7 +188,8 @@ export class Pool {
     // Each Output costs the program time. With nobody to see the arguments, they are folded as they are picked.
     const spec = this.specs.apply((all) => foldedSpec(kind, all.get(id)));
     const secrets = this.halves.apply((all) => foldedSecrets(kind, all.get(id)?.spec, all.get(id)?.secrets ?? {}));
-    return withShortTraces(() => new Child(kind, this.nameOf(id), { spec, secrets }, { parent, dependsOn }));
+    const inputs = { spec, secrets, ...this.deletionOf(kind) };
+    return withShortTraces(() => new Child(kind, this.nameOf(id), inputs, { parent, dependsOn }));
   }
 
   /** All the nodes, in the two halves in which state keeps them. A preview has none unless it has them all. */

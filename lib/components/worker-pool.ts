@@ -7,6 +7,7 @@ import type { ClusterNode } from "./node";
 import { onDemand } from "./on-demand";
 import { Pool } from "./pool";
 import { refuseArgument } from "./refuse";
+import { declareTeardown } from "./teardown";
 import type { JoinArgs } from "./upkeep-args";
 
 interface WorkerArgs extends PoolArgs<"agent"> {
@@ -57,6 +58,13 @@ export class WorkerPool extends pulumi.ComponentResource {
     const agents = pool.eachMachine((id) =>
       pool.machineChild("Agent", id, [pool.host(id), ...pool.vmOf(id), ...quorum]),
     );
+    if (joinable && family.deletionProtection === false) {
+      const made = agents.apply((all) => [...all.values()]);
+      declareTeardown(`${family.name}/${name}`, joinable.clusterId, made, {
+        parent: controlPlane,
+        quorum: joinable.quorum,
+      });
+    }
     const workers = pool.allNodes();
     const readiness = pool.child(
       "Readiness",

@@ -5,6 +5,7 @@ import { installationOf } from "../cluster/start";
 import { revisionOf } from "../host/install";
 import { isExpiring } from "../host/observe";
 import { type Node, ownerOf } from "../spec/node";
+import { requireUnprotected } from "./deletion";
 import type { Handler, Results } from "./lifecycle";
 import { apiFor, apiForRemoval, clusterEntry } from "./registry";
 import { endOfCertificates, oneNode, start } from "./state";
@@ -19,9 +20,12 @@ export const agent: Handler<Node> = {
   due,
   async converge(run, { inputs: node, before, results }) {
     const entry = clusterEntry(node.clusterId);
+    entry.keep([node]);
     const api = apiFor(run, node);
     const moved = before !== undefined && before.inputs.survey.machineId !== node.survey.machineId;
     if (moved && !successorOf(before.inputs)) {
+      if (before.inputs.clusterId !== node.clusterId && !clusterEntry(before.inputs.clusterId).wanted)
+        requireUnprotected(before.inputs, {});
       await leaveAgent(run, await apiForRemoval(run, before.inputs), before.inputs, true);
       // A rebuilt machine is at the old one's address, and has nothing of it to clean.
       if (before.inputs.survey.address !== node.survey.address) await release(run, before.inputs);
@@ -48,7 +52,8 @@ export const agent: Handler<Node> = {
         await joinAgent(run, apiFor(run, successor), successor, entry.rollout);
       return;
     }
-    // A destroy must never hang on a disruption budget, unless the cluster lives on in another stack.
-    await leaveAgent(run, await apiForRemoval(run, node), node, entry.wanted || node.join !== undefined);
+    const livesOn = entry.wanted || node.join !== undefined;
+    // With no word either way the node keeps running. Its Host, which knows whether it is protected, decides.
+    if (livesOn || entry.ending) await leaveAgent(run, await apiForRemoval(run, node), node, livesOn);
   },
 };

@@ -5,6 +5,7 @@ import type * as z from "zod";
 import type { Run } from "../cluster/run";
 import { DiagnosticError, warning } from "../diagnostics/diagnostic";
 import { holdsUnknown } from "../spec/parse";
+import { type Deletion, readDeletion } from "./deletion";
 import { operate, type Props, readState } from "./operation";
 import { contentOf, opened, remembered } from "./packing";
 import { plain } from "./state";
@@ -36,7 +37,7 @@ export interface Handler<Inputs> {
   converge(run: Run, change: Change<Inputs>): Promise<void>;
   /** Says how the real thing differs from state, if it does. */
   drift(run: Run, inputs: Inputs, results: Results): Promise<string | undefined>;
-  remove(run: Run, inputs: Inputs, results: Results): Promise<void>;
+  remove(run: Run, inputs: Inputs, results: Results, deletion: Deletion): Promise<void>;
 }
 
 const resultsOf = ({ result, secretResult }: Props): Results => ({
@@ -61,21 +62,31 @@ export function providerFor<Inputs extends object>(handler: Handler<Inputs>): Pr
     return !next || !isDeepStrictEqual(significant(readState(handler.inputs, olds)), significant(next));
   }
 
+  // A refresh clears Pulumi's own note of a failure, so ours is in the outputs.
+  const needsWork = (olds: Props, news: Props): boolean =>
+    olds.settled !== true ||
+    holdsUnknown(news) ||
+    differ(contentOf(olds), contentOf(news)) ||
+    handler.due?.(resultsOf(olds)) === true;
+
   async function converge(id: string, olds: Props | undefined, news: Props): Promise<Props> {
     const results = resultsOf(olds ?? {});
+    // It is recorded after a failure too, or a cluster that is beyond repair could never be destroyed.
+    const deletion = { deletionProtection: undefined, cloudVm: undefined, ...readDeletion(news) };
     try {
       await operate([olds ?? {}, news], (run) => {
+        if (olds && !needsWork(olds, news)) return Promise.resolve();
         const before = olds && { inputs: inputsIn(olds), settled: olds.settled === true };
         return handler.converge(run, { inputs: inputsIn(news), before, results });
       });
-      return plain({ ...remembered(news), ...stored(results), settled: true });
+      return plain({ ...remembered(news), ...stored(results), ...deletion, settled: true });
     } catch (thrown) {
       // After a failed update the machine may still be as the old inputs describe it, and only they can undo that.
       const standing = olds ?? remembered(news);
       // With these fields Pulumi records the resource as it stands, and the next run updates it.
       const partial = {
         id,
-        properties: plain({ ...standing, ...stored(results), settled: false }),
+        properties: plain({ ...standing, ...stored(results), ...deletion, settled: false }),
         reasons: [thrown instanceof Error ? thrown.message : ""],
       };
       throw Object.assign(thrown instanceof Error ? thrown : new Error(String(thrown)), partial);
@@ -85,21 +96,18 @@ export function providerFor<Inputs extends object>(handler: Handler<Inputs>): Pr
   return {
     diff: (_id, olds, news) =>
       operate([olds, news], async (run) => {
-        // A refresh clears Pulumi's own note of a failure, so ours is in the outputs.
-        const known = olds.settled === true && !holdsUnknown(news);
-        const changes = !known || differ(contentOf(olds), contentOf(news)) || handler.due?.(resultsOf(olds)) === true;
-        if (changes) {
-          const before = inputsIn(olds);
-          await handler.forecast?.(run, before, resultsOf(olds));
-        }
-        return { changes };
+        if (!needsWork(olds, news)) return { changes: !isDeepStrictEqual(readDeletion(olds), readDeletion(news)) };
+        const before = inputsIn(olds);
+        await handler.forecast?.(run, before, resultsOf(olds));
+        return { changes: true };
       }),
     async create(news) {
       const id = randomUUID();
       return { id, outs: await converge(id, undefined, news) };
     },
     update: async (id, olds, news) => ({ outs: await converge(id, olds, news) }),
-    delete: (_id, olds) => operate([olds], (run) => handler.remove(run, inputsIn(olds), resultsOf(olds))),
+    delete: (_id, olds) =>
+      operate([olds], (run) => handler.remove(run, inputsIn(olds), resultsOf(olds), readDeletion(olds))),
     read: (id, olds = {}) =>
       operate([olds], async (run) => {
         const inputs = inputsIn(olds);

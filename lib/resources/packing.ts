@@ -44,9 +44,10 @@ export function opened(props: Props): Props {
   };
 }
 
-/** The inputs among a resource's inputs or outputs, without those that only say which resource it is. */
+/** The inputs among a resource's inputs or outputs, without those that only say which resource it is, or when it may be deleted. */
 export function contentOf(props: Props): Props {
-  const { format, self, __provider, result, secretResult, settled, ...content } = opened(props);
+  const { format, self, __provider, result, secretResult, settled, deletionProtection, cloudVm, ...content } =
+    opened(props);
   return content;
 }
 

@@ -11,6 +11,7 @@ import { preflight } from "./preflight";
 import { quorum } from "./quorum";
 import { readiness } from "./readiness";
 import type { Kind } from "./stub";
+import { teardown } from "./teardown";
 
 exitWithEngine();
 
@@ -25,6 +26,7 @@ const providers: Readonly<Record<Kind, Provider>> = {
   Agent: providerFor(agent),
   Manifests: providerFor(manifests),
   Readiness: providerFor(readiness),
+  Teardown: providerFor(teardown),
 };
 
 /** What the stub in every stack's state calls, by this name and at this path. It is not meant for programs. */

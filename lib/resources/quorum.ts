@@ -1,15 +1,16 @@
 import * as z from "zod";
 import type { Kubectl } from "../cluster/kubectl";
-import { allOf, isGone } from "../cluster/run";
+import { allOf, isGone, reach } from "../cluster/run";
 import { convergeServers } from "../cluster/servers/converge";
 import { forecastServers } from "../cluster/servers/forecast";
 import { observeServers, type Servers } from "../cluster/servers/observe";
 import { release, uninstall } from "../cluster/staging";
-import { DiagnosticError, isError, within } from "../diagnostics/diagnostic";
+import { DiagnosticError, diagnosticsOf, isError, within } from "../diagnostics/diagnostic";
 import { earliest, isExpiring } from "../host/observe";
 import { controller } from "../spec/controller";
 import { manifest } from "../spec/kubernetes";
 import { componentOf, type Node } from "../spec/node";
+import { requireAbandoned, requireUnprotected } from "./deletion";
 import type { Handler, Results } from "./lifecycle";
 import { clusterEntry } from "./registry";
 import { endOfCertificates, joined, nodeSecretList, nodeSpecs, starts, wholeNode } from "./state";
@@ -88,6 +89,7 @@ export const quorum: Handler<Inputs> = {
   },
   async converge(run, { inputs: given, before, results }) {
     const servers = serversOf(given, results);
+    for (const node of given.wanted) clusterEntry(node.clusterId).keep([node]);
     let answering: Kubectl | undefined;
     try {
       answering = await convergeServers(run, servers);
@@ -114,18 +116,28 @@ export const quorum: Handler<Inputs> = {
     );
     return lines.length === 0 ? undefined : lines.join("\n");
   },
-  async remove(run, given, results) {
+  async remove(run, given, results, deletion) {
     const { wanted, record } = serversOf(given, results);
     const machines = new Map([...wanted.map((node) => [node.survey.machineId, node] as const), ...record.members]);
-    // Each Host cleans its own machine next, and reports one that is gone.
-    await allOf(
-      [...machines.values()]
-        .filter((node) => !successorOf(node))
-        .map((node) =>
-          uninstall(run, node).catch((thrown: unknown) => {
+    const [any] = machines.values();
+    const entry = any && clusterEntry(any.clusterId);
+    // A replaced Quorum leaves the servers to its successor, and those that the program has dropped to their Hosts.
+    if (!entry || entry.wanted || entry.continues) return;
+    requireUnprotected(any, deletion);
+    entry.noteEnd();
+    // No server is uninstalled unless all are accounted for. Each Host cleans its own machine next.
+    const reachable = await allOf(
+      [...machines.values()].map((node) =>
+        reach(run, node).then(
+          () => [node],
+          (thrown: unknown) => {
             if (!isGone(thrown)) throw thrown;
-          }),
+            requireAbandoned(node, deletion, diagnosticsOf(thrown));
+            return [];
+          },
         ),
+      ),
     );
+    await allOf(reachable.flat().map((node) => uninstall(run, node)));
   },
 };

@@ -17,8 +17,12 @@ export const releases = new Releases();
 
 /** Workers find the servers here and not in their own inputs, so a change of servers changes no worker. */
 class ClusterEntry {
-  /** True where a gate has seen the cluster in the program. Otherwise the run is a destroy or a refresh. */
+  /** True where a gate has seen the cluster in the program. Otherwise the run is a destroy, a refresh or a targeted one. */
   wanted = false;
+  /** True where this run has created or updated a part of the cluster, which it does before it deletes a replaced one. */
+  continues = false;
+  /** True once this run is known to destroy the whole cluster, with its protection off. */
+  ending = false;
   /** What the program lets this run delete. Without a gate, nothing. */
   allowDataLoss: readonly string[] = [];
   readonly members = new Map<string, readonly Member[]>();
@@ -39,10 +43,25 @@ class ClusterEntry {
   /** Spares the next API its search for a server. */
   private answering?: Kubectl;
 
+  /** Notes machines that the program still has. A targeted run may have skipped the gate that would have said so. */
+  keep(nodes: readonly Node[]): void {
+    this.continues = true;
+    for (const node of nodes)
+      if (!this.machines.has(node.survey.machineId)) this.machines.set(node.survey.machineId, node);
+  }
+
+  /** For the deletion of a resource that goes only with the whole cluster, unless it is being replaced. */
+  noteEnd(): void {
+    this.ending = !this.wanted && !this.continues;
+  }
+
   /** The program's servers replace any others. Those from state only fill a gap. */
   setServers(servers: readonly Node[], source: "program" | "state"): void {
     if (source === "state" && this.servers.length > 0) return;
-    if (source === "program") this.wanted = true;
+    if (source === "program") {
+      this.wanted = true;
+      this.keep(servers);
+    }
     if (!isDeepStrictEqual(this.servers, servers)) this.reconnect();
     this.servers = servers;
   }

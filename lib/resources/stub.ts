@@ -10,6 +10,7 @@ export type Kind =
   | "Agent"
   | "Manifests"
   | "Readiness"
+  | "Teardown"
   | "CloudCredentials"
   | "Keys"
   | "FirstContact";

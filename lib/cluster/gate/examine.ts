@@ -30,8 +30,8 @@ function hasChanged({ before, access, wanted, configKnown, providerId }: Entry, 
   if (before === undefined || (providerId ?? before.survey.providerId) !== before.survey.providerId) return true;
   return (
     !isDeepStrictEqual(
-      [before.access, before.name, before.privateAddress, before.join],
-      [access, wanted.name, wanted.privateAddress, join],
+      [before.clusterId, before.access, before.name, before.privateAddress, before.join],
+      [cluster.id, access, wanted.name, wanted.privateAddress, join],
     ) ||
     (configKnown && !isDeepStrictEqual(before.config, wanted.config)) ||
     (configKnown && before.setup?.asked !== (wanted.outfit && askedOf(wanted.outfit))) ||

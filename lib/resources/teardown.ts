@@ -1,0 +1,22 @@
+import * as z from "zod";
+import type { Handler } from "./lifecycle";
+import { clusterEntry } from "./registry";
+
+const inputs = z.object({ spec: z.object({ clusterId: z.string() }) }).transform(({ spec }) => spec);
+
+/**
+ * Tells a pool's workers that the whole cluster is being destroyed, so that they need no drain. It exists only while
+ * `deletionProtection` is off. A destroy deletes it before the workers, and one that targets only workers does not.
+ */
+export const teardown: Handler<z.infer<typeof inputs>> = {
+  inputs,
+  converge(_run, { inputs: { clusterId } }) {
+    clusterEntry(clusterId).continues = true;
+    return Promise.resolve();
+  },
+  drift: () => Promise.resolve(undefined),
+  remove(_run, { clusterId }) {
+    clusterEntry(clusterId).noteEnd();
+    return Promise.resolve();
+  },
+};

@@ -1,0 +1,181 @@
+// No edit and no flag ends a cluster on own machines, until the program says that it may.
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { after, before, beforeEach, test } from "node:test";
+import { connectLab } from "../lab/index.mjs";
+import { holdNode } from "./budget.mjs";
+import { distributionIn } from "./distribution.mjs";
+import { disk, invocation, machines, on } from "./hosts.mjs";
+import { errorsOf, failed, findings, onlyError, Project, repository, run, succeeded } from "./project.mjs";
+
+const lab = await connectLab();
+const distribution = distributionIn(lab, "k3s");
+const hosts = await lab.addHosts(4);
+const [server, worker, ...spares] = hosts;
+const pristine = await Promise.all(hosts.map(disk));
+const [project, heir] = await Promise.all([Project.create(), Project.create()]);
+const base = { ...distribution.release, ssh: { user: "pi" }, timeouts: { connect: 3, drain: 3 } };
+let servers = [server];
+
+function declare({ name = "home", parent = false, aliases, ...args } = {}, target = project) {
+  return target.write(
+    ({ pulumi, ControlPlane, WorkerPool }, { name, parent, aliases, args, workers }) => {
+      const controlPlane = new ControlPlane(name, args, {
+        parent: parent ? new pulumi.ComponentResource("acme:index:Platform", "platform") : undefined,
+        aliases: aliases?.map((alias) => ({ ...alias, ...(alias.parent && { parent: pulumi.rootStackResource }) })),
+      });
+      new WorkerPool("general", { controlPlane, machines: workers });
+      return { kubeconfig: controlPlane.kubeconfig };
+    },
+    { name, parent, aliases, args: { ...base, machines: machines(servers), ...args }, workers: machines(worker) },
+  );
+}
+
+const resources = async () => JSON.parse(await project.state()).deployment.resources;
+const urnOf = async (kind, name) => (await resources()).find(({ urn }) => urn.endsWith(`:${kind}::${name}`)).urn;
+const hostOf = (pool, { name }) => urnOf("Host", `${pool}/${name}`);
+const invocations = () => Promise.all([...servers, worker].map(invocation));
+const kubectl = (words) => on(server, `${distribution.kubectl} ${words}`);
+let started;
+
+async function assertDataIsThere() {
+  assert.equal(await kubectl("get configmap precious -o jsonpath={.data.text}"), "kept");
+  assert.match(await on(server, `ls ${distribution.dataDir}/server/db/snapshots`), /^precious-/m);
+}
+
+async function assertUntouched() {
+  await assertDataIsThere();
+  assert.deepEqual(await invocations(), started);
+  assert.equal(await kubectl(`get node ${worker.name} -o jsonpath={.spec.unschedulable}`), "");
+}
+
+before(async () => {
+  succeeded(await declare().up());
+  await kubectl("create configmap precious --from-literal=text=kept");
+  await on(server, `${distribution.name} etcd-snapshot save --name precious`);
+  await holdNode(await project.kubectl(), worker.name, "held");
+});
+beforeEach(async () => {
+  started = await invocations();
+});
+after(async () => {
+  for (const one of [project, heir]) one.remove();
+  await lab.removeHosts();
+});
+
+test("a rename or a new parent stops at preview, and the first fix is an alias", async () => {
+  for (const edit of [{ name: "main" }, { parent: true }]) {
+    const [{ code, text }] = errorsOf(failed(await declare(edit).preview()));
+    assert.equal(code, "cluster/foreign");
+    assert.match(text, /Fix: If you renamed[^]*aliases: \[\{ name: "home" \}\][^]*uninstall\.sh/);
+  }
+  failed(await declare({ name: "main" }).up());
+  const cli = join(repository, "dist/cli/main.js");
+  const flags = ["--mirror", distribution.mirror, "--distribution", distribution.name];
+  assert.match((await run(["node", cli, "doctor", ...flags, `pi@${server.name}`])).output, /aliases[^]*uninstall\.sh/);
+  await assertUntouched();
+});
+
+test("with aliases, a cluster gets another name and a parent, and no node restarts", async () => {
+  succeeded(await declare({ name: "main", parent: true, aliases: [{ name: "home", parent: true }] }).up());
+  assert.ok((await urnOf("Quorum", "main")).includes("acme:index:Platform"));
+  await assertUntouched();
+  project.write(
+    ({ ControlPlane, WorkerPool }, { args, alias, workers }) => {
+      const controlPlane = new ControlPlane("home", args, { aliases: [alias] });
+      new WorkerPool("general", { controlPlane, machines: workers });
+    },
+    {
+      args: { ...base, machines: machines(servers) },
+      alias: await urnOf("ControlPlane", "main"),
+      workers: machines(worker),
+    },
+  );
+  succeeded(await project.up());
+  await assertUntouched();
+});
+
+test("replacing a machine's resources without their gate loses nothing", async () => {
+  declare();
+  const urns = [await hostOf("home", server), await hostOf("general", worker), await urnOf("Agent", "general/pi-2")];
+  succeeded(await project.up(...urns.flatMap((urn) => ["--target-replace", urn])));
+  await assertUntouched();
+  for (const kind of ["Quorum", "Preflight"]) failed(await project.up("--replace", await urnOf(kind, "home")));
+  await assertUntouched();
+});
+
+test("a program without the cluster, and a destroy, stop at preview, and touch no node without one", async () => {
+  project.write(() => ({}));
+  assert.match(failed(await project.preview()).output, /because it is protected/);
+  assert.match(failed(await project.pulumi("destroy", "--yes")).output, /because it is protected/);
+  assert.match(failed(await project.up()).output, /cluster\/protected[^]*deletionProtection: false/);
+  await assertUntouched();
+  succeeded(await declare().up());
+  failed(await project.destroy());
+  await assertUntouched();
+});
+
+test("taking Pulumi's own protection off does not end the cluster", async () => {
+  succeeded(await project.pulumi("state", "unprotect", "--all", "--yes"));
+  assert.match(failed(await project.destroy()).output, /cluster\/protected/);
+  await assertUntouched();
+  succeeded(await project.up());
+  assert.deepEqual(await project.plan(), []);
+  await assertUntouched();
+});
+
+test("a destroy that targets a worker, or one server of three, is refused", async () => {
+  const destroy = async (urn) => project.destroy("--target", urn, "--target-dependents");
+  onlyError(await destroy(await hostOf("general", worker)), "cluster/protected");
+  await assertUntouched();
+  servers = [server, ...spares];
+  succeeded(await declare().up());
+  started = await invocations();
+  failed(await destroy(await hostOf("home", spares[0])));
+  await assertUntouched();
+  assert.equal((await server.etcdMembers()).length, 3);
+  servers = [server];
+  succeeded(await declare().up());
+  assert.deepEqual(await Promise.all(spares.map(disk)), pristine.slice(2));
+});
+
+test("with the protection off, a destroy that targets a worker still keeps to its budget", async () => {
+  succeeded(await declare({ deletionProtection: false }).up());
+  await assertUntouched();
+  // The second run has lost the resource that told the first where the servers are.
+  for (const cause of [/PodDisruptionBudget held/, /does not know its servers/]) {
+    const result = await project.destroy("--target", await hostOf("general", worker), "--target-dependents");
+    assert.match(onlyError(result, "node/drain-blocked"), cause);
+    await assertUntouched();
+  }
+  succeeded(await declare().up());
+});
+
+test("a destroy that reaches no machine keeps the state, until it is told to give them up", async () => {
+  await Promise.all([server, worker].map((host) => on(host, "systemctl stop ssh.socket ssh || systemctl stop ssh")));
+  succeeded(await declare({ deletionProtection: false }).up());
+  const refused = errorsOf(failed(await project.destroy()));
+  assert.deepEqual([...new Set(refused.map(({ code }) => code))], ["host/not-cleaned"]);
+  assert.match(refused[0].text, /KUBEWRIGHT_ABANDON=pi-[12]/);
+  assert.ok((await urnOf("Quorum", "home")) && (await hostOf("home", server)) && (await hostOf("general", worker)));
+
+  project.env = { KUBEWRIGHT_ABANDON: `${server.name}, ${worker.name}` };
+  const warnings = findings(succeeded(await project.destroy()));
+  assert.deepEqual(
+    warnings.map(({ severity, code }) => `${severity} ${code}`),
+    ["warning host/not-cleaned", "warning host/not-cleaned"],
+  );
+  await assertUntouched();
+});
+
+test("a cluster that was given up can be adopted, and one command then destroys it in spite of a budget", async () => {
+  await Promise.all([server, worker].map((host) => on(host, "systemctl start ssh")));
+  const uids = () => kubectl("get nodes -o jsonpath='{.items[*].metadata.uid}'");
+  const nodes = await uids();
+  succeeded(await declare({ adopt: true, deletionProtection: false }, heir).up());
+  assert.equal(await uids(), nodes);
+  await assertDataIsThere();
+
+  assert.deepEqual(findings(succeeded(await heir.pulumi("destroy", "--yes"))), []);
+  assert.deepEqual(await Promise.all(hosts.map(disk)), pristine);
+});
