@@ -19,6 +19,8 @@ async function program(): Promise<Record<string, unknown>> {
     mirror: process.env.K3S_MIRROR,
     ssh: { user: process.env.SSH_USER },
     machines: [{ host: server }],
+    // Without this, `destroy` is refused.
+    deletionProtection: false,
   });
   new WorkerPool("workers", { controlPlane, machines: workers.map((host) => ({ host })) });
   return { kubeconfig: controlPlane.kubeconfig, endpoint: controlPlane.endpoint };

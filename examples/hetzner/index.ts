@@ -15,6 +15,7 @@ const controlPlane = new ControlPlane("prod", {
   distribution: "k3s",
   version: config.get("version"),
   mirror: config.get("mirror"),
+  deletionProtection: config.getBoolean("deletionProtection"),
   cloudControllerManager,
   machines: cloud.machines({ count: 3, type: "cx23" }),
 });

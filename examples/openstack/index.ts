@@ -40,6 +40,7 @@ const controlPlane = new ControlPlane("prod", {
   distribution: "rke2",
   version: config.get("version"),
   mirror: config.get("mirror"),
+  deletionProtection: config.getBoolean("deletionProtection"),
   cloudControllerManager: new CloudControllerManager("prod", { cloud }),
   machines: cloud.machines({ ...vm, count: config.getNumber("masters") ?? 3, bastion: edge }),
   labels: { pool: "master" },

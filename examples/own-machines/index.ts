@@ -17,6 +17,7 @@ const controlPlane = new ControlPlane("home", {
   distribution: config.get<"k3s" | "rke2">("distribution") ?? "k3s",
   version: config.get("version"),
   mirror: config.get("mirror"),
+  deletionProtection: config.getBoolean("deletionProtection"),
   endpoint: config.get("endpoint"),
   ssh: {
     user: config.get("user"),

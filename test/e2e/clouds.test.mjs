@@ -33,6 +33,7 @@ const program = ({ pulumi, load, CloudControllerManager, ControlPlane, WorkerPoo
     : undefined;
   const controlPlane = new ControlPlane("c", {
     cloudControllerManager,
+    deletionProtection: false,
     machines: cloud.machines({ count: 1, type: "cx23", ...data.servers }),
     ...data.controlPlane,
   });

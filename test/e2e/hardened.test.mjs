@@ -56,6 +56,7 @@ exec /usr/bin/wget "$@"\n`;
       ...release,
       ssh: { user: "pi", sudoPassword: PASSWORD, proxy: { host: "bastion", user: "ubuntu" } },
       machines: [{ host: "server" }],
+      deletionProtection: false,
     },
     { general: { machines: [{ host: "offline" }, { host: "flaky" }] } },
   );

@@ -169,6 +169,8 @@ test("a new token updates the Secret and restarts the controller, and touches no
 });
 
 test("destroy leaves the project empty", async () => {
+  await configure("--plaintext", "deletionProtection=false");
+  succeeded(await project.up());
   assert.deepEqual(findings(succeeded(await project.destroy())), []);
   for (const kind of ["servers", "networks", "firewalls", "ssh_keys", "placement_groups", "load_balancers"])
     assert.deepEqual(await cloud.list(kind), [], kind);

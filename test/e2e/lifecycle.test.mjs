@@ -21,7 +21,7 @@ let pristine, kubectl;
 // The second worker logs in with a password, and sudo asks for it too.
 const worker = (host) =>
   host === workers[1] ? { host: host.name, user: "ubuntu", password: PASSWORD } : { host: host.name };
-const declare = (some, pool = {}, order = servers) =>
+const declare = (some, pool = {}, order = servers, more = {}) =>
   project.declare(
     {
       ...release,
@@ -29,6 +29,7 @@ const declare = (some, pool = {}, order = servers) =>
       tlsSans: ["k8s.example.com"],
       config: { "etcd-s3-secret-key": S3_KEY },
       machines: machines(order),
+      ...more,
     },
     {
       general: {
@@ -215,6 +216,8 @@ test("shrinking to one worker drains the others and leaves their hosts clean", a
 });
 
 test("destroy leaves every host as it was found", async () => {
+  const pool = { labels: { tier: "2" }, taints: [] };
+  succeeded(await declare(workers.slice(0, 1), pool, servers, { deletionProtection: false }).up());
   assert.deepEqual(findings(succeeded(await project.destroy())), []);
   assert.deepEqual(await each(disk), pristine);
   for (const host of hosts) assert.equal(await on(host, "ss -Hlnt 'not sport = :22'"), "");

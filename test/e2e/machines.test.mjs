@@ -62,6 +62,7 @@ test("its outputs name the endpoint and the nodes, and hide the kubeconfig", asy
 });
 
 test("after a destroy the machines pass the checks for a new cluster", async () => {
+  await pulumi("up", "--yes", "--skip-preview", "--config", "deletionProtection=false");
   await pulumi("destroy", "--yes", "--skip-preview");
   assert.match(await pulumi("preview"), /Quorum home create/);
 });

@@ -146,6 +146,8 @@ test("the password is in no user data, no log and no plain-text state", async ()
 });
 
 test("destroy leaves the project empty", async () => {
+  await configure({ deletionProtection: false });
+  succeeded(await project.up());
   assert.deepEqual(findings(succeeded(await project.destroy())), []);
   for (const kind of [
     "servers",

@@ -33,6 +33,7 @@ const controlPlane = {
   mirror: mirror.url,
   airGap: { folder },
   machines: machines(servers),
+  deletionProtection: false,
   network: { ...setting.controlPlane.network, ...cni },
   // Nothing else makes the API server trust the OIDC provider.
   trustedCas: setting.root.cert,

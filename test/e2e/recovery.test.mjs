@@ -11,7 +11,7 @@ const lab = await connectLab();
 const { release, mirrors, units, download, binary, dataDir } = distributionIn(lab, "rke2");
 const [server, worker, second, spare] = await lab.addHosts(4);
 const project = await Project.create();
-const base = { ...release, ssh: { user: "pi" }, machines: machines(server) };
+const base = { ...release, ssh: { user: "pi" }, machines: machines(server), deletionProtection: false };
 const declare = (workers, controlPlane = {}, pool = {}) =>
   project.declare({ ...base, ...controlPlane }, { general: { machines: machines(workers), ...pool } });
 const pristine = await disk(second);
@@ -143,8 +143,9 @@ test("a rebuilt worker is refused until its new key is given, and then joins aga
   assert.deepEqual(await kubectl.ready(), ["pi-1", "pi-2", "pi-3"]);
 });
 
-test("destroy ends in spite of a disruption budget and a dead host, and says what it could not clean", async () => {
+test("destroy ends in spite of a disruption budget and a dead host that is given up, and says what it could not clean", async () => {
   await worker.stop();
+  project.env = { KUBEWRIGHT_ABANDON: worker.name };
   assert.deepEqual(
     findings(succeeded(await project.destroy())).map(({ code, place }) => `${code} ${place}`),
     ['host/not-cleaned WorkerPool "general" pi-2'],

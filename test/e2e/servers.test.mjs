@@ -118,7 +118,8 @@ test("servers that were all rebuilt do not found a second cluster", async () => 
     await host.rebuild();
     return { host: host.name, hostKey: await on(host, "cat /etc/ssh/ssh_host_ed25519_key.pub") };
   };
-  declare([], { machines: await Promise.all([a, b, c].map(rebuilt)) });
+  // This update fails, and has to take the protection off all the same.
+  declare([], { machines: await Promise.all([a, b, c].map(rebuilt)), deletionProtection: false });
   assert.match(onlyError(await project.up(), "cluster/no-quorum"), /second cluster is not founded/);
   for (const host of [a, b, c]) assert.equal(await on(host, `ls ${binary} 2>/dev/null || true`), "");
   succeeded(await project.destroy());

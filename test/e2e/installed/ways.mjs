@@ -20,6 +20,7 @@ const CLUSTER = `function cluster() {
     ssh: { user: "pi", privateKey: "./login.key" },
     labels: { way: config.require("way") },
     machines: [{ host: "pi-1" }],
+    deletionProtection: false,
   });
   if (config.getBoolean("worker")) new WorkerPool("general", { controlPlane, machines: [{ host: "pi-2" }] });
   return controlPlane;
