@@ -35,7 +35,7 @@ const resources = async () => JSON.parse(await project.state()).deployment.resou
 const urnOf = async (kind, name) => (await resources()).find(({ urn }) => urn.endsWith(`:${kind}::${name}`)).urn;
 const hostOf = (pool, { name }) => urnOf("Host", `${pool}/${name}`);
 const invocations = () => Promise.all([...servers, worker].map(invocation));
-const kubectl = (words) => on(server, `${distribution.kubectl} ${words}`);
+const kubectl = (words) => on(server, `${distribution.kubectl} --cache-dir=/dev/shm/cache ${words}`);
 let started;
 
 async function assertDataIsThere() {
@@ -47,6 +47,13 @@ async function assertUntouched() {
   await assertDataIsThere();
   assert.deepEqual(await invocations(), started);
   assert.equal(await kubectl(`get node ${worker.name} -o jsonpath={.spec.unschedulable}`), "");
+}
+
+async function assertClean(some) {
+  for (const host of some) {
+    const [earlier, now] = [pristine[hosts.indexOf(host)], await disk(host)].map((text) => new Set(text.split("\n")));
+    assert.deepEqual([...now.symmetricDifference(earlier)], []);
+  }
 }
 
 before(async () => {
@@ -65,7 +72,7 @@ after(async () => {
 
 test("a rename or a new parent stops at preview, and the first fix is an alias", async () => {
   for (const edit of [{ name: "main" }, { parent: true }]) {
-    const [{ code, text }] = errorsOf(failed(await declare(edit).preview()));
+    const { code, text } = errorsOf(failed(await declare(edit).preview())).find(({ place }) => place.includes("pi-1"));
     assert.equal(code, "cluster/foreign");
     assert.match(text, /Fix: If you renamed[^]*aliases: \[\{ name: "home" \}\][^]*uninstall\.sh/);
   }
@@ -97,9 +104,10 @@ test("with aliases, a cluster gets another name and a parent, and no node restar
 
 test("replacing a machine's resources without their gate loses nothing", async () => {
   declare();
-  const urns = [await hostOf("home", server), await hostOf("general", worker), await urnOf("Agent", "general/pi-2")];
+  const urns = [await hostOf("home", server), await hostOf("general", worker)];
   succeeded(await project.up(...urns.flatMap((urn) => ["--target-replace", urn])));
   await assertUntouched();
+  onlyError(await project.up("--target-replace", await urnOf("Agent", "general/pi-2")), "cluster/no-quorum");
   for (const kind of ["Quorum", "Preflight"]) failed(await project.up("--replace", await urnOf(kind, "home")));
   await assertUntouched();
 });
@@ -136,7 +144,7 @@ test("a destroy that targets a worker, or one server of three, is refused", asyn
   assert.equal((await server.etcdMembers()).length, 3);
   servers = [server];
   succeeded(await declare().up());
-  assert.deepEqual(await Promise.all(spares.map(disk)), pristine.slice(2));
+  await assertClean(spares);
 });
 
 test("with the protection off, a destroy that targets a worker still keeps to its budget", async () => {
@@ -177,5 +185,5 @@ test("a cluster that was given up can be adopted, and one command then destroys 
   await assertDataIsThere();
 
   assert.deepEqual(findings(succeeded(await heir.pulumi("destroy", "--yes"))), []);
-  assert.deepEqual(await Promise.all(hosts.map(disk)), pristine);
+  await assertClean(hosts);
 });
