@@ -13,7 +13,7 @@ const config = new pulumi.Config();
 const machinesOf = (items: (string | MachineArgs)[]): MachineArgs[] =>
   items.map((item) => (typeof item === "string" ? { host: item } : item));
 
-const controlPlane = new ControlPlane("home", {
+const controlPlane = new ControlPlane(config.get("name") ?? "home", {
   distribution: config.get<"k3s" | "rke2">("distribution") ?? "k3s",
   version: config.get("version"),
   mirror: config.get("mirror"),

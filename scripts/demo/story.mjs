@@ -11,6 +11,8 @@ const scratch = mkdtempSync(join(tmpdir(), "kubewright-demo-"));
 const stack = `demo-${process.pid}`;
 const heading = (text) => console.log(`\n== ${text}\n`);
 const quietly = (...args) => execFileSync("pulumi", ["--non-interactive", ...args], { cwd, encoding: "utf8" });
+const configure = (key, value) =>
+  quietly("config", "set", "--plaintext", key, typeof value === "string" ? value : JSON.stringify(value));
 
 function show(succeeds, program, ...args) {
   console.log(`$ ${program} ${args.join(" ")}`);
@@ -27,10 +29,22 @@ The five machines are namespaces on this one, on a network with no route out.`);
 
 const lab = await connectLab();
 try {
+  heading("On Hetzner, a token that has been revoked is stopped at preview, before any VM");
+  const hetzner = await lab.hetzner();
+  const project = await hetzner.newProject();
+  await project.revoke(project.token);
+  cwd = join(repository, "examples/hetzner");
+  quietly("stack", "init", stack);
+  quietly("config", "set", "--secret", "token", project.token);
+  configure("hcloud:endpoint", hetzner.endpoint);
+  configure("mirror", lab.mirror);
+  show(false, "pulumi", "preview");
+  quietly("stack", "rm", "--yes");
+  await project.remove();
+
   const hosts = await lab.addHosts(5);
   const addresses = hosts.map(({ address }) => address);
-  const configure = (key, value) =>
-    quietly("config", "set", "--plaintext", key, typeof value === "string" ? value : JSON.stringify(value));
+  cwd = repository;
   quietly("stack", "init", stack);
   configure("user", "pi");
   configure("mirror", lab.mirror);
@@ -46,27 +60,19 @@ try {
   await hosts[1].run("rm /etc/sudoers.d/zz");
   show(true, "pulumi", "up", "--yes", "--skip-preview");
 
+  heading("Renaming the ControlPlane would end the cluster, so the preview stops it");
+  configure("name", "main");
+  show(false, "pulumi", "preview");
+  quietly("config", "rm", "name");
+
   heading("The cluster, through the exported kubeconfig");
   writeFileSync(join(scratch, "kubeconfig"), quietly("stack", "output", "kubeconfig", "--show-secrets"), {
     mode: 0o600,
   });
+  show(true, "kubectl", "wait", "--for=condition=Ready", "--timeout=10s", ...hosts.map(({ name }) => `node/${name}`));
   show(true, "kubectl", "get", "nodes");
-
-  heading("Destroying it");
-  show(true, "pulumi", "destroy", "--yes", "--skip-preview", "--remove");
-
-  heading("On Hetzner, a token that has been revoked is stopped at preview, before any VM");
-  const hetzner = await lab.hetzner();
-  const project = await hetzner.newProject();
-  await project.revoke(project.token);
-  cwd = join(repository, "examples/hetzner");
-  quietly("stack", "init", stack);
-  quietly("config", "set", "--secret", "token", project.token);
-  configure("hcloud:endpoint", hetzner.endpoint);
-  configure("mirror", lab.mirror);
-  show(false, "pulumi", "preview");
-  quietly("stack", "rm", "--yes");
-  await project.remove();
+  // The lab's hosts are removed next, and the cluster with them.
+  quietly("stack", "rm", "--force", "--yes");
 } finally {
   rmSync(scratch, { recursive: true, force: true });
   rmSync(join(cwd, `Pulumi.${stack}.yaml`), { force: true });
