@@ -4,9 +4,10 @@ import { isExpiring } from "../host/observe";
 import { type Node, ownerOf } from "../spec/node";
 import { paceOf } from "../spec/pool";
 import type { ClusterApi } from "./api";
-import { drain } from "./drain";
+import { awaitReplacements, drain } from "./drain";
 import { isReady, machineOfObject, type NodeObject, ownerOfObject } from "./node-object";
 import { awaitReturn, register } from "./readiness";
+import { requireConsent } from "./removal";
 import type { Rollout } from "./rollout";
 import { isGone, reach, type Run, whereOf } from "./run";
 import { layoutOf, uninstall } from "./staging";
@@ -54,10 +55,15 @@ export async function joinAgent(run: Run, api: ClusterApi, node: Node, rollout: 
 
   if (installedAs !== nodeName || taken) {
     if (object) await awaitNameFree(run, api, node, object);
-    if (installedAs !== undefined && installedAs !== nodeName)
-      await depart(run, api, node, await api.node(installedAs), installedAs, true);
-    if (!node.join) await api.forget(node, nodeName);
-    await restart();
+    const join = async (): Promise<void> => {
+      if (!node.join) await api.forget(node, nodeName);
+      await restart();
+    };
+    if (installedAs === undefined || installedAs === nodeName) await join();
+    else {
+      const former = { node, name: installedAs, api, reachable: true };
+      await departInTurn(run, node, async () => ({ ...former, object: await api.node(installedAs) }), join);
+    }
   } else if (!state.active || object === undefined) {
     await rollout.repair(node, restart);
   } else if (state.revision !== revisionOf(installationOf(node)) || isExpiring(state.expires)) {
@@ -104,9 +110,21 @@ export async function repointAgent(run: Run, api: ClusterApi, node: Node): Promi
   }
 }
 
-/** Drains a worker, uninstalls it and deletes its Node. `api` is absent where the cluster is going too, and does not answer. */
-export async function leaveAgent(run: Run, api: ClusterApi | undefined, node: Node, drain: boolean): Promise<void> {
-  const { nodeName } = node.survey;
+/** A node that is to leave its cluster under this name. */
+interface Leaver {
+  readonly node: Node;
+  readonly name: string;
+  /** Absent where it does not answer, or where the Node of this name is another machine's. */
+  readonly api?: ClusterApi;
+  readonly object?: NodeObject;
+  readonly reachable: boolean;
+  /** The name is another entry's by now, and so are the volumes that are pinned to it. */
+  readonly displaced?: boolean;
+}
+
+/** Gives nothing where the machine is not this entry's to remove. */
+async function findLeaver(run: Run, api: ClusterApi | undefined, node: Node): Promise<Leaver | undefined> {
+  const { nodeName: name } = node.survey;
   const state = await observe(run, node).catch((thrown: unknown) => {
     if (!isGone(thrown)) throw thrown;
   });
@@ -114,21 +132,54 @@ export async function leaveAgent(run: Run, api: ClusterApi | undefined, node: No
   if (state?.owner !== undefined && (state.owner !== ownerOf(node) || state.clusterId !== node.clusterId)) return;
   // An adoption that failed before it changed the node is undone by leaving it alone.
   if (node.survey.adopted && state?.active && state.nodeName === undefined) return;
-  const object = await api?.node(nodeName);
-  const taken = object !== undefined && (ownerOfObject(object) ?? ownerOf(node)) !== ownerOf(node);
-  await depart(run, taken ? undefined : api, node, drain ? object : undefined, nodeName, state !== undefined);
+  const object = await api?.node(name);
+  const displaced = object !== undefined && (ownerOfObject(object) ?? ownerOf(node)) !== ownerOf(node);
+  return { node, name, reachable: state !== undefined, ...(displaced ? { displaced } : { api, object }) };
+}
+
+/**
+ * Drains a worker, uninstalls it and deletes its Node. Without `drain` the whole cluster is going, so nothing is checked
+ * or paced. `api` is absent where it does not answer.
+ */
+export async function leaveAgent(run: Run, api: ClusterApi | undefined, node: Node, drain: boolean): Promise<void> {
+  if (drain) return departInTurn(run, node, () => findLeaver(run, api, node));
+  const leaver = await findLeaver(run, api, node);
+  if (leaver) await depart(run, leaver);
+}
+
+/** The volumes of all who leave a pool are checked before the first drain, and each one's again in its turn. */
+async function departInTurn(
+  run: Run,
+  node: Node,
+  find: () => Promise<Leaver | undefined>,
+  rejoin?: () => Promise<void>,
+): Promise<void> {
+  const { rollout } = run.clusterOf(node.clusterId);
+  const check = async ({ api, name, reachable, displaced }: Leaver): Promise<void> => {
+    if (!displaced) await requireConsent(run, api, node, name, reachable);
+  };
+  const leaver = await rollout.beforeTurns(node, async () => {
+    const found = await find();
+    if (found) await check(found);
+    return found;
+  });
+  if (leaver === undefined) return;
+  const { api, object } = leaver;
+  const work = async (): Promise<void> => {
+    const evicted = api && object ? await drain(run, api, node, object) : [];
+    await depart(run, leaver);
+    await rejoin?.();
+    // A kubelet's rights do not reach the pods of other nodes.
+    if (api && evicted.length > 0 && !node.join)
+      rollout.beforeNextTurn(node, () => awaitReplacements(run, api, node, evicted));
+  };
+  // A node that is down serves nothing, so its going makes no more of the pool unavailable.
+  if (object === undefined || !isReady(object)) return work();
+  await rollout.inTurn(run, node, () => check(leaver).then(work));
 }
 
 /** The service stops before the Node goes, since a running kubelet could register it again. */
-async function depart(
-  run: Run,
-  api: ClusterApi | undefined,
-  node: Node,
-  toDrain: NodeObject | undefined,
-  name: string,
-  reachable: boolean,
-): Promise<void> {
-  if (api && toDrain) await drain(run, api, node, toDrain);
+async function depart(run: Run, { api, node, name, reachable }: Leaver): Promise<void> {
   if (reachable) await uninstall(run, node);
   if (!node.join) return api?.forget(node, name);
   const observed = `Node ${name} is still listed in its cluster: a node's own credentials cannot delete it.`;

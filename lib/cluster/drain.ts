@@ -1,28 +1,27 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as z from "zod";
-import { error } from "../diagnostics/diagnostic";
+import { DiagnosticError, error } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
 import { interruptible } from "../host/hang-up";
 import { piped } from "../host/shell";
-import type { Node } from "../spec/node";
+import { componentOf, type Node } from "../spec/node";
 import type { ClusterApi } from "./api";
 import type { Kubectl } from "./kubectl";
 import { cordoning, isCordonedByUs, isReady, type NodeObject } from "./node-object";
+import {
+  checkBarePods,
+  hasController,
+  hasEnded,
+  isEvictable,
+  isReadyPod,
+  listPods,
+  type Pod,
+  workloadOf,
+} from "./pods";
 import { type Run, whereOf } from "./run";
 
 const MOST_NAMED = 10;
 const strings = z.record(z.string(), z.string()).default({});
-
-const pod = z.object({
-  metadata: z.object({
-    name: z.string(),
-    namespace: z.string(),
-    labels: strings,
-    deletionTimestamp: z.string().optional(),
-    ownerReferences: z.array(z.object({ kind: z.string() })).default([]),
-  }),
-});
-type Pod = z.infer<typeof pod>["metadata"];
 
 const selector = z.object({
   matchLabels: strings,
@@ -38,7 +37,7 @@ const budget = z.object({
 });
 type Budget = z.infer<typeof budget>;
 
-function covers({ metadata, spec }: Budget, { namespace, labels }: Pod): boolean {
+function covers({ metadata, spec }: Budget, { namespace, labels }: Pod["metadata"]): boolean {
   if (!spec.selector || metadata.namespace !== namespace) return false;
   return (
     Object.entries(spec.selector.matchLabels).every(([key, value]) => labels[key] === value) &&
@@ -49,13 +48,9 @@ function covers({ metadata, spec }: Budget, { namespace, labels }: Pod): boolean
   );
 }
 
-/** The pods that have to go. A DaemonSet's would only come back, and a static pod belongs to its node. */
-async function podsOn(kubectl: Kubectl, name: string): Promise<Pod[]> {
-  const words = ["pods", "--all-namespaces", `--field-selector=spec.nodeName=${name}`];
-  const list = await kubectl.get(`list the pods of ${name}`, words, z.object({ items: z.array(pod) }));
-  return (list?.items ?? [])
-    .map(({ metadata }) => metadata)
-    .filter(({ ownerReferences }) => !ownerReferences.some(({ kind }) => kind === "DaemonSet" || kind === "Node"));
+/** The pods that have to go. */
+async function podsOn(kubectl: Kubectl, name: string): Promise<Pod["metadata"][]> {
+  return (await listPods(kubectl, name)).filter(isEvictable).map(({ metadata }) => metadata);
 }
 
 /** Says for each pod that is left what holds it. */
@@ -107,11 +102,13 @@ async function evictOwnPods(kubectl: Kubectl, name: string, seconds: number): Pr
   }
 }
 
-/** Evicts the pods, within their disruption budgets. A node that cannot be drained takes pods again. */
-export async function drain(run: Run, api: ClusterApi, node: Node, object: NodeObject): Promise<void> {
+/** Evicts the pods, within their disruption budgets, and gives them. A node that cannot be drained takes pods again. */
+export async function drain(run: Run, api: ClusterApi, node: Node, object: NodeObject): Promise<Pod[]> {
   const kubectl = await api.kubectl();
   const { name } = object.metadata;
   const seconds = Math.ceil(node.timeouts.drain);
+  const pods = (await listPods(kubectl, name)).filter(isEvictable);
+  for (const found of checkBarePods(pods, name, whereOf(node))) run.report(found);
   run.progress(`draining ${name}`);
   const patch = ["patch", "node", name, "--type=merge", "--patch-file=/dev/stdin"];
   // Somebody else's cordon stays.
@@ -129,7 +126,7 @@ export async function drain(run: Run, api: ClusterApi, node: Node, object: NodeO
     timeout: "drain",
   } as const;
   const outcome = kubectl.asNode ? undefined : await kubectl.remote.attempt(step);
-  if (outcome?.ok ?? (await evictOwnPods(kubectl, name, seconds))) return;
+  if (outcome?.ok ?? (await evictOwnPods(kubectl, name, seconds))) return pods;
   const uncordon = piped(JSON.stringify(cordoning(false)), kubectl.command(...patch));
   if (ours) await kubectl.remote.attempt({ name: `uncordon node ${name}`, script: uncordon });
   if (outcome && !/evict|pending pods/.test(outcome.stderr)) throw kubectl.remote.failure(step, outcome);
@@ -141,4 +138,28 @@ export async function drain(run: Run, api: ClusterApi, node: Node, object: NodeO
       whereOf(node),
     ),
   );
+}
+
+/** A pod that no node has room for would be waited for in vain, and holding up the next drain gives it none. */
+const isStarting = (pod: Pod): boolean =>
+  !isReadyPod(pod) &&
+  !hasEnded(pod) &&
+  !pod.status.conditions.some(({ type, status }) => type === "PodScheduled" && status === "False");
+
+/** Waits for the pods that took the place of the evicted ones, so that the next drain does not take the last replica. */
+export async function awaitReplacements(run: Run, api: ClusterApi, node: Node, evicted: readonly Pod[]): Promise<void> {
+  const served = evicted.filter((pod) => hasController(pod) && isReadyPod(pod));
+  const workloads = new Set(served.map(workloadOf));
+  if (workloads.size === 0) return;
+  for (const end = Date.now() + node.timeouts.drain * 1000; ; await sleep(1000)) {
+    const pods = await listPods(await api.kubectl());
+    const starting = pods.filter((pod) => workloads.has(workloadOf(pod)) && isStarting(pod));
+    if (starting.length === 0) return;
+    const names = listed([...new Set(starting.map(workloadOf))]);
+    run.progress(`waiting for the pods of ${names} to be Ready`);
+    if (Date.now() < end) continue;
+    const observed = `The pods of ${names} were not all Ready ${node.timeouts.drain} s after a node of this pool was drained, so no other was.`;
+    const fix = "See why they do not start, or raise timeouts.drain. Then run again.";
+    throw new DiagnosticError(error("node/drain-blocked", observed, fix, { resource: componentOf(node) }));
+  }
 }

@@ -10,6 +10,9 @@ export const MACHINE = "kubewright/machine";
 /** The labels and taints that we set, so that we can remove ours and leave those of others. */
 const MANAGED = "kubewright/managed";
 
+/** Its pool is in another stack than the control plane, and may be named like one of that stack's. */
+const BY_TOKEN = "kubewright/joined-by-token";
+
 /** We cordoned it. A node that stays after all is uncordoned, and one that somebody else cordoned is not. */
 export const CORDONED = "kubewright/cordoned";
 
@@ -51,6 +54,8 @@ export const hasTaint = ({ spec }: NodeObject, key: string): boolean => spec.tai
 
 export const ownerOfObject = ({ metadata }: NodeObject): string | undefined => metadata.annotations[OWNER];
 export const machineOfObject = ({ metadata }: NodeObject): string | undefined => metadata.annotations[MACHINE];
+
+export const hasJoinedByToken = ({ metadata }: NodeObject): boolean => BY_TOKEN in metadata.annotations;
 
 export const isCordonedByUs = ({ metadata }: NodeObject): boolean => CORDONED in metadata.annotations;
 
@@ -100,6 +105,7 @@ export function decoration(object: NodeObject, node: Node): Decoration {
         ...distributions[node.distribution].annotations(node),
         ...lifting?.metadata.annotations,
         [OWNER]: ownerOf(node),
+        ...(node.join && { [BY_TOKEN]: "true" }),
         [MACHINE]: node.survey.machineId,
         [MANAGED]: JSON.stringify(mine),
       },

@@ -42,6 +42,13 @@ export const isEvictable = ({ metadata }: Pod): boolean =>
 export const hasController = ({ metadata }: Pod): boolean =>
   metadata.ownerReferences.some(({ controller }) => controller);
 
+export const isReadyPod = ({ status }: Pod): boolean =>
+  status.conditions.some((condition) => condition.type === "Ready" && condition.status === "True");
+
+/** It has finished, or is being deleted. */
+export const hasEnded = ({ metadata, status }: Pod): boolean =>
+  metadata.deletionTimestamp !== undefined || status.phase === "Succeeded" || status.phase === "Failed";
+
 export const claimsOf = ({ spec }: Pod): string[] =>
   spec.volumes.flatMap(({ persistentVolumeClaim }) => persistentVolumeClaim?.claimName ?? []);
 
@@ -57,8 +64,7 @@ export function workloadOf({ metadata }: Pod): string {
 /** Names the pods that a drain of this node ends for good. */
 export function checkBarePods(pods: readonly Pod[], node: string, where: Where): Diagnostic[] {
   const names = pods
-    .filter((one) => one.spec.nodeName === node && isEvictable(one) && !hasController(one))
-    .filter(({ metadata, status }) => !metadata.deletionTimestamp && !/^(Succeeded|Failed)$/.test(status.phase ?? ""))
+    .filter((one) => one.spec.nodeName === node && isEvictable(one) && !hasController(one) && !hasEnded(one))
     .map(({ metadata }) => `${metadata.namespace}/${metadata.name}`);
   if (names.length === 0) return [];
   const more = names.length > MOST_NAMED ? [`${names.length - MOST_NAMED} more`] : [];

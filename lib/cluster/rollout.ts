@@ -2,15 +2,20 @@ import { DiagnosticError, error } from "../diagnostics/diagnostic";
 import type { Node } from "../spec/node";
 import { Slots } from "../ssh/slots";
 import { type Run, whereOf } from "./run";
+import type { LeavingNode } from "./volumes";
 
 interface Pace {
   readonly slots: Slots;
   readonly repairs: Promise<unknown>[];
+  /** Each waits for the pods of a node that was drained to run again. */
+  readonly recoveries: (() => Promise<void>)[];
   failed?: string;
 }
 
-/** Restarts a cluster's working nodes, so many of each pool at a time, and no further once one has failed. */
+/** Restarts or removes a cluster's working nodes, so many of each pool at a time, and no further once one has failed. */
 export class Rollout {
+  /** The nodes that this run has begun to remove, by name. */
+  readonly leaving = new Map<string, LeavingNode>();
   private readonly pools = new Map<string, Pace>();
   private failed?: string;
 
@@ -25,19 +30,30 @@ export class Rollout {
 
   /** A node that is down already has nothing to lose, and shows whether the change works before a healthy one has to. */
   repair(node: Node, work: () => Promise<void>): Promise<void> {
+    return this.beforeTurns(node, work);
+  }
+
+  /** Starts at once. No node of the pool takes its turn until it has ended, and none at all if it fails. */
+  beforeTurns<T>(node: Node, work: () => Promise<T>): Promise<T> {
     const pace = this.paceOf(node.pool);
     const done = work();
     pace.repairs.push(done.catch(() => (pace.failed ??= node.survey.nodeName)));
     return done;
   }
 
+  /** The node that takes over this one's turn waits for this first. After the last one, nothing has to wait. */
+  beforeNextTurn(node: Node, recovery: () => Promise<void>): void {
+    this.paceOf(node.pool).recoveries.push(recovery);
+  }
+
   async inTurn(run: Run, node: Node, work: () => Promise<void>): Promise<void> {
     const pace = this.paceOf(node.pool);
-    run.progress("waiting for its turn to restart");
+    run.progress("waiting for its turn");
     await pace.slots.acquire();
     try {
       // The loop also meets the repairs that begin while it waits.
       for (const repair of pace.repairs) await repair;
+      if ((pace.failed ?? this.failed) === undefined) await pace.recoveries.shift()?.();
       const failed = pace.failed ?? this.failed;
       if (failed === undefined) return await work();
       const observed = `Node ${node.survey.nodeName} was left running as it was, because ${failed} failed first.`;
@@ -51,7 +67,7 @@ export class Rollout {
   }
 
   private paceOf(pool: string): Pace {
-    const pace = this.pools.get(pool) ?? { slots: new Slots(1), repairs: [] };
+    const pace = this.pools.get(pool) ?? { slots: new Slots(1), repairs: [], recoveries: [] };
     this.pools.set(pool, pace);
     return pace;
   }

@@ -5,11 +5,22 @@ import type { Remote } from "../host/remote";
 import { passwordsIn } from "../platform/proxy";
 import { componentOf, type Node } from "../spec/node";
 import { Releases } from "./releases";
+import type { Rollout } from "./rollout";
+
+/** What all operations of a run share about one cluster. */
+export interface ClusterRun {
+  readonly rollout: Rollout;
+  /** What the program lets this run delete. Without a gate, nothing. */
+  readonly allowDataLoss: readonly string[];
+  /** The nodes that the program wants, by machine id. */
+  readonly machines: ReadonlyMap<string, Node>;
+}
 
 /** What one operation works with. The fleet and the releases are shared by all operations of a run. */
 export interface Run {
   readonly fleet: Fleet;
   readonly releases: Releases;
+  readonly clusterOf: (id: string) => ClusterRun;
   /** Says which step is under way, or what is being waited for. */
   readonly progress: (step: string, detail?: string) => void;
   /** Reports a finding that does not stop the operation. */
@@ -20,6 +31,9 @@ export interface Run {
 export const quietRun = (): Run => ({
   fleet: new Fleet(),
   releases: new Releases(),
+  clusterOf: () => {
+    throw new Error("A run that only checks changes no cluster.");
+  },
   progress: () => undefined,
   report: () => undefined,
 });

@@ -38,9 +38,8 @@ export interface LeavingNode {
 
 /** A volume whose data no node that stays can reach. */
 export interface PinnedVolume {
-  /** Absent where only a node's disk was read. */
-  readonly name?: string;
-  /** Absent once the claim has been deleted. */
+  readonly name: string;
+  /** Absent once the claim has been deleted, or where a node's disk does not name it. */
   readonly claim?: { readonly namespace: string; readonly name: string };
   readonly nodes: readonly LeavingNode[];
   /** None of those nodes is Ready. */
@@ -109,17 +108,17 @@ export function findPinned(
 /** The entries of `allowDataLoss` that let it go, the usual one first. */
 export const consentsFor = ({ name, claim }: PinnedVolume): string[] => [
   ...(claim ? [consentName("PersistentVolumeClaim", claim.namespace, claim.name)] : []),
-  ...(name === undefined ? [] : [consentName("PersistentVolume", undefined, name)]),
+  consentName("PersistentVolume", undefined, name),
 ];
 
 export const withoutConsent = (pinned: readonly PinnedVolume[], allowed: readonly string[]): PinnedVolume[] =>
   pinned.filter((one) => !consentsFor(one).some((name) => isAllowed(allowed, name)));
 
 function describeVolume({ name, claim }: PinnedVolume, pods: readonly Pod[]): string {
-  if (!claim) return `PersistentVolume ${name ?? ""}, whose data was retained after its claim was deleted`;
+  if (!claim) return `PersistentVolume ${name}`;
   const users = pods.filter((one) => one.metadata.namespace === claim.namespace && claimsOf(one).includes(claim.name));
   const workloads = [...new Set(users.map(workloadOf))];
-  const use = workloads.length > 0 ? `used by ${listed(workloads)}` : "which no pod uses now";
+  const use = workloads.length > 0 ? `used by ${listed(workloads)}` : "with no pod seen to use it";
   return `PersistentVolumeClaim ${claim.namespace}/${claim.name}, ${use}`;
 }
 

@@ -80,7 +80,7 @@ export class Pool {
       role,
       preview: pulumi.runtime.isDryRun(),
       namedHosts: family.namedHosts(hosts?.flatMap((host) => host ?? []) ?? []),
-      pools: role === "server" ? family.poolNames() : undefined,
+      pools: family.poolNames(),
       computedHosts: hosts?.flatMap((host, index) => (host === undefined ? [index] : [])) ?? "all",
     };
     const controller = this.controller();

@@ -12,7 +12,7 @@ import type { JoinArgs } from "./upkeep-args";
 
 interface WorkerArgs extends PoolArgs<"agent"> {
   /**
-   * How many workers an upgrade or a change of `config` restarts at a time: a number, or a share such as `"25%"`.
+   * How many workers are restarted, or drained to be removed, at a time: a number, or a share such as `"25%"`.
    * @default 1
    */
   maxUnavailable?: pulumi.Input<number | string>;
@@ -26,6 +26,12 @@ export interface WorkerPoolArgs extends WorkerArgs {
 /** For workers of a cluster whose control plane is in another stack. */
 export interface JoiningWorkerPoolArgs extends WorkerArgs {
   join: pulumi.Input<JoinArgs>;
+  /**
+   * The volumes that may go with this pool's nodes. Before the pool itself is removed, run `pulumi up` with it.
+   * @default none
+   * @example ["PersistentVolumeClaim/db/data-0"]
+   */
+  allowDataLoss?: pulumi.Input<pulumi.Input<string>[]>;
 }
 
 /** Workers that share their settings. */
@@ -42,6 +48,14 @@ export class WorkerPool extends pulumi.ComponentResource {
       refuseArgument(this, resource, "controlPlane", "a ControlPlane");
     if (given.join !== undefined && controlPlane !== undefined)
       refuseArgument(this, resource, "join", "for a pool that has a `controlPlane`", "Keep one of them.");
+    if ("allowDataLoss" in args && args.allowDataLoss !== undefined && controlPlane !== undefined)
+      refuseArgument(
+        this,
+        resource,
+        "allowDataLoss",
+        "for a pool that has a `controlPlane`",
+        "Give it to the ControlPlane.",
+      );
     const family = joinable?.family ?? new Family(name, this, undefined, args.preflight, args.timeouts);
     const quorum = joinable ? [joinable.quorum] : [];
     const pool = new Pool({

@@ -3,7 +3,7 @@ import type { Run } from "../cluster/run";
 import { DiagnosticError, error, messageOf } from "../diagnostics/diagnostic";
 import { format } from "../diagnostics/format";
 import { EngineLog } from "./engine-log";
-import { fleet, releases } from "./registry";
+import { clusterEntry, fleet, releases } from "./registry";
 import { FORMAT } from "./stub";
 
 export type Props = Record<string, unknown>;
@@ -49,6 +49,7 @@ export async function operate<T>(props: readonly Props[], work: (run: Run) => Pr
     return await work({
       fleet,
       releases,
+      clusterOf: clusterEntry,
       progress: (step, detail) => log.progress(step, detail),
       report: (found) => log.report(found),
     });

@@ -113,13 +113,15 @@ export const preflight: Provider = {
     operate([olds, news], async (run) => {
       const asked = requestIn(news);
       const { controlPlane, role, preview } = asked;
-      const verdict = await runGate(run, {
+      const given: GateRequest = {
         ...asked,
         controller: withLookup(asked.controller),
         before: olds.spec === undefined ? undefined : readState(admitted, opened(olds)),
         others: membersSeenFrom(controlPlane?.cluster.id),
-      });
-      const entry = clusterEntry(verdict.cluster.id);
+      };
+      const checked = await runGate(run, given);
+      const entry = clusterEntry(checked.cluster.id);
+      const verdict = await entry.departures.judge(run, given, checked);
       entry.members.set(componentOf(asked), verdict.members);
       for (const node of verdict.nodes) entry.machines.set(node.survey.machineId, node);
       for (const identity of verdict.identities) entry.applied.add(identity);

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Member } from "../checks/across";
 import { ClusterApi } from "../cluster/api";
+import { Departures } from "../cluster/gate/departures";
 import type { Verdict } from "../cluster/gate/request";
 import type { Kubectl } from "../cluster/kubectl";
 import { Releases } from "../cluster/releases";
@@ -36,6 +37,7 @@ class ClusterEntry {
   /** Those of the claimed ones whose machines held no node, until their workers start. */
   readonly vacant = new Set<string>();
   readonly rollout = new Rollout();
+  readonly departures = new Departures();
   /** The objects that the program wants, as far as its gate and this run's applies have shown. */
   readonly applied = new Set<string>();
   private servers: readonly Node[] = [];

@@ -1,8 +1,22 @@
 import * as z from "zod";
 
+const rememberedNode = z.object({
+  name: z.string(),
+  machineId: z.string(),
+  role: z.enum(["server", "agent"]),
+  pool: z.string(),
+  host: z.string().optional(),
+});
+export type RememberedNode = z.infer<typeof rememberedNode>;
+
 /**
  * What a pool's gate remembers for its next run, and no other resource reads. It is stored encrypted, at each
  * `pulumi up`, and a change to it is no change to the stack. Every field is optional, since older state has none.
  */
-export const memory = z.object({});
+export const memory = z.object({
+  /** A control plane's worker pools, so that it notices one that has left the program. */
+  pools: z.array(z.string()).optional(),
+  /** The nodes that the last update was to remove, though they held volumes. */
+  leaving: z.array(rememberedNode).optional(),
+});
 export type Memory = z.infer<typeof memory>;

@@ -67,6 +67,8 @@ export const nodeSpec = z.object({
   /** `cluster/foreign` or `host/leftovers` is waived, so what is found on the machine is installed over. */
   takeOver: z.boolean(),
   rounds: rounds.optional(),
+  /** Only where it joined by token. Its pool's removal runs no gate, and no control plane can speak for it. */
+  allowDataLoss: z.array(z.string()).optional(),
   timeouts: settledTimeouts,
   survey,
 });

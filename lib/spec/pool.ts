@@ -146,6 +146,7 @@ export const workerPoolArgs = z.strictObject({
   ...shared,
   maxUnavailable: maxUnavailable.optional(),
   join: join.optional(),
+  allowDataLoss: allowDataLoss.optional(),
 });
 
 export const controlPlaneArgs = z.strictObject({

@@ -9,7 +9,7 @@ const MOST_NAMED = 20;
 
 function changeOf(node: Node, before: Node | undefined, pace: string): string | undefined {
   if (before === undefined) return node.survey.adopted ? `Adopted with one restart, ${pace}` : "Joins this pool";
-  if (before.survey.nodeName !== node.survey.nodeName) return "Is drained, and joins anew under this name";
+  if (before.survey.nodeName !== node.survey.nodeName) return `Is drained, and joins anew under this name, ${pace}`;
   if (before.version !== node.version) return `Goes to ${node.version} after the servers, ${pace}`;
   if (revisionOf(installationOf(before)) !== revisionOf(installationOf(node))) return `Restarts, ${pace}`;
   const same = isDeepStrictEqual([before.labels, before.taints], [node.labels, node.taints]);
@@ -35,7 +35,7 @@ export function forecastWorkers(
   for (const id of unsettled) if (!before.some((node) => node.id === id)) add("Joins this pool", id);
   for (const { id, survey } of before) {
     if (!staying.has(survey.machineId) && !unsettled.includes(id))
-      add("Is drained and uninstalled, unless another pool lists it", survey.nodeName);
+      add(`Is drained and uninstalled, ${width} at a time, unless another pool lists it`, survey.nodeName);
   }
   const lines = [...changes].map(([change, names]) => {
     const more = names.length > MOST_NAMED ? [`${names.length - MOST_NAMED} more`] : [];

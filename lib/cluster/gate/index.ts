@@ -116,6 +116,7 @@ function nodeOf(run: Run, { pool, role }: GateRequest, settled: Settled, one: Ex
     certificateNames: [...settled.certificateNames],
     takeOver: preflight.waive.includes("cluster/foreign") || preflight.waive.includes("host/leftovers"),
     rounds: cluster.rounds,
+    allowDataLoss: settled.join && cluster.allowDataLoss,
     timeouts,
     survey,
     access,

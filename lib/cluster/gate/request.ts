@@ -68,7 +68,7 @@ export interface GateRequest {
     readonly supply?: unknown;
     readonly servers: readonly Node[];
   };
-  /** For a control plane: its own name and those of its pools. */
+  /** The name of the control plane, and then those of its pools, as far as they were declared with this one. */
   readonly pools?: readonly string[];
   /** For a control plane: its add-ons. One that is not known yet has no summary. */
   readonly addons?: Readonly<Record<string, AddonSummary | undefined>>;

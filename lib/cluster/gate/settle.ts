@@ -101,7 +101,7 @@ export async function settle(run: Run, request: GateRequest): Promise<Settled> {
   const { config: ownConfig, ...identity }: Identity = inherited
     ? { cluster: inherited, tokens: {}, fresh: [], diagnostics: movedCluster(request, inherited) }
     : isPool
-      ? settleGuests(request, base, value.join)
+      ? settleGuests(request, { ...base, allowDataLoss: value.allowDataLoss }, value.join)
       : await settleOwn(run, request, base, settings, usable);
 
   const choice = await choosePool(run, request, identity.cluster, settings, ownConfig, usable);

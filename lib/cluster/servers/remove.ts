@@ -8,6 +8,7 @@ import type { Node } from "../../spec/node";
 import type { ClusterApi } from "../api";
 import { drain } from "../drain";
 import { addressOfMember, type Member, membersCommand, nodeNameOfMember, parseMembers } from "../etcd";
+import { requireConsent } from "../removal";
 import { isGone, reach, type Run, whereOf } from "../run";
 import { layoutOf, uninstall } from "../staging";
 import { observe } from "../start";
@@ -18,6 +19,7 @@ const LOOKS_BETWEEN_REQUESTS = 20;
 /** Uninstalling removes no etcd member. A live server leaves etcd while it still runs, since its vote may be needed. */
 export async function removeServer(run: Run, api: ClusterApi, node: Node, reachable: boolean): Promise<void> {
   const { nodeName } = node.survey;
+  await requireConsent(run, api, node, nodeName, reachable);
   const object = await api.node(nodeName);
   if (object) await drain(run, api, node, object);
   if (reachable) {

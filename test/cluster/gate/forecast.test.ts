@@ -36,14 +36,14 @@ test("each worker is named under what will happen to it", () => {
       "Gets other labels or taints, with no restart: d.",
       "Joins this pool: f and h.",
       "Adopted with one restart, 2 at a time: g.",
-      "Is drained and uninstalled, unless another pool lists it: e.",
+      "Is drained and uninstalled, 2 at a time, unless another pool lists it: e.",
     ],
   );
 });
 
 test("a worker that gets another name is said to be drained, and not only to restart", () => {
   assert.deepEqual(forecast([worker("a")], [worker("a", {}, { nodeName: "b" })]), [
-    "Is drained, and joins anew under this name: b.",
+    "Is drained, and joins anew under this name, 2 at a time: b.",
   ]);
 });
 
