@@ -30,6 +30,23 @@ export function transformed<Args extends object, Made>(
   return new type(name, adjusted, opts);
 }
 
+/** The resources that VMs cannot do without. They are deleted before they are replaced, so that a VM can refuse that. */
+export class Needs {
+  private readonly byParent = new Map<pulumi.Resource | undefined, pulumi.Resource[]>();
+
+  /** `create` has to make the resource with these `opts`. */
+  add<Made extends pulumi.Resource>(opts: pulumi.CustomResourceOptions, create: () => Made): Made {
+    opts.deleteBeforeReplace = true;
+    const made = create();
+    this.byParent.set(opts.parent, [...this.listUnder(opts.parent), made]);
+    return made;
+  }
+
+  listUnder(...parents: (pulumi.Resource | undefined)[]): pulumi.Resource[] {
+    return parents.flatMap((parent) => this.byParent.get(parent) ?? []);
+  }
+}
+
 /** The arguments of `machines` that decide which resources there are. They cannot wait for a gate. */
 export function shapeOf<Shape>(schema: z.ZodType<Shape>, args: unknown, context: SourceContext): Shape {
   const shape = schema.safeParse(args);

@@ -25,10 +25,15 @@ export interface PoolNames {
 
 export function namePool(
   nameOf: (...parts: (string | number)[]) => string,
-  { controlPlane, role, pool }: Pick<SourceContext, "controlPlane" | "role" | "pool">,
+  {
+    controlPlane,
+    role,
+    pool,
+    originalPool = pool,
+  }: Pick<SourceContext, "controlPlane" | "role" | "pool" | "originalPool">,
   { count, generation }: { readonly count: number; readonly generation?: number | readonly number[] },
 ): PoolNames {
-  const stem = [controlPlane, role === "server" ? "server" : pool];
+  const stem = [controlPlane, role === "server" ? "server" : originalPool];
   const vms = Array.from({ length: count }, (_, index) => {
     const suffix = generationSuffix(typeof generation === "object" ? generation[index] : generation);
     return {

@@ -6,10 +6,12 @@ import {
   NO_INTERFACE_STATUS,
   replaceHostKey,
 } from "../host/first-contact";
+import { record } from "../host/layout";
+import { sh } from "../host/shell";
 import type { Access } from "../spec/access";
 import type { Timeouts } from "../spec/pool";
 import type { KeyPair } from "../ssh/key-pair";
-import type { Run } from "./run";
+import { isGone, type Run } from "./run";
 
 export interface NewVm {
   /** Its `hostKey` is the one that went into the user data. */
@@ -18,6 +20,18 @@ export interface NewVm {
   readonly privateAddress?: string;
   readonly where: Where;
   readonly timeouts: Pick<Timeouts, "connect" | "boot" | "command">;
+}
+
+/** Whether a VM that has been met still runs a node. One that is gone does not. */
+export async function isNode(run: Run, { access, lastingKey, where, timeouts }: NewVm): Promise<boolean> {
+  try {
+    const options = { pins: {}, timeoutMs: timeouts.connect * 1000, commandSeconds: timeouts.command };
+    const remote = await run.fleet.reach({ ...access, hostKey: lastingKey.publicKey }, where, options);
+    return !(await remote.attempt({ name: "look for a node", script: sh`test ! -e ${record.node}` })).ok;
+  } catch (thrown) {
+    if (isGone(thrown)) return false;
+    throw thrown;
+  }
 }
 
 /** Waits for a new VM to finish booting, over a connection that is verified from the first byte. */

@@ -17,6 +17,18 @@ export interface CloudNotes {
   /** What the last `pulumi up` kept. It stays unless `keep` is called. */
   readonly before: unknown;
   readonly keep: (facts: object) => void;
+  readonly history?: CloudHistory;
+}
+
+/** What lets a gate tell that a run would lose sight of the VMs of an earlier one. */
+export interface CloudHistory {
+  /** No `pulumi up` has passed this gate yet. */
+  readonly isNew: boolean;
+  /** What the last `pulumi up` remembered. It is encrypted, and a change to it is no change to the stack. */
+  readonly memory: unknown;
+  readonly remember: (memory: object) => void;
+  /** Takes the names of the VMs in the project that carry this stack's mark. */
+  readonly noteVms: (names: readonly string[]) => void;
 }
 
 /**
@@ -31,4 +43,8 @@ export interface CloudInspector {
   check(subject: unknown, mayDial: boolean, notes?: CloudNotes, seconds?: number): Promise<Diagnostic[]>;
   /** Looks for each node's server as the controller will, with the controller's credentials. */
   find(subject: unknown, nodes: readonly NodeQuery[], seconds?: number): Promise<NodeMatch[]>;
+  /** For a refresh: what in this process's variables would lead the cloud's provider to another project. */
+  checkEnvironment?(facts: unknown): Promise<Diagnostic[]>;
+  /** For a refresh: whether the login among the controller's objects sees any of these servers. */
+  seesAny?(objects: readonly unknown[], providerIds: readonly string[]): Promise<boolean>;
 }

@@ -1,9 +1,12 @@
+import { createHash } from "node:crypto";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import * as pulumi from "@pulumi/pulumi";
-import type { Diagnostic } from "../diagnostics/diagnostic";
+import { type Diagnostic, error } from "../diagnostics/diagnostic";
 import { Child } from "../resources/stub";
 import { isRecord } from "../spec/values";
 import type { Cloud } from "./cloud";
+import { describePools } from "./declared-pools";
+import { stop } from "./refuse";
 
 /** What one cluster asks of a cloud's gate. */
 export interface Applicant {
@@ -25,6 +28,11 @@ const agreed = (settings: unknown[], rule: "strictestPreflight" | "longestConnec
     ? settings[0]
     : pulumi.all(settings).apply(async (known) => (await import("../spec/strictest.js"))[rule](known));
 
+const digest = (login: unknown): string =>
+  createHash("sha256")
+    .update(JSON.stringify([login]))
+    .digest("hex");
+
 /** The CloudCredentials resource for all that the program asks of one cloud in one go. */
 export class CloudGate {
   readonly resource: Child;
@@ -34,7 +42,11 @@ export class CloudGate {
   readonly applicants = new Set<Applicant>();
   open = true;
 
-  constructor(cloud: Cloud, name: string, title: string) {
+  constructor(
+    private readonly cloud: Cloud,
+    name: string,
+    private readonly title: string,
+  ) {
     // A bad worker pool has to stop the servers' VMs too, so the gate waits until the program has declared it.
     const applicants = nextTurn().then(() => {
       this.open = false;
@@ -64,16 +76,54 @@ export class CloudGate {
             "longestConnect",
           ),
         ),
+        pools: applicants.then(() => describePools(this)),
+        // The controller's is checked only where there is one.
+        logins: applicants.then((all) =>
+          cloud
+            .listLogins()
+            .slice(0, controllerOf(all) ? 2 : 1)
+            .map((login) => pulumi.secret(login.apply(digest))),
+        ),
         // At preview each pool's own gate runs, and reports these.
         findings: applicants.then(async (all) =>
           preview ? [] : (await Promise.all(all.map(({ findings }) => findings()))).flat(),
         ),
       },
-      { parent: cloud },
+      // A replacement would forget the project. This way the VMs are asked first, and refuse.
+      { parent: cloud, deleteBeforeReplace: true },
     );
     this.resource = gate;
     this.facts = gate.spec.apply((spec) => (isRecord(spec) ? spec.facts : undefined));
     this.errors = gate.spec.apply((spec) => (isRecord(spec) && typeof spec.errors === "number" ? spec.errors : 0));
+  }
+
+  /**
+   * Hands a login on only if the gate has checked it. With --target the engine skips the gate, and updates a provider
+   * all the same. A gate that has no digests in its outputs yet cannot tell, and `checkProject` then asks the cloud.
+   */
+  requireAdmitted<Login>(
+    login: pulumi.Output<Login>,
+    checkProject: (login: Login, facts: unknown) => Promise<readonly Diagnostic[]>,
+  ): pulumi.Output<Login> {
+    const { cloud, title, resource } = this;
+    const refuse = (found: Diagnostic): never => stop(cloud, { ...found, where: { ...found.where, resource: title } });
+    return login.apply((value) =>
+      resource.secrets.apply((secrets): pulumi.Output<Login> => {
+        const admitted = isRecord(secrets) ? secrets.logins : undefined;
+        if (Array.isArray(admitted) && !admitted.includes(digest(value))) {
+          const observed =
+            "The credentials have changed, and with --target this run does not check that they are of the stack's project.";
+          refuse(error("cloud/wrong-project", observed, "Run `pulumi up` without --target first."));
+        }
+        if (admitted !== undefined || pulumi.runtime.isDryRun()) return login;
+        return pulumi.all([resource.id, this.facts]).apply(async ([id, facts]) => {
+          // Under mocks there is no gate, and no cloud to ask.
+          const found = id === "gate" ? await checkProject(value, facts) : [];
+          for (const one of found) refuse(one);
+          return value;
+        });
+      }),
+    );
   }
 }
 
@@ -85,12 +135,16 @@ export function openGate(cloud: Cloud): CloudGate {
   if (last?.open) return last;
   const gate = new CloudGate(
     cloud,
-    last ? `${cloud.name}/${earlier.length + 1}` : cloud.name,
+    last ? `${cloud.originalName}/${earlier.length + 1}` : cloud.originalName,
     `${cloud.constructor.name} ${JSON.stringify(cloud.name)}`,
   );
   gates.set(cloud, [...earlier, gate]);
   return gate;
 }
+
+/** The gate that checks the controller's login. */
+export const findControllerGate = (cloud: Cloud): CloudGate | undefined =>
+  gates.get(cloud)?.find(({ applicants }) => [...applicants].some(({ controller }) => controller));
 
 /** The gate that a cloud's provider, and whatever else it makes for all pools, has to depend on. */
 export const credentialsGate = (cloud: Cloud): pulumi.Resource => openGate(cloud).resource;

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { ControllerPods, Role, Scheduling } from "../spec/placement";
+import { findOriginalName } from "./aliases";
 import type { MachineArgs, TimeoutArgs } from "./args";
 
 /** What a cloud renders its controller for. */
@@ -16,12 +17,21 @@ export interface ControllerContext {
 
 /** A cloud, and the only source of its credentials. CONTRIBUTING.md shows how to add one. */
 export abstract class Cloud extends pulumi.ComponentResource {
+  /** What its resources are named after: the first of its `aliases` that has a plain name, or else `name`. */
+  readonly originalName: string;
+
   constructor(
     type: string,
     readonly name: string,
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super(type, name, {}, opts);
+    this.originalName = findOriginalName(name, opts?.aliases);
+  }
+
+  /** @internal The logins of the provider and of the controller, as they are given to `requireAdmitted`. */
+  listLogins(): readonly pulumi.Output<unknown>[] {
+    return [];
   }
 
   /** The module that exports this cloud's `CloudInspector` as `inspector`, named as the project would `require` it. */
@@ -45,7 +55,10 @@ export interface SourceContext {
   /** The name of the component that the machines are for. */
   readonly pool: string;
   readonly role: Role;
+  /** What VMs are named after. With `aliases` these are the names that the components had first. */
   readonly controlPlane: string;
+  readonly originalPool?: string;
+  readonly deletionProtection?: boolean;
   /** The parent for the VMs. */
   readonly parent: pulumi.Resource;
   /** Whatever the source creates has to depend on this. */

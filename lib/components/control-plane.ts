@@ -153,6 +153,7 @@ export class ControlPlane extends pulumi.ComponentResource {
       addons: summariesOf(addons),
       transform,
       dependsOn: opts?.dependsOn,
+      aliases: opts?.aliases,
     });
     const cluster = pool.spec.apply((admitted) => admitted?.cluster);
     const clusterId = cluster.apply((settled) => settled?.id);

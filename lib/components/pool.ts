@@ -9,8 +9,10 @@ import { componentOf } from "../spec/names";
 import type { Node, NodeSecrets, NodeSpec, Role } from "../spec/node";
 import type { Config } from "../spec/pool";
 import { isRecord } from "../spec/values";
+import type { Aliases } from "./aliases";
 import type { PoolArgs, Transform } from "./args";
 import { MachineSource } from "./cloud";
+import { declarePool, findOriginalNames } from "./declared-pools";
 import type { Family } from "./family";
 import { folded, foldedSecrets, foldedSpec } from "./folding";
 import { Hooks } from "./hooks";
@@ -30,6 +32,7 @@ export interface PoolOptions {
   };
   readonly transform: Partial<Record<string, Transform>> | undefined;
   readonly dependsOn: pulumi.ResourceOptions["dependsOn"];
+  readonly aliases?: Aliases;
   readonly controlPlane?: ChildArgs;
   readonly addons?: ChildArgs;
 }
@@ -109,17 +112,21 @@ export class Pool {
   } {
     const { name, role, family, component, args } = this.options;
     const source = args.machines;
+    const declared = declarePool(this.options);
     if (!(source instanceof MachineSource)) return { args };
+    const gate = family.gateOf(source.cloud);
     const { machines, loadBalancer } = source.create({
       pool: name,
       role,
-      controlPlane: family.name,
+      ...findOriginalNames(declared),
+      deletionProtection: family.deletionProtection,
       parent: component,
-      gate: family.gateOf(source.cloud).resource,
+      gate: gate.resource,
       apiPort: pulumi.all([args.distribution, args.config]).apply(apiPortOf),
       timeouts: pulumi.all([family.timeouts, args.timeouts]).apply(([inherited, own]) => ({ ...inherited, ...own })),
     });
     for (const machine of machines) this.vms.set(machine.args.name, machine.dependsOn);
+    declared.vms = { gate, names: [...this.vms.keys()] };
     return {
       args: { ...args, machines: machines.map((machine) => machine.args) },
       source: { network: source.network, loadBalancer },

@@ -4,7 +4,7 @@ import { eventLine } from "../diagnostics/event";
 import { format } from "../diagnostics/format";
 import { unresolvedFrom } from "../resources/resolution";
 
-function stop(component: pulumi.Resource, diagnostic: Diagnostic): never {
+export function stop(component: pulumi.Resource, diagnostic: Diagnostic): never {
   void pulumi.log.debug(eventLine({ type: "diagnostic", diagnostic }), component);
   throw new pulumi.ResourceError(format(diagnostic), component, true);
 }

@@ -18,13 +18,20 @@ function pairIn(keys: Child, name: string): SshKeyPair {
   return { privateKey: pulumi.secret(half("privateKey")), publicKey: pulumi.unsecret(half("publicKey")) };
 }
 
+/** New keys would lock us out. Before it deletes the old ones the engine asks each FirstContact, which refuses. */
+const declareKeys = (name: string, names: string[], opts: pulumi.CustomResourceOptions): Child =>
+  new Child("Keys", name, { spec: { names } }, { ...opts, deleteBeforeReplace: true });
+
 /** An Ed25519 key that is made once and kept in state. */
 export const generatedKey = (name: string, opts: pulumi.CustomResourceOptions): SshKeyPair =>
-  pairIn(new Child("Keys", name, { spec: { names: ["login"] } }, opts), "login");
+  pairIn(declareKeys(name, ["login"], opts), "login");
 
 /** A VM that has just been created. */
 export interface BootingVm extends Omit<LoginArgs, "hostKey"> {
+  /** It has to have `deleteBeforeReplace`, which is what lets its replacement be refused. */
   readonly resource: pulumi.Resource;
+  /** What it cannot run without, such as its network. With `deleteBeforeReplace`, their replacement is refused too. */
+  readonly needs?: readonly pulumi.Resource[];
   readonly host: pulumi.Input<string>;
   readonly providerId: pulumi.Input<string>;
   readonly privateAddress?: pulumi.Input<string>;
@@ -41,20 +48,24 @@ export function verifiedVm(
     readonly parent: pulumi.Resource;
     readonly gate: pulumi.Resource;
     readonly timeouts: pulumi.Input<TimeoutArgs>;
+    readonly deletionProtection?: boolean;
   },
   create: (hostKey: SshKeyPair) => BootingVm,
 ): CloudMachine {
   const { parent, gate, timeouts } = options;
   // The lasting key is in state before it is on the VM, so a run that is killed cannot lock itself out.
-  const keys = new Child("Keys", name, { spec: { names: ["boot", "lasting"] } }, { parent, dependsOn: gate });
+  const keys = declareKeys(name, ["boot", "lasting"], { parent, dependsOn: gate });
   const [boot, lasting] = [pairIn(keys, "boot"), pairIn(keys, "lasting")];
-  const { resource, providerId, privateAddress, ...login } = create(boot);
+  const { resource, needs = [], providerId, privateAddress, ...login } = create(boot);
   const contact = new Child(
     "FirstContact",
     name,
     {
       spec: { name, providerId, privateAddress, timeouts },
       secrets: { access: { ...login, hostKey: boot.publicKey }, lastingKey: lasting },
+      // The engine asks only the dependents that have an input from what it is about to replace.
+      needs: pulumi.all([gate, ...needs].map(({ urn }) => urn)).apply(() => true),
+      unprotected: options.deletionProtection !== true,
     },
     { parent, dependsOn: resource },
   );

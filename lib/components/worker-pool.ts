@@ -66,6 +66,7 @@ export class WorkerPool extends pulumi.ComponentResource {
       args: given,
       transform,
       dependsOn: opts?.dependsOn,
+      aliases: opts?.aliases,
       controlPlane: joinable?.forGate,
     });
 

@@ -61,6 +61,7 @@ export const codes = [
   "cloud/auth-failed",
   "cloud/bad-config",
   "cloud/credentials-conflict",
+  "cloud/wrong-project",
   "cloud/stray-variable",
   "cloud/personal-password",
   "cloud/credential-expiring",

@@ -13,6 +13,7 @@ import { operate, type Props, readState } from "./operation";
 import { opened, pack } from "./packing";
 import { clusterEntry, membersSeenFrom } from "./registry";
 import { gateSecrets, gateSpec, joined, nodeSecretList, nodeSpecs, plain, split } from "./state";
+import { clearVms } from "./vm-guard";
 
 const request = z.object({
   spec: z.object({
@@ -112,6 +113,7 @@ export const preflight: Provider = {
   check: (olds, news) =>
     operate([olds, news], async (run) => {
       const asked = requestIn(news);
+      clearVms(gateSpec.pick({ ids: true }).safeParse(olds.spec).data?.ids ?? []);
       const { controlPlane, role, preview } = asked;
       const given: GateRequest = {
         ...asked,

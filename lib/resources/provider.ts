@@ -1,7 +1,7 @@
 import { agent } from "./agent";
 import { cloudCredentials } from "./cloud-credentials";
+import { withTokenCheck } from "./cloud-refresh";
 import { exitWithEngine } from "./engine-watch";
-import { firstContact } from "./first-contact";
 import { refusal } from "./gate";
 import { host } from "./host";
 import { keys } from "./keys";
@@ -12,6 +12,7 @@ import { quorum } from "./quorum";
 import { readiness } from "./readiness";
 import type { Kind } from "./stub";
 import { teardown } from "./teardown";
+import { guardedFirstContact } from "./vm-guard";
 
 exitWithEngine();
 
@@ -20,11 +21,11 @@ const providers: Readonly<Record<Kind, Provider>> = {
   Refusal: refusal,
   CloudCredentials: cloudCredentials,
   Keys: providerFor(keys),
-  FirstContact: providerFor(firstContact),
+  FirstContact: guardedFirstContact,
   Host: providerFor(host),
   Quorum: providerFor(quorum),
   Agent: providerFor(agent),
-  Manifests: providerFor(manifests),
+  Manifests: withTokenCheck(providerFor(manifests)),
   Readiness: providerFor(readiness),
   Teardown: providerFor(teardown),
 };

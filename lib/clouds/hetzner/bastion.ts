@@ -9,7 +9,7 @@ import { DEFAULT_BASTION_TYPE, DEFAULT_IMAGE } from "./spec";
 export type Bastion = Extract<ServerSettings["exposure"], { bastion: unknown }>;
 
 export const bastionName = (project: Project): string =>
-  project.nameOf(project.cloud.name, "bastion", generationSuffix(project.args.bastion?.generation));
+  project.nameOf(project.cloud.originalName, "bastion", generationSuffix(project.args.bastion?.generation));
 
 /** The one public VM of a private network: SSH comes in through it, and everything else goes out. */
 export function createBastion(project: Project, { gate, timeouts }: SourceContext): Bastion {
@@ -24,13 +24,13 @@ export function createBastion(project: Project, { gate, timeouts }: SourceContex
       location: args.location,
       labels: {},
       atBoot: masquerade.source,
-      exposure: { firewallId: project.firewall(project.nameOf(cloud.name, "bastion"), undefined, cloud) },
+      exposure: { firewallId: project.firewall(project.nameOf(cloud.originalName, "bastion"), undefined, cloud) },
     },
   );
   const route = project.make(
     "networkRoute",
     hcloud.NetworkRoute,
-    cloud.name,
+    cloud.originalName,
     { networkId: project.network.id, destination: "0.0.0.0/0", gateway: vm.privateAddress ?? "" },
     { dependsOn: [...dependsOn], deleteBeforeReplace: true },
   );

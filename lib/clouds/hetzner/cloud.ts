@@ -1,6 +1,7 @@
 import type { Provider } from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { Cloud, type ControllerContext, type MachineSource, type SourceContext } from "../../components/cloud";
+import { findControllerGate } from "../../components/cloud-gate";
 import type { HetznerCloudArgs, HetznerMachinesArgs } from "./args";
 import { type Bastion, bastionName, createBastion } from "./bastion";
 import { CONTROLLER, OLDEST_MINOR, renderController } from "./controller";
@@ -24,6 +25,7 @@ export class HetznerCloud extends Cloud {
   private readonly orders: Order[] = [];
   private readonly own: { token: pulumi.Output<string>; origin: string; property: string };
   private readonly controller: { secret: pulumi.Output<object>; origin: string; property: string };
+  private readonly controllerToken: pulumi.Output<string>;
   private readonly endpoint: pulumi.Output<string>;
   private madeBastion?: Bastion;
 
@@ -45,10 +47,9 @@ export class HetznerCloud extends Cloud {
     this.own = { token, origin, property: "token" };
 
     const separate = args.controllerToken !== undefined;
+    this.controllerToken = separate ? tidy(args.controllerToken) : token;
     this.controller = {
-      secret: pulumi
-        .all([separate ? tidy(args.controllerToken) : token, this.endpoint])
-        .apply((login) => renderSecret(...login)),
+      secret: pulumi.all([this.controllerToken, this.endpoint]).apply((login) => renderSecret(...login)),
       ...(separate ? { origin: "`controllerToken`", property: "controllerToken" } : { origin, property: "token" }),
     };
     this.project = new Project(this, args, { token, endpoint: this.endpoint });
@@ -74,6 +75,11 @@ export class HetznerCloud extends Cloud {
     return pulumi.all(dependsOn.map((subnet) => subnet.id)).apply(() => id);
   }
 
+  /** @internal */
+  override listLogins(): pulumi.Output<unknown>[] {
+    return [this.own.token, this.controllerToken].map((token) => this.project.pairWithEndpoint(token));
+  }
+
   checkSubject(controller: { readonly csi: pulumi.Input<boolean> } | undefined): object {
     const { token, controllerToken, transform, ...args } = this.project.args;
     return {
@@ -81,7 +87,7 @@ export class HetznerCloud extends Cloud {
       own: this.own,
       controller: controller && { ...this.controller, csi: controller.csi },
       owner: this.project.owner,
-      sharedName: this.project.nameOf(this.name),
+      sharedName: this.project.nameOf(this.originalName),
       orders: [...this.orders],
     };
   }
@@ -92,8 +98,10 @@ export class HetznerCloud extends Cloud {
 
   controllerObjects(context: ControllerContext): pulumi.Output<object[]> {
     const { location, serviceLoadBalancers } = this.project.args;
+    const gate = findControllerGate(this);
+    const admitted = gate && this.project.requireAdmitted(gate, this.controllerToken);
     return pulumi
-      .all([this.controller.secret, this.project.networkInUse, location, serviceLoadBalancers])
+      .all([this.controller.secret, this.project.networkInUse, location, serviceLoadBalancers, admitted])
       .apply(([secret, networkId, where, balanced]) => [
         secret,
         ...renderController(context, { secret, networkId, loadBalancerLocation: balanced ? where : undefined }),

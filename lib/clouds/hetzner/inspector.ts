@@ -9,8 +9,9 @@ import { checkFit, type Wanted } from "./fit";
 import { matchServer } from "./match";
 import { server } from "./models";
 import { checkReuse } from "./reuse";
+import { checkSameProject, projectMemory } from "./same-project";
 import { loginIn } from "./secret";
-import { cloudArgs, type CloudSettings, machinesArgs } from "./spec";
+import { cloudArgs, type CloudSettings, machinesArgs, OWNER_LABEL, PROVIDER_ID_PREFIX } from "./spec";
 import { checkControllerToken, checkWrite } from "./tokens";
 
 const origin = { origin: z.string(), property: z.string() };
@@ -64,7 +65,7 @@ function readOrders({ orders }: Subject, cloud: CloudSettings): { wanted: Wanted
   return { wanted, found };
 }
 
-async function check(given: unknown, mayDial: boolean, _notes?: CloudNotes, seconds?: number): Promise<Diagnostic[]> {
+async function check(given: unknown, mayDial: boolean, notes?: CloudNotes, seconds?: number): Promise<Diagnostic[]> {
   const subject = checkSubject.parse(given);
   const { own, controller, owner, orders } = subject;
   const { value: cloud, unknown, unusable, problems } = salvage(cloudArgs, subject.args);
@@ -80,6 +81,18 @@ async function check(given: unknown, mayDial: boolean, _notes?: CloudNotes, seco
       const servers = await api.list("servers", server);
       const names = orders.flatMap((order) => order.names);
       const makesVms = names.length > 0;
+      const { history } = notes ?? {};
+      const last = projectMemory.safeParse(history?.memory).data;
+      const withToken = (token: string): HetznerApi => new HetznerApi({ ...api.login, token }, seconds);
+      if (history?.isNew === false)
+        found.push(...(await checkSameProject(api, servers, { owner, makesVms, last, withToken })));
+      history?.remember({
+        token: own.token,
+        endpoint: api.login.endpoint,
+        owner,
+        serverIds: servers.map(({ id }) => id),
+      });
+      history?.noteVms(servers.flatMap(({ name, labels }) => (labels[OWNER_LABEL] === owner ? [name] : [])));
       return [
         ...(makesVms ? await checkWrite(api, "error", "make and delete VMs") : []),
         ...(await checkFit(api, cloud, wanted, servers, owner)),
@@ -115,5 +128,9 @@ export const inspector: CloudInspector = {
     const subject = findSubject.parse(given);
     const servers = await new HetznerApi(loginIn(subject.secret, subject), seconds).list("servers", server);
     return nodes.map((node) => matchServer(node, servers, subject.networkId, subject.origin));
+  },
+  async seesAny([secret], providerIds) {
+    const api = new HetznerApi(loginIn(secret, { origin: "the state", property: "token" }));
+    return (await api.list("servers", server)).some(({ id }) => providerIds.includes(`${PROVIDER_ID_PREFIX}${id}`));
   },
 };

@@ -17,7 +17,8 @@ export function createLoadBalancer(
     hcloud.LoadBalancer,
     name,
     { name, loadBalancerType: "lb11", location: project.args.location, labels: project.labels },
-    { parent },
+    // Another location would replace it, and give up the address that every kubeconfig has.
+    { parent, ignoreChanges: ["location"] },
   );
   const loadBalancerId = numeric(balancer.id);
   const attachment = project.make(

@@ -2,14 +2,17 @@ import * as pulumi from "@pulumi/pulumi";
 import type * as Hcloud from "@pulumi/hcloud";
 import type { LoginArgs } from "../../components/args";
 import type { Cloud } from "../../components/cloud";
-import { credentialsGate } from "../../components/cloud-gate";
-import { loginKey, type ResourceType, transformed } from "../making";
+import { type CloudGate, credentialsGate, openGate } from "../../components/cloud-gate";
+import { loginKey, Needs, type ResourceType, transformed } from "../making";
 import { ownerOf, slug } from "../naming";
 import type { HetznerCloudArgs, HetznerResource } from "./args";
 import { hcloud } from "./sdk";
 import { DEFAULT_NETWORK, OWNER_LABEL, zoneOf } from "./spec";
 
 const EVERYBODY = ["0.0.0.0/0", "::/0"];
+
+/** A running VM cannot do without these. */
+const NEEDED: readonly HetznerResource[] = ["network", "networkSubnet", "firewall"];
 
 /** The SDK gives ids out as strings, and takes them in as numbers. */
 export const numeric = (id: pulumi.Input<string | number>): pulumi.Output<number> => pulumi.output(id).apply(Number);
@@ -23,6 +26,7 @@ export interface Network {
 /** What all the pools of one cloud share. Each part is made when it is first asked for. */
 export class Project {
   readonly owner = ownerOf(pulumi.getProject(), pulumi.getStack());
+  readonly needs = new Needs();
   private madeProvider?: Hcloud.Provider;
   private madeNetwork?: Network;
   private madeKey?: {
@@ -47,12 +51,34 @@ export class Project {
   }
 
   get provider(): Hcloud.Provider {
-    const opts = (): pulumi.ResourceOptions => ({ parent: this.cloud, dependsOn: credentialsGate(this.cloud) });
-    return (this.madeProvider ??= new hcloud.Provider(this.cloud.name, { ...this.login }, opts()));
+    return (this.madeProvider ??= this.makeProvider(openGate(this.cloud)));
+  }
+
+  private makeProvider(gate: CloudGate): Hcloud.Provider {
+    const token = this.requireAdmitted(gate, this.login.token);
+    // Before it deletes the provider the engine asks the VMs' dependents, which refuse.
+    const opts: pulumi.CustomResourceOptions = {
+      parent: this.cloud,
+      dependsOn: gate.resource,
+      deleteBeforeReplace: true,
+    };
+    return new hcloud.Provider(this.cloud.originalName, { token, endpoint: this.login.endpoint }, opts);
+  }
+
+  pairWithEndpoint(token: pulumi.Output<string>): pulumi.Output<[string, string]> {
+    return pulumi.all([token, this.login.endpoint]);
+  }
+
+  requireAdmitted(gate: CloudGate, given: pulumi.Output<string>): pulumi.Output<string> {
+    return gate
+      .requireAdmitted(this.pairWithEndpoint(given), async ([token, endpoint]) =>
+        this.madeKey ? (await import("./same-project.js")).checkToken(token, endpoint, this.owner) : [],
+      )
+      .apply(([token]) => token);
   }
 
   /** Makes a resource with the explicit provider, behind the gate, and after the user's `transform`. */
-  make<Args extends object, Made>(
+  make<Args extends object, Made extends pulumi.Resource>(
     kind: HetznerResource,
     type: ResourceType<Args, Made>,
     name: string,
@@ -63,7 +89,8 @@ export class Project {
       { parent: this.cloud, provider: this.provider, dependsOn: credentialsGate(this.cloud) },
       options,
     );
-    return transformed(type, name, args, opts, this.args.transform?.[kind]);
+    const create = (): Made => transformed(type, name, args, opts, this.args.transform?.[kind]);
+    return NEEDED.includes(kind) ? this.needs.add(opts, create) : create();
   }
 
   /** The network's id, if the program names one or any machine is in ours. */
@@ -78,7 +105,7 @@ export class Project {
   private makeNetwork(): Network {
     const { network: given = { cidr: DEFAULT_NETWORK }, location, networkZone } = this.args;
     if ("id" in given) return { id: numeric(given.id), dependsOn: [] };
-    const { name } = this.cloud;
+    const { originalName: name } = this.cloud;
     const network = this.make("network", hcloud.Network, name, {
       name: this.nameOf(name),
       ipRange: given.cidr,
@@ -104,7 +131,7 @@ export class Project {
     const { name: existing, privateKey, privateKeyPassword } = this.args.sshKey ?? {};
     const login = { user: "root", port: 22, privateKey, privateKeyPassword };
     if (existing !== undefined) return { name: existing, login, dependsOn: [] };
-    const { name } = this.cloud;
+    const { originalName: name } = this.cloud;
     const pair = loginKey(name, login, { parent: this.cloud, dependsOn: credentialsGate(this.cloud) });
     const key = this.make(
       "sshKey",

@@ -22,6 +22,8 @@ const taken = (what: string): Diagnostic =>
     "Set the cloud's `namePrefix`.",
   );
 
+const stemOf = (vm: string): string => vm.replace(/-g\d+$/, "");
+
 /** What the program says is in the project has to be there, and what it makes must not be. */
 export async function checkReuse(
   api: HetznerApi,
@@ -32,7 +34,9 @@ export async function checkReuse(
 ): Promise<Diagnostic[]> {
   const { firewallId } = cloud;
   const noFirewall = firewallId !== undefined && !(await api.get("firewall", firewallId, identified));
-  const own = servers.filter(({ name, labels }) => labels[OWNER_LABEL] === maker?.owner && maker?.names.includes(name));
+  const stems = new Set(maker?.names.map(stemOf));
+  // VMs of an older generation count too: they leave only after the new ones have joined.
+  const own = servers.filter(({ name, labels }) => labels[OWNER_LABEL] === maker?.owner && stems.has(stemOf(name)));
   return [
     ...(unusable.includes("network") ? [] : await checkNetwork(api, cloud, maker, own)),
     ...(maker && !unusable.includes("sshKey") ? await checkKey(api, cloud, maker) : []),
@@ -66,8 +70,14 @@ async function checkNetwork(
     ];
   }
   const zone = networkZone ?? (location && zoneOf(location));
-  if (given?.id === undefined || !zone || !found || found.subnets.some((subnet) => subnet.network_zone === zone))
-    return [];
+  if (!zone || !found || found.subnets.some((subnet) => subnet.network_zone === zone)) return [];
+  if (given?.id === undefined) {
+    const [subnet] = found.subnets;
+    if (subnet === undefined || vms.length === 0) return [];
+    const observed = `The subnet would be replaced by one in ${zone}, while this stack's VMs are in it, in ${subnet.network_zone}.`;
+    const fix = "Put the old value back. Another network zone takes a new cluster.";
+    return [error("cluster/immutable", observed, fix, { property: networkZone ? "networkZone" : "location" })];
+  }
   return [
     error(
       "cloud/unavailable",

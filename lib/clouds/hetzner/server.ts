@@ -27,7 +27,7 @@ const LEFT_ALONE = ["image", "userData", "sshKeys", "location", "serverType", "p
 
 export function createServer(
   project: Project,
-  context: Pick<SourceContext, "parent" | "gate" | "timeouts">,
+  context: Pick<SourceContext, "parent" | "gate" | "timeouts" | "deletionProtection">,
   settings: ServerSettings,
 ): CloudMachine {
   const { name, exposure } = settings;
@@ -68,6 +68,7 @@ export function createServer(
     return {
       ...sshKey.login,
       resource: server,
+      needs: project.needs.listUnder(project.cloud, context.parent),
       host: isPublic ? server.ipv4Address : privateAddress,
       privateAddress,
       providerId: pulumi.interpolate`${PROVIDER_ID_PREFIX}${server.id}`,

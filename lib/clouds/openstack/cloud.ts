@@ -1,16 +1,17 @@
 import type { Provider } from "@pulumi/openstack";
 import * as pulumi from "@pulumi/pulumi";
 import { Cloud, type ControllerContext, type MachineSource } from "../../components/cloud";
+import { findControllerGate } from "../../components/cloud-gate";
 import { refuseArgument } from "../../components/refuse";
 import type { Diagnostic } from "../../diagnostics/diagnostic";
 import { isRecord } from "../../spec/parse";
 import type { OpenStackCloudArgs, OpenStackMachinesArgs } from "./args";
 import { CONTROLLER, OLDEST_MINOR, renderController } from "./controller";
-import { SECRETS } from "./credentials/login";
+import { type Login, SECRETS } from "./credentials/login";
 import { credentialArgs, type Resolved, resolveController, resolveOwn } from "./credentials/resolve";
 import { renderCsi } from "./csi";
 import { OpenStackMachines } from "./machines";
-import { factsOf, Project } from "./resources/project";
+import { factsOf, Project, requireAdmitted } from "./resources/project";
 import { NAMESPACE, renderSecret } from "./secret";
 import type { Order } from "./spec";
 
@@ -24,6 +25,9 @@ function resolving(args: object): pulumi.Output<unknown> {
   ]);
   return pulumi.secret(Object.fromEntries(entries));
 }
+
+const pickLogin = (resolved: pulumi.Output<Resolved>): pulumi.Output<Login> =>
+  resolved.apply(({ credential }) => credential?.login ?? {});
 
 /** An OpenStack project in one region. Its credentials are resolved once, for the provider, the checks and the controller. */
 export class OpenStackCloud extends Cloud {
@@ -56,11 +60,7 @@ export class OpenStackCloud extends Cloud {
         ? resolving(separate).apply((values) => resolveController(values, credential, env))
         : this.own.apply(() => ({ credential, found: [] })),
     );
-    this.project = new Project(
-      this,
-      args,
-      this.own.apply(({ credential }) => credential?.login ?? {}),
-    );
+    this.project = new Project(this, args, pickLogin(this.own));
     this.registerOutputs({});
   }
 
@@ -92,6 +92,11 @@ export class OpenStackCloud extends Cloud {
     return rules.apply((all) => pulumi.all(all.map(({ urn }) => urn))).apply(() => ids);
   }
 
+  /** @internal */
+  override listLogins(): pulumi.Output<unknown>[] {
+    return [this.own, this.controller].map(pickLogin);
+  }
+
   checkSubject(controller: { readonly csi: pulumi.Input<boolean> } | undefined): object {
     return {
       ...this.project.usage,
@@ -117,14 +122,16 @@ export class OpenStackCloud extends Cloud {
 
   controllerObjects(context: ControllerContext): pulumi.Output<object[]> {
     const { project } = this;
-    const cluster = project.nameOf(this.name, project.owner);
+    const cluster = project.nameOf(this.originalName, project.owner);
     const external = project.usage.usesNetwork
       ? factsOf(project.networkGate).apply(({ network }) => network?.externalId)
       : undefined;
+    const gate = findControllerGate(this);
+    const given = pickLogin(this.controller);
     return pulumi
-      .all([this.controller, project.args.serviceLoadBalancers, external])
-      .apply(([{ credential }, balanced, externalId]) => {
-        const secret = renderSecret(credential?.login ?? {}, balanced === true, externalId);
+      .all([gate ? requireAdmitted(gate, given) : given, project.args.serviceLoadBalancers, external])
+      .apply(([login, balanced, externalId]) => {
+        const secret = renderSecret(login, balanced === true, externalId);
         return [
           secret,
           ...renderController(context, secret, cluster),

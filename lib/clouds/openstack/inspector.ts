@@ -13,6 +13,7 @@ import { matchServer } from "./gate/match";
 import { server } from "./gate/models";
 import { checkNetworkArgs } from "./gate/network";
 import { checkProject } from "./gate/project";
+import { checkEnvironment } from "./gate/same-project";
 import { Session } from "./gate/session";
 import { loginIn } from "./secret";
 import { cloudArgs, facts, machinesArgs, order, type Order } from "./spec";
@@ -90,7 +91,7 @@ async function check(given: unknown, mayDial: boolean, notes?: CloudNotes, secon
   await collect(found, async () => {
     const session = (open.own = await Session.open({ ...credential, seconds }));
     await collect(found, () => checkAccount(session));
-    return checkProject(session, { ...subject, cloud, unusable, pools }, learnt);
+    return checkProject(session, { ...subject, cloud, unusable, pools, history: notes?.history }, learnt);
   });
   notes?.keep(learnt);
 
@@ -115,6 +116,7 @@ export const inspector: CloudInspector = {
     const found = await check(given, mayDial, notes, seconds);
     return [...new Map(found.map((one) => [JSON.stringify(one), one])).values()];
   },
+  checkEnvironment: (kept) => checkEnvironment(facts.safeParse(kept).data ?? {}, process.env),
   async find(given, nodes, seconds) {
     const { credential, found } = controllerSide.parse(given);
     if (credential === undefined) throw new DiagnosticError(...found);

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { type Diagnostic, error, within } from "../../../diagnostics/diagnostic";
+import type { CloudHistory } from "../../../cluster/inspector";
+import { type Diagnostic, within } from "../../../diagnostics/diagnostic";
 import { collect, unavailable } from "../../findings";
 import { anotherKey, checkGivenKey, withoutComment } from "../../login-key";
 import { providerLogin } from "../credentials/provider-login";
@@ -9,6 +10,7 @@ import { checkFit, findGroups, type Wanted, whereOf } from "./fit";
 import { server } from "./models";
 import { checkLayoutKept, findLayout } from "./network";
 import { checkQuota } from "./quota";
+import { checkSameProject } from "./same-project";
 import type { Session } from "./session";
 
 export interface Plan {
@@ -19,7 +21,10 @@ export interface Plan {
   readonly owner: string;
   readonly usesProvider: boolean;
   readonly usesNetwork: boolean;
+  readonly history?: CloudHistory;
 }
+
+const place = z.object({ projectId: z.string(), region: z.string() });
 
 const NETWORK_ARGS = ["externalNetwork", "network", "subnet", "router", "cidr"];
 
@@ -33,11 +38,12 @@ export async function checkProject(session: Session, plan: Plan, facts: Facts): 
     ...session.lacks("Neutron", "the machines"),
     ...(pools.length > 0 ? session.lacks("Glance", "the machines") : []),
   ].slice(0, 1);
-  if (!plan.usesProvider || found.length > 0) return found;
-  if (facts.projectId !== undefined && (facts.projectId !== project.id || facts.region !== session.region)) {
-    const observed = `This stack is in the project with id ${facts.projectId}, region ${facts.region}. The credentials from ${session.credential.origin} lead to ${project.name} (${project.id}), region ${session.region}.`;
-    return [error("cluster/immutable", observed, "Use the old project and region. Another takes a new stack.")];
-  }
+  if (found.length > 0) return found;
+  // A cloud that makes nothing keeps no facts, yet its controller has to stay in one project.
+  const pinned = facts.projectId === undefined ? place.safeParse(plan.history?.memory).data : facts;
+  const elsewhere = checkSameProject(session, pinned ?? {});
+  plan.history?.remember({ projectId: project.id, region: session.region });
+  if (!plan.usesProvider || elsewhere.length > 0) return elsewhere;
   Object.assign(facts, { projectId: project.id, region: session.region });
   await collect(found, async () => {
     facts.providerLogin = await providerLogin(session.credential, session.token, process.env);
@@ -58,6 +64,7 @@ export async function checkProject(session: Session, plan: Plan, facts: Facts): 
     const own = new Map(
       servers.flatMap((one) => (marks.includes(one.metadata[OWNER_KEY] ?? "") ? [[one.name, one]] : [])),
     );
+    plan.history?.noteVms([...own.keys()]);
     const { userId = session.token.user.id, round = 0 } = facts.keyPair ?? {};
     const handedOver =
       userId !== session.token.user.id && pools.some(({ vms }) => vms.some(({ name }) => !own.has(name)));

@@ -68,6 +68,7 @@ export function createInstance(
     },
     {
       parent,
+      deleteBeforeReplace: true,
       dependsOn: pulumi
         .all(groups.map(({ rules }) => rules))
         .apply((rules) => [gate, ...network.dependsOn, ...rules.flat()]),
@@ -119,6 +120,7 @@ export function createInstance(
     const providerId = pulumi.interpolate`${PROVIDER_ID_PREFIX}${instance.id}`;
     // The address is there before the VM. Nothing may dial it until the VM is too.
     const reachedAt = pulumi.all([host, instance.id]).apply(([address]) => address);
-    return { ...sshKey.login, resource: instance, host: reachedAt, privateAddress, providerId, proxy };
+    const needs = project.needs.listUnder(project.cloud, parent);
+    return { ...sshKey.login, resource: instance, needs, host: reachedAt, privateAddress, providerId, proxy };
   });
 }

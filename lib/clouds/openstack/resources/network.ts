@@ -28,23 +28,23 @@ export function createNetwork(project: Project, facts: pulumi.Output<Facts>): Ne
   }
 
   const { Network, Subnet, Router, RouterInterface } = openstack.networking;
-  const name = project.nameOf(cloud.name);
+  const name = project.nameOf(cloud.originalName);
   const id =
     args.network === undefined
-      ? project.make("network", Network, cloud.name, { name, adminStateUp: true }).id
+      ? project.make("network", Network, cloud.originalName, { name, adminStateUp: true }).id
       : found("networkId", args.network);
   const cidr = pulumi.output(args.cidr ?? DEFAULT_CIDR);
   const subnetArgs = { name, networkId: id, cidr, ipVersion: 4, dnsNameservers: args.nameservers };
-  const subnet = project.make("subnet", Subnet, cloud.name, subnetArgs, { deleteBeforeReplace: true });
+  const subnet = project.make("subnet", Subnet, cloud.originalName, subnetArgs, { deleteBeforeReplace: true });
   const routerArgs = { name, adminStateUp: true, externalNetworkId: found("externalId", args.externalNetwork) };
   const routerId =
     args.router === undefined
-      ? project.make("router", Router, cloud.name, routerArgs).id
+      ? project.make("router", Router, cloud.originalName, routerArgs).id
       : found("routerId", args.router);
   const link = project.make(
     "routerInterface",
     RouterInterface,
-    cloud.name,
+    cloud.originalName,
     { routerId, subnetId: subnet.id },
     { deleteBeforeReplace: true },
   );
@@ -68,6 +68,6 @@ export function createFloatingIp(
     name,
     { pool, portId, description: markOf(project.owner, name) },
     // The pool is the network's name, and renaming that must not change every address.
-    { parent, dependsOn: project.network.dependsOn, ignoreChanges: ["pool"] },
+    { parent, dependsOn: project.network.dependsOn, ignoreChanges: ["pool"], deleteBeforeReplace: true },
   ).address;
 }

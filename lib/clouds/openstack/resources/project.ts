@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { LoginArgs } from "../../../components/args";
 import type { Cloud } from "../../../components/cloud";
 import { type CloudGate, openGate } from "../../../components/cloud-gate";
-import { loginKey, type ResourceType, transformed } from "../../making";
+import { loginKey, Needs, type ResourceType, transformed } from "../../making";
 import { ownerOf, slug } from "../../naming";
 import type { OpenStackCloudArgs, OpenStackResource } from "../args";
 import type { Login } from "../credentials/login";
@@ -16,6 +16,17 @@ import { createNodesGroup, type Groups } from "./security";
 export const factsOf = (gate: CloudGate): pulumi.Output<Facts> =>
   gate.facts.apply((kept) => facts.safeParse(kept).data ?? {});
 
+/** A running VM cannot do without these, nor without its own port and floating IP. */
+const NEEDED: readonly OpenStackResource[] = ["network", "subnet", "router", "routerInterface", "secGroup"];
+
+export const requireAdmitted = (gate: CloudGate, given: pulumi.Output<Login>): pulumi.Output<Login> =>
+  gate.requireAdmitted(given, async (login, kept) =>
+    (await import("../gate/same-project.js")).checkCredential(
+      { login, origin: "the program" },
+      facts.safeParse(kept).data ?? {},
+    ),
+  );
+
 interface Key {
   readonly name: pulumi.Input<string>;
   readonly login: LoginArgs & { readonly user: pulumi.Input<string> };
@@ -27,6 +38,7 @@ export class Project {
   readonly owner = ownerOf(pulumi.getProject(), pulumi.getStack());
   /** The program has the provider too, and may call functions on it. */
   isLent = false;
+  readonly needs = new Needs();
   private firstGate?: CloudGate;
   private laterGate?: CloudGate;
   private madeProvider?: OpenStack.Provider;
@@ -66,14 +78,16 @@ export class Project {
       gate.errors.apply((errors) =>
         errors > 0 && this.isLent ? gate.resource.result.apply(() => ({})) : factsOf(gate),
       );
-    return (this.madeProvider ??= createProvider(this.cloud.name, this.login, known(), {
+    return (this.madeProvider ??= createProvider(this.cloud.originalName, requireAdmitted(gate, this.login), known(), {
       parent: this.cloud,
       dependsOn: gate.resource,
+      // Before it deletes the provider the engine asks the VMs' dependents, which refuse.
+      deleteBeforeReplace: true,
     }));
   }
 
   /** Makes a resource with the explicit provider, behind the gate, and after the user's `transform`. */
-  make<Args extends object, Made>(
+  make<Args extends object, Made extends pulumi.Resource>(
     kind: OpenStackResource,
     type: ResourceType<Args, Made>,
     name: string,
@@ -84,7 +98,8 @@ export class Project {
       { parent: this.cloud, provider: this.provider, dependsOn: (this.laterGate ?? this.gate).resource },
       options,
     );
-    return transformed(type, name, args, opts, this.args.transform?.[kind]);
+    const create = (): Made => transformed(type, name, args, opts, this.args.transform?.[kind]);
+    return NEEDED.includes(kind) ? this.needs.add(opts, create) : create();
   }
 
   get network(): Network {
@@ -106,13 +121,15 @@ export class Project {
     const { name: existing, privateKey, privateKeyPassword } = this.args.sshKey ?? {};
     const login = { user: this.args.sshUser ?? DEFAULT_USER, port: 22, privateKey, privateKeyPassword };
     if (existing !== undefined) return { name: existing, login, dependsOn: [] };
-    const pair = loginKey(this.cloud.name, login, { parent: this.cloud, dependsOn: this.gate.resource });
+    const pair = loginKey(this.cloud.originalName, login, { parent: this.cloud, dependsOn: this.gate.resource });
     // A key pair's name is unique among its user's, in all projects and stacks.
     const name = factsOf(this.networkGate).apply(({ keyPair }) =>
-      this.nameOf(this.cloud.name, this.owner, ...(keyPair?.round ? [keyPair.round] : [])),
+      this.nameOf(this.cloud.originalName, this.owner, ...(keyPair?.round ? [keyPair.round] : [])),
     );
     const args = { name, publicKey: pair.publicKey };
-    const key = this.make("keypair", openstack.compute.Keypair, this.cloud.name, args, { deleteBeforeReplace: true });
+    const key = this.make("keypair", openstack.compute.Keypair, this.cloud.originalName, args, {
+      deleteBeforeReplace: true,
+    });
     // Were the name an output of the key, older engines would replace every server along with it.
     return { name, login: { ...login, privateKey: pair.privateKey }, dependsOn: [key] };
   }

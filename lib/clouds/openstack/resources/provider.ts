@@ -9,7 +9,7 @@ export function createProvider(
   name: string,
   resolved: pulumi.Output<Login>,
   facts: pulumi.Output<Facts>,
-  opts: pulumi.ResourceOptions,
+  opts: pulumi.CustomResourceOptions,
 ): OpenStack.Provider {
   const login = pulumi.all([resolved, facts]).apply(([own, { providerLogin, region = own.region }]): Login => {
     const { authUrl, password, applicationCredentialSecret, caCert, insecure } = own;

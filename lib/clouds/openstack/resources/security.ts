@@ -81,7 +81,7 @@ export function createNodesGroup(project: Project, facts: pulumi.Output<Facts>):
         rules[`node-ports-${protocol}`] = { protocol, ...NODE_PORTS, remoteIpPrefix };
     return rules;
   });
-  return createGroup(project, project.nameOf(cloud.name, "all-nodes"), cloud, wanted);
+  return createGroup(project, project.nameOf(cloud.originalName, "all-nodes"), cloud, wanted);
 }
 
 export interface Openings {
