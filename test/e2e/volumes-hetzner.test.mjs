@@ -1,0 +1,80 @@
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { connectLab } from "../lab/index.mjs";
+import { holdNode } from "./budget.mjs";
+import { distributionIn } from "./distribution.mjs";
+import { eventually } from "./hosts.mjs";
+import { pinVolume, unprotected } from "./pinned.mjs";
+import { findings, onlyError, Project, succeeded } from "./project.mjs";
+
+const lab = await connectLab();
+const { release } = distributionIn(lab);
+const hetzner = await lab.hetzner();
+const cloud = await hetzner.newProject();
+const project = await Project.create();
+let kubectl, volume;
+
+after(async () => {
+  project.remove();
+  await cloud.remove();
+});
+
+const program = ({ load, ControlPlane, WorkerPool }, { login, args, pool, generation }) => {
+  const { HetznerCloud } = load("pulumi-kubewright/hetzner");
+  const cloud = new HetznerCloud("c", { location: "fsn1", ...login });
+  const controlPlane = new ControlPlane("c", { machines: cloud.machines({ count: 1, type: "cx23" }), ...args });
+  if (pool) new WorkerPool(pool, { controlPlane, machines: cloud.machines({ count: 2, type: "cx23", generation }) });
+  return { kubeconfig: controlPlane.kubeconfig };
+};
+
+const declare = ({ args, ...rest } = {}) =>
+  project.write(program, {
+    login: { token: cloud.token, endpoint: hetzner.endpoint },
+    args: { ...release, ...unprotected, ...args },
+    pool: "w",
+    ...rest,
+  });
+const vms = async () => (await cloud.list("servers")).map(({ name }) => name).sort();
+
+test("two workers come up, and one gets a database with a local volume", async () => {
+  succeeded(await declare().up());
+  kubectl = await project.kubectl();
+  volume = await pinVolume(kubectl, await cloud.host("c-w-1"), "c-w-1", "db");
+});
+
+test("renaming the pool fails the preview, and so does another generation", async () => {
+  for (const edit of [{ pool: "renamed" }, { generation: 2 }])
+    assert.match(onlyError(await declare(edit).preview(), "data/at-risk"), /Node c-w-1 [^]*db\/data-0/);
+});
+
+test("without a preview, taking the pool out deletes no VM, and the original program has no change", async () => {
+  const before = await vms();
+  onlyError(await declare({ pool: undefined, args: { preflight: { mode: "static" } } }).up(), "data/at-risk");
+  assert.deepEqual(await vms(), before);
+  await volume.assertIntact();
+  assert.deepEqual(await declare().plan(), []);
+});
+
+test("with the consent, another generation drains one worker at a time", async () => {
+  const old = ["c-w-1", "c-w-2"];
+  for (const node of old) await holdNode(kubectl, node, `on-${node}`);
+  const cordoned = async () => {
+    const nodes = await kubectl.nodes();
+    return old.filter((name) => nodes[name]?.spec.unschedulable);
+  };
+  const up = declare({ generation: 2, args: { allowDataLoss: ["PersistentVolumeClaim/db/data-0"] } }).up();
+  const seen = [];
+  for (const turn of old.keys()) {
+    await eventually(`drain ${turn + 1}`, async () => (await cordoned()).some((name) => !seen.includes(name)), 240);
+    // A second drain that began with this one would show by now.
+    await sleep(3000);
+    const names = await cordoned();
+    seen.push(...names);
+    for (const name of names) await kubectl("delete", "pdb", `on-${name}`);
+    assert.equal(names.length, 1, `${names} are drained together`);
+  }
+  const bare = findings(succeeded(await up)).filter(({ code }) => code === "node/bare-pods");
+  assert.deepEqual(bare.map(({ text }) => /default\/on-(c-w-\d)/.exec(text)[1]).sort(), old);
+  assert.deepEqual(await vms(), ["c-server-1", "c-w-1-g2", "c-w-2-g2"]);
+});

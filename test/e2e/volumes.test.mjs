@@ -1,0 +1,146 @@
+import assert from "node:assert/strict";
+import { after, test } from "node:test";
+import { connectLab } from "../lab/index.mjs";
+import { distributionIn } from "./distribution.mjs";
+import { connections, disk, invocation, machines, names, on } from "./hosts.mjs";
+import { pinVolume, unprotected } from "./pinned.mjs";
+import { errorsOf, findings, onlyError, Project, succeeded } from "./project.mjs";
+
+const lab = await connectLab();
+const { release } = distributionIn(lab);
+const hosts = await lab.addHosts(3);
+const [server, worker, spare] = hosts;
+const [project, guests] = [await Project.create(), await Project.create()];
+const CLAIM = "PersistentVolumeClaim/db/data-0";
+const clean = { worker: await disk(worker), spare: await disk(spare) };
+let kubectl, volume, started;
+
+after(async () => {
+  project.remove();
+  guests.remove();
+  await lab.removeHosts();
+});
+
+const declare = (pools, args) =>
+  project.declare({ ...release, ...unprotected, machines: machines(server), ...args }, pools);
+const original = () => declare({ general: { machines: machines(worker) }, other: { machines: [] } });
+
+async function assertUntouched() {
+  await volume.assertIntact();
+  assert.equal(await invocation(worker), started);
+}
+
+test("a worker comes up, and gets a database with a local volume", async () => {
+  succeeded(await original().up());
+  kubectl = await project.kubectl();
+  volume = await pinVolume(kubectl, worker, worker.name, "db");
+  started = await invocation(worker);
+  await kubectl("run", "by-hand", "--image=pause", `--overrides={"spec":{"nodeName":"${worker.name}"}}`);
+});
+
+test("removing the worker fails the preview, which names claim, workload, node, consent and the bare pod", async () => {
+  const preview = await declare({ general: { machines: [] }, other: { machines: [] } }).preview();
+  const text = onlyError(preview, "data/at-risk");
+  assert.match(text, new RegExp(`Node ${worker.name} would be`));
+  assert.match(text, /PersistentVolumeClaim db\/data-0, used by Deployment db\/postgres/);
+  assert.ok(text.includes(`allowDataLoss: ["${CLAIM}"]`), text);
+  assert.match(findings(preview).find(({ code }) => code === "node/bare-pods").text, /again: default\/by-hand\./);
+});
+
+test("giving the worker a name is refused, with or without a preview", async () => {
+  declare({ general: { machines: [{ host: worker.name, name: "renamed" }] }, other: { machines: [] } });
+  onlyError(await project.preview(), "data/at-risk");
+  onlyError(await project.up(), "data/at-risk");
+  await assertUntouched();
+});
+
+test("a pool that left the program is refused, and the next preview still knows of it", async () => {
+  declare({ other: { machines: [] } });
+  onlyError(await project.up(), "data/at-risk");
+  assert.match(onlyError(await project.preview(), "data/at-risk"), /WorkerPool "general"/);
+  await assertUntouched();
+});
+
+test("the original program then has no change, and dials no host", async () => {
+  const before = await Promise.all(hosts.map(connections));
+  assert.deepEqual(await original().plan(), []);
+  assert.deepEqual(await Promise.all(hosts.map(connections)), before);
+});
+
+test("a destroy that is aimed at the worker runs no gate, and leaves the volume all the same", async () => {
+  const { resources } = JSON.parse(await project.state()).deployment;
+  const { urn } = resources.find(({ urn }) => urn.endsWith(`Agent::general/${worker.name}`));
+  const result = await project.destroy("--target", urn, "--target-dependents");
+  await assertUntouched();
+  assert.deepEqual(
+    errorsOf(result).filter(({ code }) => code !== "data/at-risk"),
+    [],
+  );
+  succeeded(await original().up());
+});
+
+test("a worker whose pool is renamed keeps its volume, and needs no consent", async () => {
+  declare({ main: { machines: machines(worker) }, other: { machines: [] } });
+  assert.deepEqual(errorsOf(succeeded(await project.preview())), []);
+  succeeded(await project.up());
+  await assertUntouched();
+  const before = await connections(server);
+  assert.deepEqual(await project.plan(), []);
+  assert.equal(await connections(server), before);
+});
+
+test("a worker may move to a pool that is declared late", async () => {
+  const program = ({ ControlPlane, WorkerPool }, { args, early, late }) => {
+    const controlPlane = new ControlPlane("home", args);
+    new WorkerPool("main", { controlPlane, machines: early });
+    controlPlane.endpoint.apply(() => void new WorkerPool("late", { controlPlane, machines: late }));
+    return { kubeconfig: controlPlane.kubeconfig };
+  };
+  const args = { ...release, ...unprotected, machines: machines(server) };
+  succeeded(await project.write(program, { args, early: machines(worker), late: machines(spare) }).up());
+  project.write(program, { args, early: [], late: machines(spare, worker) });
+  succeeded(await project.pulumi("up", "--yes"));
+  await assertUntouched();
+});
+
+test("a late pool that leaves is stopped where it would be drained, before any of its nodes is", async () => {
+  onlyError(await declare({}).up(), "data/at-risk", "node/not-ready");
+  await assertUntouched();
+  assert.deepEqual(await kubectl.ready(), names(hosts));
+});
+
+test("with the consent the pool goes, its bare pod is named, and the machines are clean", async () => {
+  const result = succeeded(await declare({}, { allowDataLoss: [CLAIM] }).up());
+  assert.match(findings(result).find(({ code }) => code === "node/bare-pods").text, /default\/by-hand/);
+  assert.deepEqual(await kubectl.ready(), names(server));
+  await on(worker, "rm -r /var/lib/volumes");
+  assert.deepEqual({ worker: await disk(worker), spare: await disk(spare) }, clean);
+});
+
+test("a worker that joined by token is kept by its volume, until its own pool consents", async () => {
+  const { join } = await project.outputs();
+  const pool = (args) =>
+    guests.write(({ WorkerPool }, args) => void new WorkerPool("edge", args), {
+      join,
+      machines: machines(spare),
+      ...args,
+    });
+  succeeded(await pool().up());
+  const cache = await pinVolume(kubectl, spare, spare.name, "edge");
+  assert.match(onlyError(await pool({ machines: [] }).preview(), "data/at-risk"), /Deployment edge\/postgres/);
+  assert.match(onlyError(await guests.destroy(), "data/at-risk"), /WorkerPool: allowDataLoss/);
+  await cache.assertIntact();
+  succeeded(await pool({ allowDataLoss: ["PersistentVolumeClaim/edge/data-0"] }).up());
+  succeeded(await guests.destroy());
+  await on(spare, "rm -r /var/lib/volumes");
+  assert.equal(await disk(spare), clean.spare);
+});
+
+test("a server with a volume is not replaced", async () => {
+  const own = await pinVolume(kubectl, server, server.name, "shop");
+  declare({}, { machines: machines(worker) });
+  assert.match(onlyError(await project.preview(), "data/at-risk"), /PersistentVolumeClaim\/shop\/data-0/);
+  onlyError(await project.up(), "data/at-risk");
+  await own.assertIntact();
+  assert.equal(await disk(worker), clean.worker);
+});
