@@ -1,8 +1,6 @@
 import assert from "node:assert/strict";
 import { on } from "./hosts.mjs";
 
-export const unprotected = process.env.KW_RELEASE ? {} : { deletionProtection: false };
-
 /** Runs a Deployment "postgres" in a new namespace, with the claim "data-0" on a folder of the node, as local-path makes it. */
 export async function pinVolume(kubectl, host, node, namespace) {
   const path = `/var/lib/volumes/${namespace}`;

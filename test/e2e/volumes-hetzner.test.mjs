@@ -5,8 +5,8 @@ import { connectLab } from "../lab/index.mjs";
 import { holdNode } from "./budget.mjs";
 import { distributionIn } from "./distribution.mjs";
 import { eventually } from "./hosts.mjs";
-import { pinVolume, unprotected } from "./pinned.mjs";
-import { findings, onlyError, Project, succeeded } from "./project.mjs";
+import { pinVolume } from "./pinned.mjs";
+import { errorsOf, failed, findings, onlyError, Project, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
 const { release } = distributionIn(lab);
@@ -31,7 +31,7 @@ const program = ({ load, ControlPlane, WorkerPool }, { login, args, pool, genera
 const declare = ({ args, ...rest } = {}) =>
   project.write(program, {
     login: { token: cloud.token, endpoint: hetzner.endpoint },
-    args: { ...release, ...unprotected, ...args },
+    args: { ...release, ...args },
     pool: "w",
     ...rest,
   });
@@ -48,12 +48,21 @@ test("renaming the pool fails the preview, and so does another generation", asyn
     assert.match(onlyError(await declare(edit).preview(), "data/at-risk"), /Node c-w-1 [^]*db\/data-0/);
 });
 
-test("without a preview, taking the pool out deletes no VM, and the original program has no change", async () => {
+test("replacing the worker's VM fails the preview", async () => {
+  const { resources } = JSON.parse(await project.state()).deployment;
+  const { urn } = resources.find(({ urn }) => urn.endsWith("Server::c-w-1"));
+  const errors = errorsOf(failed(await declare().preview("--replace", urn)));
+  assert.match(errors.find(({ code }) => code === "data/at-risk").text, /db\/data-0/);
+});
+
+test("where the preview dials nothing, the update refuses the rename, and the original program converges", async () => {
   const before = await vms();
-  onlyError(await declare({ pool: undefined, args: { preflight: { mode: "static" } } }).up(), "data/at-risk");
+  declare({ pool: "renamed", args: { preflight: { mode: "static" } } });
+  onlyError(await project.pulumi("up", "--yes"), "data/at-risk");
+  await volume.assertIntact();
+  succeeded(await declare().up());
   assert.deepEqual(await vms(), before);
   await volume.assertIntact();
-  assert.deepEqual(await declare().plan(), []);
 });
 
 test("with the consent, another generation drains one worker at a time", async () => {

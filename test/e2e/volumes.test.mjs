@@ -3,7 +3,7 @@ import { after, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
 import { distributionIn } from "./distribution.mjs";
 import { connections, disk, invocation, machines, names, on } from "./hosts.mjs";
-import { pinVolume, unprotected } from "./pinned.mjs";
+import { pinVolume } from "./pinned.mjs";
 import { errorsOf, findings, onlyError, Project, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
@@ -21,8 +21,7 @@ after(async () => {
   await lab.removeHosts();
 });
 
-const declare = (pools, args) =>
-  project.declare({ ...release, ...unprotected, machines: machines(server), ...args }, pools);
+const declare = (pools, args) => project.declare({ ...release, machines: machines(server), ...args }, pools);
 const original = () => declare({ general: { machines: machines(worker) }, other: { machines: [] } });
 
 async function assertUntouched() {
@@ -96,7 +95,7 @@ test("a worker may move to a pool that is declared late", async () => {
     controlPlane.endpoint.apply(() => void new WorkerPool("late", { controlPlane, machines: late }));
     return { kubeconfig: controlPlane.kubeconfig };
   };
-  const args = { ...release, ...unprotected, machines: machines(server) };
+  const args = { ...release, machines: machines(server) };
   succeeded(await project.write(program, { args, early: machines(worker), late: machines(spare) }).up());
   project.write(program, { args, early: [], late: machines(spare, worker) });
   succeeded(await project.pulumi("up", "--yes"));
