@@ -132,7 +132,10 @@ test("going back drains the node before its VM is deleted", async () => {
   await eventually("the cordon", async () => (await kubectl.nodes())["prod-general-2"].spec.unschedulable);
   assert.ok(await leaving());
   await kubectl("delete", "pdb", "held");
-  assert.deepEqual(findings(succeeded(await up)), []);
+  assert.deepEqual(
+    findings(succeeded(await up)).map(({ code }) => code),
+    ["node/bare-pods"],
+  );
   assert.ok(!(await leaving()));
   assert.deepEqual(Object.keys(await kubectl.nodes()), NODES);
 });

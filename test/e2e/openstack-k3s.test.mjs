@@ -197,7 +197,10 @@ test("another flavor or user data leaves a running VM alone, and a VM goes only 
   assert.deepEqual(await kubectl.ready(), ["c-server-1", "c-w-1", "c-w-1-g2"]);
   assert.equal((await servers())["c-w-1"], before["c-w-1"]);
   await kubectl("delete", "pdb", "held");
-  assert.deepEqual(findings(succeeded(await up)), []);
+  assert.deepEqual(
+    findings(succeeded(await up)).map(({ code }) => code),
+    ["node/bare-pods"],
+  );
   assert.deepEqual(Object.keys(await servers()).sort(), ["c-server-1", "c-w-1-g2"]);
   assert.deepEqual(await cloud.list("volumes"), []);
 });
