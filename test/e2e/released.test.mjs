@@ -1,73 +1,131 @@
-// What each release left in a stack's state and on its machines has to work with today's library.
+// What each release left in a stack's state, on its machines and in a cloud has to work with today's library.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { after, before, describe, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
 import { distributionIn } from "./distribution.mjs";
 import { invocation, on } from "./hosts.mjs";
-import { findings, Project, succeeded } from "./project.mjs";
+import { failed, findings, Project, succeeded } from "./project.mjs";
+import { KINDS, rebuildProject } from "./released/hetzner.mjs";
+import { declare } from "./released/program.mjs";
 import { replay } from "./released/replay.mjs";
-import { addMachines, machineOf, recordingsOf } from "./released/site.mjs";
+import { addMachines, machineOf, machineParticulars, recordingsOf } from "./released/site.mjs";
 
 const lab = await connectLab();
 const distribution = distributionIn(lab, "k3s");
 const recordings = recordingsOf(distribution.name);
 assert.ok(recordings.length > 0);
 
-for (const { release, file } of recordings) {
-  describe(`a ${distribution.name} cluster that ${release} built`, () => {
-    let hosts, project, program;
-    const invocations = () => Promise.all(hosts.slice(0, 2).map(invocation));
-    const get = async (what) => JSON.parse(await on(hosts[0], `${distribution.kubectl} get ${what} -o json`));
+/** Two machines for the recording, and one that joins later. */
+async function prepareOwnMachines() {
+  const all = await addMachines(lab, 3);
+  const hosts = all.slice(0, 2);
+  const { binary, dataDir } = distribution;
+  return {
+    hosts,
+    particulars: await machineParticulars(lab, hosts),
+    newcomer: all[2].name,
+    grow: ([worker]) => [worker, { ...worker, ...machineOf(all[2]) }],
+    async assertClean() {
+      for (const host of all)
+        assert.equal(await on(host, `ls -d /var/lib/kubewright /etc/rancher ${binary} ${dataDir} || true`), "");
+    },
+    listIds: async () => [],
+  };
+}
+
+async function prepareHetzner(cloud, recording) {
+  return {
+    ...(await rebuildProject(cloud, recording, distribution)),
+    newcomer: "home-general-2",
+    grow: (machines) => ({ ...machines, count: 2 }),
+    async assertClean() {
+      for (const kind of KINDS) assert.deepEqual(await cloud.list(kind), [], kind);
+    },
+    listIds: async () => (await cloud.list("servers")).slice(0, 2).map(({ id }) => id),
+  };
+}
+
+for (const { release, onHetzner, file } of recordings) {
+  describe(`a ${distribution.name} cluster that ${release} built on ${onHetzner ? "Hetzner" : "own machines"}`, () => {
+    let cloud, site, project, program, started;
+    const kubectl = (words) => on(site.hosts[0], `${distribution.kubectl} ${words}`);
+    const get = async (what) => JSON.parse(await kubectl(`get ${what} -o json`));
+    const observe = async () => ({
+      vms: await site.listIds(),
+      starts: await Promise.all(site.hosts.map(invocation)),
+      // The recorded hooks write this file, and the replay does not put it back.
+      hooks: await Promise.all(site.hosts.map((host) => on(host, "cat /var/tmp/hooks 2>/dev/null || true"))),
+    });
 
     before(async () => {
-      [hosts, project] = await Promise.all([addMachines(lab, 3), Project.create(undefined, "released")]);
-      program = await replay(file, distribution, hosts.slice(0, 2), project);
-      project.declare(program.controlPlane, program.pools);
+      const recording = JSON.parse(readFileSync(file, "utf8"));
+      project = await Project.create(undefined, "released");
+      const hetzner = await lab.hetzner();
+      if (onHetzner) cloud = { ...(await hetzner.newProject()), endpoint: hetzner.endpoint };
+      site = await (onHetzner ? prepareHetzner(cloud, recording) : prepareOwnMachines());
+      program = await replay(recording, distribution, site, project);
+      started = await observe();
     });
     after(async () => {
+      // Every recording's stack has the same name.
+      await project?.pulumi("stack", "rm", "--force", "--yes");
       project?.remove();
-      await lab.removeHosts(hosts);
+      await cloud?.remove();
+      await lab.removeHosts();
     });
 
     test("previews with no change", async () => {
-      assert.deepEqual(await project.plan(), []);
+      assert.deepEqual(await declare(project, program).plan(), []);
     });
 
-    test("still ignores what its program ignores", async () => {
-      project.write(({ ControlPlane, WorkerPool }, { controlPlane: args, pools }) => {
-        const controlPlane = new ControlPlane("home", args);
-        const agent = (_args, opts) => (opts.ignoreChanges = ["secrets", "spec.timeouts"]);
-        const timeouts = { ready: 999 };
-        new WorkerPool("general", { controlPlane, ...pools.general, timeouts, transform: { agent } });
-      }, program);
-      assert.deepEqual(await project.plan(), [
-        `update Host general/${hosts[1].name}`,
-        "update Preflight general",
-        "update Readiness general",
-      ]);
+    if (!onHetzner)
+      test("still ignores what its program ignores", async () => {
+        project.write(({ ControlPlane, WorkerPool }, { controlPlane: args, pools }) => {
+          const controlPlane = new ControlPlane("home", args);
+          const agent = (_args, opts) => (opts.ignoreChanges = ["secrets", "spec.timeouts"]);
+          const timeouts = { ready: 999 };
+          new WorkerPool("general", { controlPlane, ...pools.general, timeouts, transform: { agent } });
+        }, program);
+        assert.deepEqual(await project.plan(), [
+          `update Host general/${site.hosts[1].name}`,
+          "update Preflight general",
+          "update Readiness general",
+        ]);
+      });
+
+    test("gains the protection in a plain up, with no node restarted, no VM replaced and no hook run", async () => {
+      await kubectl("--namespace kube-public create configmap precious --from-literal=text=kept");
+      succeeded(await declare(project, program).up());
+      assert.deepEqual(await observe(), started);
+      assert.match(failed(await project.pulumi("destroy", "--yes")).output, /because it is protected/);
     });
 
     test("shows no drift, and takes new labels, objects and a worker with no node restarted", async () => {
-      const started = await invocations();
       const { controlPlane, pools } = program;
       const [kept] = controlPlane.manifests;
-      const machines = [...pools.general.machines, machineOf(hosts[2])];
-      project.declare(
-        { ...controlPlane, labels: { era: "new" }, manifests: [{ ...kept, data: { first: "one" } }] },
-        { ...pools, general: { ...pools.general, machines, labels: { era: "new" } } },
+      const labels = { era: "new" };
+      program = {
+        ...program,
+        controlPlane: { ...controlPlane, labels, manifests: [{ ...kept, data: { first: "one" } }] },
+        pools: { ...pools, general: { ...pools.general, machines: site.grow(pools.general.machines), labels } },
+      };
+      const result = succeeded(await declare(project, program).up("--refresh"));
+      assert.deepEqual(
+        findings(result).filter(({ severity }) => severity !== "info"),
+        [],
       );
-      const warnings = findings(succeeded(await project.up("--refresh"))).filter(({ severity }) => severity !== "info");
-      assert.deepEqual(warnings, []);
-      assert.deepEqual(await invocations(), started);
+      assert.deepEqual(await observe(), started);
 
       const nodes = (await get("nodes")).items.map(({ metadata: { name, labels } }) => [
         name,
         labels.era,
         labels.tier ?? labels.pool,
       ]);
+      const names = [...site.hosts.map(({ name }) => name), site.newcomer].sort();
       assert.deepEqual(
         nodes,
-        hosts.map(({ name }) => [name, "new", undefined]),
+        names.map((name) => [name, "new", undefined]),
       );
       const maps = (await get("configmaps")).items.filter(({ metadata }) => metadata.name !== "kube-root-ca.crt");
       assert.deepEqual(
@@ -76,11 +134,21 @@ for (const { release, file } of recordings) {
       );
     });
 
-    test("is destroyed, and leaves its machines clean", async () => {
+    test("keeps its nodes and its data through a destroy without a preview", async () => {
+      const namespaces = await kubectl("get namespaces -o name");
+      assert.match(failed(await project.destroy()).output, /cluster\/protected|because it is protected/);
+      assert.deepEqual(await observe(), started);
+      assert.equal(await kubectl("--namespace kube-public get configmap precious -o jsonpath={.data.text}"), "kept");
+      assert.equal(await kubectl("get namespaces -o name"), namespaces);
+    });
+
+    test("is destroyed once the protection is off, and leaves nothing behind", async () => {
+      const controlPlane = { ...program.controlPlane, deletionProtection: false };
+      succeeded(await declare(project, { ...program, controlPlane }).up());
+      const { vms, starts } = await observe();
+      assert.deepEqual([vms, starts], [started.vms, started.starts]);
       succeeded(await project.destroy());
-      const { binary, dataDir } = distribution;
-      for (const host of hosts)
-        assert.equal(await on(host, `ls -d /var/lib/kubewright /etc/rancher ${binary} ${dataDir} || true`), "");
+      await site.assertClean();
       succeeded(await project.pulumi("stack", "rm", "--yes"));
     });
   });

@@ -1,47 +1,76 @@
-// Builds a cluster with a release, and writes down what that left. scripts/record-release.mjs runs it in the lab.
+// Builds clusters with a release, and writes down what that left. scripts/record-release.mjs runs it in the lab.
 import assert from "node:assert/strict";
 import { isUtf8 } from "node:buffer";
-import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { connectLab } from "../../lab/index.mjs";
 import { distributionIn } from "../distribution.mjs";
 import { on } from "../hosts.mjs";
 import { Project, repository, succeeded } from "../project.mjs";
-import { addMachines, machineOf, particularsOf } from "./site.mjs";
+import { cloudParticulars, configParticulars, keysIn, requestsFor } from "./hetzner.mjs";
+import { insertPlaceholders } from "./placeholders.mjs";
+import { declare } from "./program.mjs";
+import { addMachines, clusterParticulars, machineOf, machineParticulars } from "./site.mjs";
+import { openState, resourcesOf } from "./state.mjs";
 
 const [checkout, release] = process.argv.slice(2);
+const lab = await connectLab();
 const LONGEST_TEXT = 20_000;
+const FILE = "/etc/shop/settings.conf";
 
-/** Later releases should add their options here. A recording keeps the program that it was made with. */
-const programFor = (distribution, [server, worker]) => ({
+const configMap = (namespace, name) => ({
+  apiVersion: "v1",
+  kind: "ConfigMap",
+  metadata: { name, namespace },
+  data: { first: "1", second: "2" },
+});
+
+// Later releases should add their options to these. A recording keeps the program that it was made with.
+
+const controlPlaneFor = (distribution) => ({
+  ...distribution.release,
+  labels: { tier: "control" },
+  manifests: [configMap("default", "kept"), configMap("default", "dropped")],
+  addons: {
+    shop: { objects: [{ apiVersion: "v1", kind: "Namespace", metadata: { name: "shop" } }] },
+    stock: { after: ["shop"], objects: [configMap("shop", "stock")] },
+  },
+});
+
+const ownProgram = (distribution, [server, worker]) => ({
   controlPlane: {
-    ...distribution.release,
+    ...controlPlaneFor(distribution),
     ssh: { user: "pi" },
     machines: [machineOf(server)],
     tlsSans: ["api.lab.test"],
-    labels: { tier: "control" },
     config: { "kube-apiserver-arg": ["event-ttl=2h"] },
-    manifests: ["kept", "dropped"].map((name) => ({
-      apiVersion: "v1",
-      kind: "ConfigMap",
-      metadata: { name, namespace: "default" },
-      data: { first: "1", second: "2" },
-    })),
+    apiServer: { audit: { maxAgeDays: 7 } },
+    backup: { retention: 3 },
+    registries: { "registry.lab.test": { username: "shop", password: "of-no-registry" } },
   },
   pools: {
     general: {
-      machines: [{ ...machineOf(worker), user: "ubuntu" }],
+      machines: [{ ...machineOf(worker), user: "ubuntu", privateKey: readFileSync(lab.keyFile, "utf8") }],
       labels: { pool: "general" },
       taints: ["dedicated=general:PreferNoSchedule"],
-      config: { "kubelet-arg": ["max-pods=50"] },
+      kubelet: { maxPods: 50, systemReserved: { memory: "64Mi" } },
+      files: [{ path: FILE, content: "currency = EUR\n", mode: "0644" }],
+      hooks: { beforeInstall: "echo before >>/var/tmp/hooks", afterJoin: "echo after >>/var/tmp/hooks" },
     },
   },
 });
 
+const hetznerProgram = (distribution, login) => ({
+  hetzner: { ...login, location: "fsn1" },
+  controlPlane: { ...controlPlaneFor(distribution), machines: { count: 1, type: "cx23" } },
+  pools: { general: { machines: { count: 1, type: "cx23" }, labels: { pool: "general" } } },
+});
+
 /** The library's own files. The distribution's data and kubectl's cache are left out. */
 async function filesOn(host, { name, configDir }) {
-  const places = `/var/lib/kubewright ${configDir}/config.yaml* /usr/local/bin/* $(find /etc/systemd/system -name '${name}*')`;
+  const optional = `$(ls -d ${configDir}/registries.yaml ${configDir}/kubewright ${FILE} 2>/dev/null)`;
+  const places = `/var/lib/kubewright ${configDir}/config.yaml* ${optional} /usr/local/bin/* $(find /etc/systemd/system -name '${name}*')`;
   const listing = await on(host, `find ${places} -name cache -prune -o -printf '%p\\t%y\\t%m\\t%l\\n' | sort -u`);
   const files = {};
   for (const [path, type, mode, link] of listing.split("\n").map((line) => line.split("\t"))) {
@@ -62,38 +91,85 @@ async function marksOn(server, { kubectl }, { name }) {
   return { labels: Object.fromEntries(ours("labels")), annotations: Object.fromEntries(ours("annotations")) };
 }
 
-async function record(lab, distribution) {
-  const hosts = await addMachines(lab, 2);
+/** Runs the program with the release, and gives the stack's state and the objects that it applied. */
+async function build(program) {
   const project = await Project.create(undefined, "released");
   try {
     const installed = join(project.folder, "node_modules/pulumi-kubewright");
     rmSync(installed);
     symlinkSync(checkout, installed);
-    const program = programFor(distribution, hosts);
-    succeeded(await project.declare(program.controlPlane, program.pools).up());
-    const state = JSON.parse(succeeded(await project.pulumi("stack", "export", "--show-secrets")).stdout);
-    delete state.deployment.secrets_providers;
-    const machines = [];
-    for (const host of hosts)
-      machines.push({ files: await filesOn(host, distribution), node: await marksOn(hosts[0], distribution, host) });
-
+    succeeded(await declare(project, program).up());
     const withoutPositions = (key, value) => (key === "sourcePosition" || key === "stackTrace" ? undefined : value);
-    let text = JSON.stringify({ recorded: new Date(), program, machines, state }, withoutPositions, 1);
-    for (const [name, value] of Object.entries(await particularsOf(distribution, hosts))) {
-      assert.ok(text.includes(value), `the ${name} is nowhere to be found`);
-      text = text.replaceAll(value, `{{${name}}}`);
-    }
-    const folder = join(import.meta.dirname, release);
-    for (const local of [checkout, repository, project.folder, "PRIVATE KEY", ...hosts.map(({ address }) => address)])
-      assert.ok(!text.includes(local), `the recording holds ${local}: ${text.substr(text.indexOf(local) - 200, 400)}`);
-    mkdirSync(folder, { recursive: true });
-    writeFileSync(join(folder, `${distribution.name}.json`), `${text}\n`);
+    const { stdout } = succeeded(await project.pulumi("stack", "export", "--show-secrets"));
+    const state = openState(JSON.parse(stdout, withoutPositions));
+    delete state.deployment.secrets_providers;
     succeeded(await project.pulumi("stack", "rm", "--force", "--yes"));
+    return { state, objects: resourcesOf(state, "Manifests").flatMap(({ inputs }) => inputs.secrets.objects) };
   } finally {
     project.remove();
+  }
+}
+
+async function describeMachines(distribution, hosts) {
+  const describe = async (host) => ({
+    files: await filesOn(host, distribution),
+    node: await marksOn(hosts[0], distribution, host),
+  });
+  return Promise.all(hosts.map(describe));
+}
+
+/** A private key as text, and in each of base64's three alignments. */
+const KEY_MARKS = ["PRIVATE KEY", "UFJJVkFURSBLRV", "BSSVZBVEUgS0VZ", "QUklWQVRFIEtFW"];
+
+function save(name, content, particulars, hosts) {
+  const recording = insertPlaceholders({ recorded: new Date().toISOString(), ...content }, particulars);
+  const text = JSON.stringify(recording, null, 1);
+  for (const local of [checkout, repository, "/e2e-", ...KEY_MARKS, ...hosts.map(({ address }) => address)])
+    assert.ok(!text.includes(local), `the recording holds ${local}: ${text.substr(text.indexOf(local) - 200, 400)}`);
+  const folder = join(import.meta.dirname, release);
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, `${name}.json`), `${text}\n`);
+}
+
+async function recordOwnMachines(distribution) {
+  const hosts = await addMachines(lab, 2);
+  try {
+    const program = ownProgram(distribution, hosts);
+    const built = await build(program);
+    const machines = await describeMachines(distribution, hosts);
+    const particulars = {
+      ...(await machineParticulars(lab, hosts)),
+      ...(await clusterParticulars(distribution, hosts[0])),
+    };
+    save(distribution.name, { program, machines, ...built }, particulars, hosts);
+  } finally {
     await lab.removeHosts(hosts);
   }
 }
 
-const lab = await connectLab();
-for (const name of ["k3s", "rke2"]) await record(lab, distributionIn(lab, name));
+async function recordHetzner(distribution) {
+  const hetzner = await lab.hetzner();
+  const cloud = { ...(await hetzner.newProject()), endpoint: hetzner.endpoint };
+  try {
+    const program = hetznerProgram(distribution, { token: cloud.token, endpoint: cloud.endpoint });
+    const built = await build(program);
+    const hosts = await Promise.all(["home-server-1", "home-general-1"].map(cloud.host));
+    const machines = await describeMachines(distribution, hosts);
+    const digests = configParticulars(distribution, machines);
+    for (const [name, digest] of Object.entries(digests))
+      assert.ok(JSON.stringify(machines).includes(digest), `this release has another way to work out the ${name}`);
+    const particulars = {
+      ...keysIn(built.state),
+      ...(await cloudParticulars(cloud)),
+      ...digests,
+      ...(await clusterParticulars(distribution, hosts[0])),
+    };
+    const content = { program, requests: await requestsFor(cloud), machines, ...built };
+    save(`${distribution.name}-hetzner`, content, particulars, hosts);
+  } finally {
+    await cloud.remove();
+  }
+}
+
+for (const name of ["k3s", "rke2"]) await recordOwnMachines(distributionIn(lab, name));
+await recordHetzner(distributionIn(lab, "k3s"));

@@ -1,5 +1,6 @@
 // What a recording of a release and its replay have in common.
-import { existsSync, readdirSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
 import { on } from "../hosts.mjs";
@@ -8,7 +9,10 @@ import { on } from "../hosts.mjs";
 export const recordingsOf = (distribution) =>
   readdirSync(import.meta.dirname)
     .sort((a, b) => a.localeCompare(b, "en", { numeric: true }))
-    .map((release) => ({ release, file: join(import.meta.dirname, release, `${distribution}.json`) }))
+    .flatMap((release) => [
+      { release, onHetzner: false, file: join(import.meta.dirname, release, `${distribution}.json`) },
+      { release, onHetzner: true, file: join(import.meta.dirname, release, `${distribution}-hetzner.json`) },
+    ])
     .filter(({ file }) => existsSync(file));
 
 /** A node's address is in the digests that a host keeps, and those that the lab hands out differ from run to run. */
@@ -21,16 +25,50 @@ export async function addMachines(lab, count) {
 
 export const machineOf = ({ name, privateAddress }) => ({ host: name, privateAddress });
 
-/** What sshd and the distribution made, by name. A recording holds only the names, so it has no key and cannot expire. */
-export async function particularsOf(distribution, hosts) {
-  const [server] = hosts;
-  const { clusters, users } = parse(await on(server, `cat ${distribution.configDir}/${distribution.name}.yaml`));
+export const digestOf = (data, hash = "sha256", encoding = "hex") => createHash(hash).update(data).digest(encoding);
+
+// Particulars are what differs from one lab to the next, by name. A recording holds only the names, so it has no key
+// and cannot expire.
+
+export const readKeyPair = (file) => ({
+  privateKey: readFileSync(file, "utf8"),
+  publicKey: readFileSync(`${file}.pub`, "utf8"),
+});
+
+export function keyParticulars(name, { privateKey, publicKey }) {
+  const blob = publicKey.trim().split(" ")[1];
+  return {
+    [`private ${name}`]: privateKey.trim(),
+    [`public ${name}`]: blob,
+    [`fingerprint of ${name}`]: digestOf(Buffer.from(blob, "base64"), "sha256", "base64").replace(/=+$/, ""),
+  };
+}
+
+export async function machineParticulars(lab, hosts) {
   const hostKeys = hosts.map(async (host) => [
     `host key of ${host.name}`,
     await on(host, "cut -d' ' -f2 /etc/ssh/ssh_host_ed25519_key.pub"),
   ]);
+  const pair = readKeyPair(lab.keyFile);
+  const lines = pair.privateKey.trim().split("\n");
   return {
     ...Object.fromEntries(await Promise.all(hostKeys)),
+    ...keyParticulars("login key", pair),
+    // A hook's connection has it so.
+    "login key in 64 columns": [
+      lines[0],
+      ...lines
+        .slice(1, -1)
+        .join("")
+        .match(/.{1,64}/g),
+      lines.at(-1),
+    ].join("\n"),
+  };
+}
+
+export async function clusterParticulars(distribution, server) {
+  const { clusters, users } = parse(await on(server, `cat ${distribution.configDir}/${distribution.name}.yaml`));
+  return {
     "CA hash": (await on(server, `cat ${distribution.dataDir}/server/token`)).split("::")[0],
     "CA certificate": clusters[0].cluster["certificate-authority-data"],
     "client certificate": users[0].user["client-certificate-data"],
