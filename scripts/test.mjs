@@ -11,8 +11,10 @@ import { haveTools } from "./set-up/tools.mjs";
 import { chooseFiles, needsLab } from "./test/files.mjs";
 import { runJob } from "./test/job.mjs";
 import { labJob } from "./test/lanes.mjs";
-import { laneCount, runQueue } from "./test/queue.mjs";
-import { Tally } from "./test/tally.mjs";
+import { laneCount, runJobs } from "./test/queue.mjs";
+import { collectResults, Tally } from "./test/tally.mjs";
+
+const ci = process.env.CI === "true";
 
 function unitCommand(files, reporters) {
   const loopbackOnly = ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"];
@@ -28,7 +30,8 @@ async function runOnMachines(file, tally) {
   await run("npm", ["run", "--silent", "build"]);
   const env = { KUBEWRIGHT_MACHINES: resolve(process.env.INIT_CWD ?? ".", file) };
   const test = "test/e2e/machines.test.mjs";
-  await tally.count((reporters) => runJob(test, [process.execPath, "--test", ...reporters, test], { env }));
+  const start = (reporters) => runJob(test, [process.execPath, "--test", ...reporters, test], { env });
+  tally.record(test, await collectResults(start));
 }
 
 async function runHere(tally) {
@@ -48,21 +51,24 @@ async function runHere(tally) {
   if (borrowed) console.log("Using the lab that is already up.");
   const lanes = borrowed ? 1 : laneCount();
   const collect = lanes > 1 && labFiles.length + Math.min(unitFiles.length, 1) > 1;
-  const jobs = usesLab ? labFiles.map((file) => labJob(file, tally, { collect, borrowed, distribution })) : [];
+  const jobs = usesLab ? labFiles.map((file) => labJob(file, { collect, borrowed, distribution })) : [];
   const env = { PATH: path, ...(haveTools() && quickNode()) };
-  const runUnits = (reporters) => runJob("the unit tests", unitCommand(unitFiles, reporters), { env, collect });
-  if (unitFiles.length > 0) jobs.splice(lanes, 0, { needs: [], run: () => tally.count(runUnits) });
+  const title = "the unit tests";
+  const runUnits = (reporters) => runJob(title, unitCommand(unitFiles, reporters), { env, collect });
+  if (unitFiles.length > 0) jobs.splice(lanes, 0, { title, needs: [], run: () => collectResults(runUnits) });
   if (usesLab && !borrowed) await up({ temporary: true });
   try {
-    await runQueue(jobs, lanes);
+    await runJobs(jobs, tally, { lanes, retry: ci });
   } finally {
     if (usesLab && !borrowed) await down();
   }
 
   if (left.length > 0) console.log(`\nNot part of this run; \`npm test -- --extended\` runs them:\n${left.join("\n")}`);
   if (!noLab) return;
-  for (const file of labFiles) console.log(`skipped ${file}: ${noLab}`);
-  tally.skipped += labFiles.length;
+  for (const file of labFiles) {
+    console.log(`skipped ${file}: ${noLab}`);
+    tally.record(file, [{ outcome: "skipped", name: noLab }]);
+  }
 }
 
 const tally = new Tally();
@@ -71,10 +77,9 @@ try {
   await (machines ? runOnMachines(machines, tally) : runHere(tally));
 } catch (error) {
   console.error(error.message);
-  tally.failed++;
+  tally.record("the run", [{ outcome: "failed", name: error.message.split("\n")[0] }]);
 }
 
-const skipFails = process.env.CI === "true" && tally.skipped > 0;
-if (skipFails) console.log("With CI=true, a skipped test fails the run.");
-console.log(`\n${tally}`);
-process.exitCode = tally.failed > 0 || skipFails ? 1 : 0;
+const { summary, status } = tally.conclude({ ci });
+console.log(`\n${summary}`);
+process.exitCode = status;

@@ -6,14 +6,17 @@ const e2e = (names) => names.split(" ").map((name) => `test/e2e/${name}.test.mjs
 
 /** The files that take minutes, longest first. They start first, so that the short ones fill the end of the run. */
 const LONG = e2e(
-  "faults day-two-upkeep day-two-servers recovery clouds lifecycle openstack-k3s hetzner openstack platform platform-datastore platform-example servers install trust hosts day-two-undo",
+  "faults edits edits-hetzner day-two-upkeep day-two-servers released recovery clouds lifecycle openstack-k3s hetzner openstack platform platform-datastore platform-example servers install trust protection hosts day-two-undo",
 );
 
-/** With these a run would not fit CI's 25 minutes on two cores. The end-to-end tests drive the same stand-ins. */
+/** The end-to-end files of a plain `npm test`, which should take about a quarter of an hour on two cores. */
+const USUAL = e2e(
+  "clouds doctor embedding examples hardened hosts install lifecycle openstack openstack-gate platform platform-preview protection recovery released servers ssh trust unknown",
+);
+
+/** The end-to-end tests drive the same stand-ins as the stand-ins' own tests do. */
 const isExtended = (file) =>
-  e2e(
-    "faults day-two-servers day-two-upkeep day-two-undo machines hetzner install-ways platform-example platform-datastore",
-  ).includes(file) || /\/(stand-in|controller)\.test\.mjs$/.test(file);
+  file.startsWith("test/e2e/") ? !USUAL.includes(file) : /\/(stand-in|controller)\.test\.mjs$/.test(file);
 
 export const needsLab = (file) => /^test\/(lab|e2e)\//.test(file);
 const isTest = (file) =>
@@ -35,9 +38,13 @@ export function chooseFiles(args) {
     .filter(isTest)
     .sort();
   const extended = all.filter(isExtended);
+  const sets = new Map([
+    ["--all", all],
+    ["--extended", extended],
+  ]);
   const files =
     args.length === 0
       ? all.filter((file) => !isExtended(file))
-      : args.flatMap((arg) => (arg === "--extended" ? extended : [named(arg)]));
+      : [...new Set(args.flatMap((arg) => sets.get(arg) ?? named(arg)))];
   return { files: files.sort((a, b) => placeOf(a) - placeOf(b)), left: args.length === 0 ? extended : [] };
 }

@@ -6,6 +6,7 @@ import { call } from "../../test/lab/control.mjs";
 import { exec } from "../../test/lab/index.mjs";
 import { repository, state, toolsBin } from "../../test/lab/paths.mjs";
 import { runJob } from "./job.mjs";
+import { collectResults } from "./tally.mjs";
 
 // Files run side by side in the one lab. Each has a lane, with addresses and host names of its own, and its own stacks.
 // Faults and locked users in OpenStack can reach all of its projects, so the files that use it take turns.
@@ -24,7 +25,7 @@ async function withPrepared(file, work) {
 }
 
 /** A job for the queue. In a lab that somebody else brought up, hosts may be theirs, and are not cleared. */
-export function labJob(file, tally, { collect, borrowed, distribution }) {
+export function labJob(file, { collect, borrowed, distribution }) {
   const text = readFileSync(join(repository, file), "utf8");
   const needs = Object.keys(SHARED).filter((name) => SHARED[name].test(text));
   const title = distribution ? `${file} with ${distribution}` : file;
@@ -34,7 +35,7 @@ export function labJob(file, tally, { collect, borrowed, distribution }) {
       ...(distribution && { KUBEWRIGHT_DISTRIBUTION: distribution }),
     };
     const started = Date.now();
-    await tally.count((reporters) =>
+    const results = await collectResults((reporters) =>
       withPrepared(file, async (prepared) => {
         const options = { cwd: repository, env: { ...env, ...prepared }, lane, timeout: 15 * 60_000, capture: collect };
         const { status, stdout, stderr } = await exec(["node", ...reporters, file], options);
@@ -43,6 +44,7 @@ export function labJob(file, tally, { collect, borrowed, distribution }) {
       }),
     );
     if (!borrowed) await call("clear", lane);
+    return results;
   }
-  return { needs, run };
+  return { title, needs, run };
 }

@@ -10,16 +10,35 @@ export function laneCount() {
   throw new Error(`KUBEWRIGHT_JOBS takes a number from 1 to ${MOST_LANES}, not "${given}"`);
 }
 
-/** Runs each job with the number of a free lane: the first in order whose `needs` no running job has. */
-export async function runQueue(jobs, lanes) {
+/**
+ * Runs the jobs side by side, and records their results. With `retry`, each that failed then runs once more, alone.
+ * A job is `{ title, needs, run }`, where `run` takes the number of a lane and gives the results of its tests.
+ */
+export async function runJobs(jobs, tally, { lanes, retry }) {
   let interrupted = false;
   for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => (interrupted = true));
+  async function run(job, lane) {
+    if (interrupted) throw new Error("interrupted");
+    tally.record(job.title, await job.run(lane));
+  }
+
+  await runQueue(jobs, lanes, run);
+  if (!retry) return;
+  for (const job of jobs.filter(({ title }) => tally.hasFailed(title))) {
+    console.log(`\nRunning ${job.title} once more, alone.`);
+    await run(job, 0);
+    // The run has failed by now, and a fault that breaks every file would make it last for hours.
+    if (tally.hasFailed(job.title)) return;
+  }
+}
+
+/** Gives each free lane the first job in order whose `needs` no running job has. */
+async function runQueue(jobs, lanes, run) {
   const waiting = new Set(jobs);
   const held = new Set();
   const changes = new EventEmitter();
   async function serve(lane) {
     while (waiting.size > 0) {
-      if (interrupted) throw new Error("interrupted");
       const job = [...waiting].find(({ needs }) => !needs.some((need) => held.has(need)));
       if (job === undefined) {
         await once(changes, "ended");
@@ -28,7 +47,7 @@ export async function runQueue(jobs, lanes) {
       waiting.delete(job);
       job.needs.forEach((need) => held.add(need));
       try {
-        await job.run(lane);
+        await run(job, lane);
       } finally {
         job.needs.forEach((need) => held.delete(need));
         changes.emit("ended");
