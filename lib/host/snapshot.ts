@@ -3,6 +3,7 @@ import { type Layout, record, RECORD_DIR } from "./layout";
 import { lock, unlock } from "./lock";
 import { reporting } from "./report";
 import { type Script, sh, writeFile } from "./shell";
+import { MOVED_PREFIX } from "./snapshot-files";
 import { endContainers } from "./uninstall";
 
 /** A cluster that is being adopted may have its binary where a package or upstream's script put it. */
@@ -23,11 +24,18 @@ export const savedIn = (output: string): string[] =>
 export const snapshotPath = (layout: Layout, snapshot: string): string =>
   snapshot.startsWith("/") ? snapshot : `${layout.snapshotDir}/${snapshot}`;
 
+/** Sets `$snapshot` to the file, or to nothing. A scheduled snapshot that came from another server has a prefix. */
+export const findSnapshotScript = (layout: Layout, snapshot: string): Script => sh`snapshot=
+for path in ${(snapshot.startsWith("/") ? [snapshot] : [MOVED_PREFIX + snapshot, snapshot]).map((name) => snapshotPath(layout, name))}; do
+if [ -s "$path" ]; then snapshot=$path; fi
+done
+[ -z "$snapshot" ] || printf 'snapshot %s\n' "$snapshot"`;
+
 /** The key under which upstream keeps the cluster's secrets is named after the token, and is plain text in the file. */
 export const inspectSnapshotScript = (layout: Layout, snapshot: string): Script => sh`${reporting}
-if [ -s ${snapshotPath(layout, snapshot)} ]; then
-echo 'snapshot yes'
-grep -aoE '/bootstrap/[0-9a-f]{12}' ${snapshotPath(layout, snapshot)} | sort -u | head -n 20 | cut -d/ -f3 | say sealed
+${findSnapshotScript(layout, snapshot)}
+if [ -n "$snapshot" ]; then
+grep -aoE '/bootstrap/[0-9a-f]{12}' "$snapshot" | sort -u | head -n 20 | cut -d/ -f3 | say sealed
 fi
 ls -t ${layout.snapshotDir} 2>/dev/null | head -n 5 | say other`;
 

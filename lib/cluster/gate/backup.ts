@@ -92,10 +92,14 @@ export async function checkSnapshot(
   const placed = (found: readonly Diagnostic[]): Diagnostic[] =>
     found.map((one) => within({ property: "restore" }, one));
 
+  // The snapshots of a server that leaves move to the one that restores.
+  const leavers = request.before?.nodes.filter(
+    (old) => !snapshot.startsWith("/") && !nodes.some(({ survey }) => survey.machineId === old.survey.machineId),
+  );
   const reports = await Promise.all(
-    nodes.map(async (node) => {
+    [...nodes, ...(leavers ?? [])].map(async (node) => {
       const step = { name: "look for the snapshot", script: inspectSnapshotScript(layoutOf(node), snapshot) };
-      const output = await reach(run, node)
+      const output = await reach(run, { ...node, timeouts })
         .then((remote) => remote.run(step))
         .catch(noAnswer);
       return new Report(output ?? "");

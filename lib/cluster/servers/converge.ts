@@ -15,7 +15,8 @@ import { awaitReturn, awaitUsable, register } from "../readiness";
 import { allOf, reach, type Run } from "../run";
 import { layoutOf } from "../staging";
 import { joinFileOf, observe, start, whileRunning } from "../start";
-import { decide, subjectsOf } from "./decide";
+import { decide, receiversOf, subjectsOf } from "./decide";
+import { moveSnapshots } from "./move-snapshots";
 import { observeServers, type Seen, type Servers } from "./observe";
 import { restoreRoundOf } from "./plan";
 import { removeServer } from "./remove";
@@ -69,7 +70,9 @@ class Change {
     }
   }
 
-  async carryOut({ kind, keyRound }: Step, server: Seen): Promise<void> {
+  async carryOut(planned: Step, server: Seen): Promise<void> {
+    const { kind, keyRound } = planned;
+    const receivers = receiversOf(planned, this.seen).map((receiver) => receiver.node);
     const { run, servers } = this;
     const { node, name } = server;
     const { ready: seconds } = node.timeouts;
@@ -92,7 +95,9 @@ class Change {
       case "revive":
         return this.bringUp(server, { kind: "stay", url: this.donorFor(server, kind) }, keyRound);
       case "remove":
-        return this.remove(server);
+        return this.remove(server, receivers);
+      case "move-snapshots":
+        return moveSnapshots(run, node, receivers);
       case "snapshot":
         return saveSnapshot(run, node);
       case "halt":
@@ -100,7 +105,7 @@ class Change {
         this.serving.delete(server);
         return step("stop the server", (kind === "halt" ? haltScript : discardScript)(layoutOf(node)));
       case "restore":
-        await restoreSnapshot(run, server, servers.token, servers.snapshot ?? "");
+        await restoreSnapshot(run, node, servers.token, servers.snapshot ?? "");
         this.goBackTo(node.rounds?.restore ?? 0);
         servers.record.members.set(server.id, node);
         return;
@@ -227,13 +232,13 @@ class Change {
     if (entry.kind !== "stay") this.answering = kubectl;
   }
 
-  private async remove(server: Seen): Promise<void> {
+  private async remove(server: Seen, receivers: readonly Node[]): Promise<void> {
     const { run, servers } = this;
     const alive = this.serving.has(server);
     // A working server is given up only for successors that work too.
     const staying = [...this.serving].filter(({ wanted }) => wanted).map(({ node }) => node);
     if (alive) await awaitUsable(run, this.api(server), staying, servers.controller);
-    await removeServer(run, this.api(server), server.node, server.reachable);
+    await removeServer(run, this.api(server), server.node, server.reachable, receivers);
     this.serving.delete(server);
     servers.record.members.delete(server.id);
   }

@@ -3,6 +3,7 @@ import { listed } from "../../diagnostics/format";
 import { isOn } from "../../distributions/config";
 import { hasExternalData } from "../../distributions/lineage";
 import { componentOf } from "../../spec/node";
+import { assignSnapshots, describeSnapshots } from "./move-snapshots";
 import type { Seen, Servers } from "./observe";
 import { plan } from "./plan";
 import { planExternal } from "./plan-external";
@@ -62,6 +63,23 @@ function explain(refusal: Refusal, names: string, { snapshot }: Servers): Diagno
   }
 }
 
+/** The servers that take the snapshots of a step's subject. One that leaves later does so only where no other can. */
+export function receiversOf<T extends Observed>(step: Step, seen: readonly T[]): T[] {
+  if (step.kind === "move-snapshots") return seen.filter(({ id }) => id === step.to);
+  const others = seen.filter((server) => server.reachable && !subjectsOf(step, seen).includes(server));
+  const staying = others.filter(({ wanted }) => wanted);
+  return staying.length > 0 ? staying : others.filter(({ serving }) => serving);
+}
+
+/** Throws where a server's snapshots will not fit. A machine that does not exist yet may have the room. */
+function checkRoom(step: Step, seen: readonly Candidate[]): void {
+  if (step.kind !== "remove" && step.kind !== "move-snapshots") return;
+  const all = [...subjectsOf(step, seen), ...receiversOf(step, seen)];
+  const holders = all.flatMap(({ node, snapshots }) => (node && snapshots ? [{ node, snapshots }] : []));
+  const [leaver, ...receivers] = holders;
+  if (leaver && holders.length === all.length) assignSnapshots(leaver, receivers);
+}
+
 /** The steps from what was seen to what is wanted. Where there are none, it throws the reason. */
 export function decide(servers: Servers, seen: readonly Candidate[]): readonly Step[] {
   const [first] = servers.wanted;
@@ -78,7 +96,10 @@ export function decide(servers: Servers, seen: readonly Candidate[]): readonly S
                   inBucket: isOn(first.config, "etcd-s3") && !servers.snapshot.startsWith("/"),
                 },
         });
-  if ("steps" in decided) return decided.steps;
+  if ("steps" in decided) {
+    for (const step of decided.steps) checkRoom(step, seen);
+    return decided.steps;
+  }
   const about = seen.filter(({ id }) => decided.ids.includes(id));
   const [any] = [...servers.wanted, ...servers.record.members.values()];
   const refusal = explain(decided.refusal, listed(about.map(({ name }) => name)), servers);
@@ -96,8 +117,11 @@ export const subjectsOf = <T extends Observed>(step: Step, seen: readonly T[]): 
 /** One step, as a preview says it. */
 export function describe(step: Step, seen: readonly Candidate[], { snapshot }: Servers): string {
   const subjects = subjectsOf(step, seen);
-  const [{ node, version, drift, serving, outdated } = {}] = subjects;
+  const [{ node, version, drift, serving, outdated, snapshots } = {}] = subjects;
   const why = outdated && version && node ? ` to go from ${version} to ${node.version}` : drift ? `, as ${drift}` : "";
+  const files = snapshots?.files ?? [];
+  const receivers = receiversOf(step, seen).map(({ name }) => name);
+  const moves = `hands ${files.length > 0 ? `its ${describeSnapshots(files)}` : "any snapshots"} to ${listed(receivers)}`;
   const what: Record<Step["kind"], string> = {
     found: "founds the cluster",
     join: "joins",
@@ -109,6 +133,7 @@ export function describe(step: Step, seen: readonly Candidate[], { snapshot }: S
         : serving
           ? "is drained, leaves etcd and is uninstalled"
           : "is down, and is removed from etcd",
+    "move-snapshots": moves,
     snapshot: "takes a snapshot",
     halt: "is stopped",
     restore: `restores ${snapshot}. Every change to the cluster since that snapshot is lost`,
@@ -117,5 +142,6 @@ export function describe(step: Step, seen: readonly Candidate[], { snapshot }: S
     "rotate-token": "changes the token. Older snapshots need the older one, which `formerTokens` keeps",
     "seal-token": "stores the workers' new password",
   };
-  return subjects.map(({ name }) => `${name} ${what[step.kind]}.`).join("\n");
+  const actions = [...(step.kind === "remove" && files.length > 0 ? [moves] : []), what[step.kind]];
+  return subjects.flatMap(({ name }) => actions.map((action) => `${name} ${action}.`)).join("\n");
 }

@@ -4,7 +4,8 @@ import { interruptible } from "../../host/hang-up";
 import { isExpiring, observeScript, parseState } from "../../host/observe";
 import { Report } from "../../host/report";
 import { sh } from "../../host/shell";
-import { settleScript, snapshotPath } from "../../host/snapshot";
+import { findSnapshotScript, settleScript } from "../../host/snapshot";
+import { listSnapshotsScript, parseSnapshots, type SnapshotStore } from "../../host/snapshot-files";
 import type { Controller } from "../../spec/controller";
 import type { Manifest } from "../../spec/kubernetes";
 import type { Node } from "../../spec/node";
@@ -48,6 +49,7 @@ export interface Seen extends Observed {
   readonly expires?: string;
   /** Why it needs a start, though the program may not have changed. */
   readonly drift?: string;
+  readonly snapshots?: SnapshotStore;
   readonly problems: readonly Diagnostic[];
 }
 
@@ -78,7 +80,8 @@ echo 'serving yes'
 ${registrationScript(node)}
 break
 done`)}
-${snapshot === undefined ? sh`` : sh`if [ -s ${snapshotPath(layout, snapshot)} ]; then echo 'snapshot yes'; fi`}`;
+${listSnapshotsScript(layout)}
+${snapshot === undefined ? sh`` : findSnapshotScript(layout, snapshot)}`;
     const report = new Report(
       await (
         await reach(run, node)
@@ -104,7 +107,9 @@ ${snapshot === undefined ? sh`` : sh`if [ -s ${snapshotPath(layout, snapshot)} ]
       outdated: state.version !== version,
       oldToken: state.tokenDigest !== undefined && state.tokenDigest !== digestOf(token),
       oldKey: state.keyRound < (rounds?.encryptionKey ?? 0),
-      hasSnapshot: report.has("snapshot"),
+      // Of a server that leaves, only what is in its snapshot folder moves.
+      hasSnapshot: report.has("snapshot") && (wanted || !snapshot?.startsWith("/")),
+      snapshots: parseSnapshots(report),
     };
   } catch (thrown) {
     if (!isGone(thrown)) throw thrown;

@@ -44,7 +44,9 @@ function planRestore(servers: readonly Observed[], { round, inBucket }: NonNulla
   const wanted = servers.filter((server) => server.wanted);
   const absent = wanted.filter(({ reachable }) => !reachable);
   if (absent.length > 0) return refuse("unreachable", absent);
-  const lead = wanted.find(({ hasSnapshot }) => hasSnapshot) ?? (inBucket ? wanted[0] : undefined);
+  const leavers = servers.filter((server) => !server.wanted && server.reachable);
+  const obtainable = inBucket || leavers.some(({ hasSnapshot }) => hasSnapshot);
+  const lead = wanted.find(({ hasSnapshot }) => hasSnapshot) ?? (obtainable ? wanted[0] : undefined);
   if (lead === undefined) return refuse("no-snapshot", wanted);
 
   const restored = servers.map((server): Observed => {
@@ -57,6 +59,7 @@ function planRestore(servers: readonly Observed[], { round, inBucket }: NonNulla
   return after(
     [
       ...snapshotOnOne(servers),
+      ...leavers.map(({ id }): Step => ({ kind: "move-snapshots", id, to: lead.id })),
       ...together(
         "halt",
         servers.filter((server) => server.datastore && server !== lead),

@@ -12,17 +12,30 @@ import { requireConsent } from "../removal";
 import { isGone, reach, type Run, whereOf } from "../run";
 import { layoutOf, uninstall } from "../staging";
 import { observe } from "../start";
+import { moveSnapshots } from "./move-snapshots";
 
 const MS_BETWEEN_LOOKS = 500;
 const LOOKS_BETWEEN_REQUESTS = 20;
 
-/** Uninstalling removes no etcd member. A live server leaves etcd while it still runs, since its vote may be needed. */
-export async function removeServer(run: Run, api: ClusterApi, node: Node, reachable: boolean): Promise<void> {
+/**
+ * Uninstalling removes no etcd member. A live server leaves etcd while it still runs, since its vote may be needed.
+ * Its snapshots go to the `receivers` first.
+ */
+export async function removeServer(
+  run: Run,
+  api: ClusterApi,
+  node: Node,
+  reachable: boolean,
+  receivers: readonly Node[],
+): Promise<void> {
   const { nodeName } = node.survey;
   await requireConsent(run, api, node, nodeName, reachable);
+  if (reachable) await moveSnapshots(run, node, receivers);
   const object = await api.node(nodeName);
   if (object) await drain(run, api, node, object);
   if (reachable) {
+    // Its schedule may have taken another during the drain.
+    await moveSnapshots(run, node, receivers);
     const step = { name: "keep the server from restarting", script: preventRestart(layoutOf(node)) };
     await (await reach(run, node)).run(step);
   }
@@ -37,12 +50,13 @@ export const isNamesake = (one: Node, other: Node): boolean =>
 
 /** A server may have joined in a run that was killed, and have left the program before state knew that it had. */
 export async function removeIfMember(run: Run, api: ClusterApi, node: Node): Promise<void> {
-  if (api.servers.some((server) => isNamesake(server, node))) return;
   const state = await observe(run, node).catch((thrown: unknown) => {
     if (!isGone(thrown)) throw thrown;
   });
   const ours = state?.machineId === node.survey.machineId && state.nodeName !== undefined;
-  if (ours && state.datastore) await removeServer(run, api, node, true);
+  if (!ours) return;
+  const member = state.datastore && !api.servers.some((server) => isNamesake(server, node));
+  await (member ? removeServer(run, api, node, true, api.servers) : moveSnapshots(run, node, api.servers));
 }
 
 async function memberOf(api: ClusterApi, { survey }: Node): Promise<Member | undefined> {

@@ -1,12 +1,12 @@
 import { error, info, warning } from "../../diagnostics/diagnostic";
 import { isOn } from "../../distributions/config";
-import { restoreScript, savedIn, saveScript, snapshotPath } from "../../host/snapshot";
+import { Report } from "../../host/report";
+import { findSnapshotScript, restoreScript, savedIn, saveScript, snapshotPath } from "../../host/snapshot";
 import type { Node } from "../../spec/node";
 import type { ClusterApi } from "../api";
 import { reach, type Run, whereOf } from "../run";
 import { layoutOf } from "../staging";
 import { installationOf, joinFileOf } from "../start";
-import type { Seen } from "./observe";
 
 /** Saves a snapshot on this server, and in the bucket where it has one that works. */
 export async function saveSnapshot(run: Run, node: Node): Promise<void> {
@@ -49,20 +49,17 @@ export async function saveSnapshot(run: Run, node: Node): Promise<void> {
   );
 }
 
-export async function restoreSnapshot(
-  run: Run,
-  { node, hasSnapshot = false }: Seen,
-  token: string,
-  snapshot: string,
-): Promise<void> {
+export async function restoreSnapshot(run: Run, node: Node, token: string, snapshot: string): Promise<void> {
   run.progress(`${node.survey.nodeName}: restoring ${snapshot}`);
   const remote = await reach(run, node);
   const seconds = node.timeouts.download + node.timeouts.ready;
+  const search = { name: "look for the snapshot", script: findSnapshotScript(layoutOf(node), snapshot) };
+  const path = new Report(await remote.run(search)).one("snapshot");
   const script = restoreScript({
     installation: installationOf(node, token),
     join: joinFileOf(node, { kind: "stay" }),
-    snapshot,
-    local: hasSnapshot,
+    snapshot: path ?? snapshot,
+    local: path !== undefined,
     round: node.rounds?.restore ?? 0,
     seconds,
   });

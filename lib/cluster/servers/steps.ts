@@ -48,6 +48,8 @@ type Action =
         "found" | "join" | "restart" | "remove" | "snapshot" | "restore" | "rotate-key" | "rotate-token" | "seal-token";
       readonly id: string;
     }
+  /** Before a restore, the snapshots of a server that leaves go to the one that restores. */
+  | { readonly kind: "move-snapshots"; readonly id: string; readonly to: string }
   /** Servers that are down start together, since none becomes ready before a majority runs. */
   | { readonly kind: "revive" | "halt" | "discard"; readonly ids: readonly string[] };
 
@@ -67,12 +69,12 @@ export type Refusal =
 
 export type Plan = { readonly steps: readonly Step[] } | { readonly refusal: Refusal; readonly ids: readonly string[] };
 
-type Single = Extract<Step, { id: string }>["kind"];
+type Single = Exclude<Extract<Step, { id: string }>["kind"], "move-snapshots">;
 
 const idsOf = (servers: readonly Observed[]): string[] => servers.map(({ id }) => id);
 export const refuse = (refusal: Refusal, about: readonly Observed[]): Plan => ({ refusal, ids: idsOf(about) });
 export const each = (kind: Single, some: readonly Observed[]): Step[] => some.map(({ id }) => ({ kind, id }));
-export const together = (kind: Exclude<Step["kind"], Single>, some: readonly Observed[]): Step[] =>
+export const together = (kind: Extract<Step, { ids: unknown }>["kind"], some: readonly Observed[]): Step[] =>
   some.length > 0 ? [{ kind, ids: idsOf(some) }] : [];
 export const after = (steps: readonly Step[], rest: Plan): Plan =>
   "refusal" in rest ? rest : { steps: [...steps, ...rest.steps] };

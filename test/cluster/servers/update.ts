@@ -161,6 +161,12 @@ export class Update {
     yield "it is saved";
   }
 
+  *"move-snapshots"([machine], { to }) {
+    const { copies } = this.program.restore;
+    if (copies.includes(machine)) copies.push(this.world.machines.get(to));
+    yield "they are copied";
+  }
+
   *halt(machines) {
     for (const machine of machines) yield (upstream.stop(machine), "one is stopped");
   }
