@@ -10,7 +10,7 @@ import { isRecord, pathOf, salvage } from "../spec/parse";
 import { MAX_YAML_BYTES } from "../spec/yaml";
 import { errnoOf } from "../ssh/failure";
 import { expandHome, readTextFile } from "../ssh/text-file";
-import { identityOf } from "./manifests";
+import { describeObject, identityOf } from "./manifests";
 
 const MAX_ENTRIES = 5000;
 const MOST_PROBLEMS = 20;
@@ -141,7 +141,7 @@ export async function readAddon(name: string, given: unknown): Promise<Addon> {
   const waits = chart?.wait ?? true;
   return {
     objects: [...objects.values()],
-    identities: [...objects.keys()],
+    listed: [...objects.values()].map(describeObject),
     needsHelm: [...objects.values()].some(isChart),
     needsNode: waits && [...objects.values()].some((object) => isChart(object) && !isBootstrap(object)),
     waits,

@@ -5,8 +5,9 @@ import { interruptible } from "../host/hang-up";
 import { piped } from "../host/shell";
 import { isChart } from "../platform/charts";
 import { componentOf } from "../spec/node";
+import type { ObjectReference } from "../spec/objects";
 import type { Kubectl } from "./kubectl";
-import type { ObjectReference } from "./manifests";
+import { nameOnly, type ObjectClient } from "./object-client";
 import type { Run } from "./run";
 
 // The Helm controller runs one job for each HelmChart, and replaces it whenever the chart or its config changes.
@@ -47,13 +48,15 @@ const has = ({ status }: Job, type: string): boolean =>
 export class HelmRun {
   private readonly name: string;
   private readonly scope: string;
+  private readonly kubectl: Kubectl;
   private earlier?: { readonly generation?: number; readonly job: Job; readonly failures: number };
 
   constructor(
     private readonly run: Run,
-    private readonly kubectl: Kubectl,
+    private readonly client: ObjectClient,
     private readonly object: ObjectReference,
   ) {
+    this.kubectl = client.kubectl;
     this.name = object.metadata.name;
     this.scope = `--namespace=${object.metadata.namespace ?? "default"}`;
   }
@@ -114,7 +117,7 @@ export class HelmRun {
     const message = messages.find((one) => one?.message)?.message;
     return {
       failures: containers.reduce((sum, { restartCount }) => sum + restartCount, failed),
-      why: message ? `its pod says "${this.run.fleet.redactor.clean(message)}"` : "",
+      why: message ? `its pod says "${this.client.conceal(message)}"` : "",
     };
   }
 
@@ -124,7 +127,7 @@ export class HelmRun {
     const script = this.kubectl.command(...words, "--tail=40", "--pod-running-timeout=1s");
     const { stdout } = await remote.attempt({ name: "read Helm's log", script });
     // The job's script traces its commands, with the repository's password among them.
-    const log = remote.redactor.tail(stdout.replace(/^\+.*$/gm, ""), 8);
+    const log = remote.redactor.tail(this.client.conceal(stdout).replace(/^\+.*$/gm, ""), 8);
     return new DiagnosticError(
       error(
         "addon/failed",
@@ -137,17 +140,20 @@ export class HelmRun {
 }
 
 /** The job that uninstalls a release needs the chart's Secret and namespace, so it ends before those are deleted. */
-export async function uninstallCharts(run: Run, kubectl: Kubectl, objects: readonly ObjectReference[]): Promise<void> {
+export async function uninstallCharts(
+  run: Run,
+  client: ObjectClient,
+  objects: readonly ObjectReference[],
+): Promise<void> {
+  const { kubectl } = client;
   const { ready: seconds } = kubectl.server.timeouts;
   for (const chart of objects.filter(isChart)) {
     const name = `uninstall the chart ${chart.metadata.name}`;
     run.progress(name);
     const command = kubectl.command("delete", "--ignore-not-found", `--timeout=${Math.ceil(seconds)}s`, "-f", "-");
-    await kubectl.remote.run({
-      name,
-      script: interruptible(piped(JSON.stringify(chart), command)),
-      seconds: seconds + 30,
-      timeout: "ready",
-    });
+    const script = interruptible(piped(JSON.stringify(nameOnly(chart)), command));
+    const step = { name, script, seconds: seconds + 30, timeout: "ready" } as const;
+    const outcome = await kubectl.remote.attempt(step);
+    if (!outcome.ok) throw kubectl.remote.failure(step, { ...outcome, stderr: client.conceal(outcome.stderr) });
   }
 }

@@ -1,18 +1,41 @@
-import * as z from "zod";
+import { listed } from "../diagnostics/format";
 import { piped } from "../host/shell";
+import { isChart } from "../platform/charts";
 import type { Manifest } from "../spec/kubernetes";
+import { type ListedObject, objectReference, type ObjectReference } from "../spec/objects";
 import { isRecord } from "../spec/parse";
+import { listChangedFields } from "./conceal";
+import { consentNameOf, Holdings } from "./holdings";
 import { isPassing, type Kubectl } from "./kubectl";
+import { listOf, type LiveObject, ObjectClient } from "./object-client";
+import { FIELD_MANAGER, findOrigin, type Origin, SEEDING_MANAGER, withOrigin } from "./origin";
 import type { Run } from "./run";
 
-export const objectReference = z.object({
-  apiVersion: z.string(),
-  kind: z.string(),
-  metadata: z.object({ name: z.string(), namespace: z.string().optional() }),
-});
-export type ObjectReference = z.infer<typeof objectReference>;
-
 export const referenceTo = (object: Manifest): ObjectReference => objectReference.parse(object);
+
+/** A chart is the same one in any version and from any repository, whether a name, a reference or a URL gives it. */
+export const chartNameOf = (chart: string): string =>
+  chart
+    .replace(/[?#].*/, "")
+    .replace(/^.*\//, "")
+    .replace(/[:@].*|(-v?\d+\.\d+\.\d+.*)?\.tgz$/, "");
+
+export function describeObject(object: Manifest): ListedObject {
+  const reference = referenceTo(object);
+  const {
+    chart,
+    targetNamespace,
+    replicas,
+    persistentVolumeClaimRetentionPolicy: policy,
+  } = isRecord(object.spec) ? object.spec : {};
+  if (isChart(object)) {
+    const namespace =
+      (typeof targetNamespace === "string" && targetNamespace) || (object.metadata.namespace ?? "default");
+    return { ...reference, release: { chart: typeof chart === "string" ? chartNameOf(chart) : "", namespace } };
+  }
+  const deletesClaims = object.kind === "StatefulSet" && isRecord(policy) && policy.whenScaled === "Delete";
+  return deletesClaims ? { ...reference, replicas: typeof replicas === "number" ? replicas : 1 } : reference;
+}
 
 /** Kubernetes's own kinds that have no namespace. The API ignores one that is given, as Rancher's manifest does. */
 const CLUSTER_KINDS =
@@ -25,96 +48,117 @@ export function identityOf({ apiVersion, kind, metadata }: ObjectReference): str
   return JSON.stringify([apiVersion.split("/").slice(0, -1), kind, namespace, metadata.name]);
 }
 
-const APPLY = ["apply", "--server-side", "--force-conflicts", "--field-manager=kubewright", "-f", "-"];
-const listOf = (items: readonly object[]): object => ({ apiVersion: "v1", kind: "List", items });
+export const withoutNamespace = (identity: string): string => identity.replace(/,"[^"]*"(,"[^"]*"\])$/, "$1");
+
+/** Gives the live object that a reference stands for. Only the API knows whether a custom kind has namespaces. */
+export function indexObjects(live: readonly LiveObject[]): (reference: ObjectReference) => LiveObject | undefined {
+  const keyOf = (one: LiveObject): string =>
+    one.metadata.namespace === undefined ? withoutNamespace(identityOf(one)) : identityOf(one);
+  const index = new Map(live.map((one) => [keyOf(one), one]));
+  return (reference) => index.get(identityOf(reference)) ?? index.get(withoutNamespace(identityOf(reference)));
+}
+
+const APPLY_UNFORCED = ["apply", "--server-side", `--field-manager=${FIELD_MANAGER}`, "-f", "-"];
+export const APPLY = [...APPLY_UNFORCED, "--force-conflicts"];
 const isDefinition = ({ kind }: ObjectReference): boolean => kind === "CustomResourceDefinition";
-const comesFirst = (object: ObjectReference): boolean => isDefinition(object) || object.kind === "Namespace";
+export const comesFirst = (object: ObjectReference): boolean => isDefinition(object) || object.kind === "Namespace";
 
 /** The distribution registers its own kinds, such as HelmChartConfig, just after its start. */
 const passing = (stderr: string): boolean =>
   isPassing(stderr) || /no matches for kind "\w+" in version "(helm|k3s)\.cattle\.io\//.test(stderr);
 
-export async function applyObjects(run: Run, kubectl: Kubectl, objects: readonly Manifest[]): Promise<void> {
+/** Those of the objects that would replace a value which another manager has set. */
+async function findConflicts(client: ObjectClient, objects: readonly Manifest[]): Promise<Manifest[]> {
+  if (objects.length === 0) return [];
+  const words = [...APPLY_UNFORCED, "--dry-run=server"];
+  if ((await client.attempt("try the manifests", words, listOf(objects))).ok) return [];
+  if (objects.length === 1) return [...objects];
+  const half = objects.length >> 1;
+  return [
+    ...(await findConflicts(client, objects.slice(0, half))),
+    ...(await findConflicts(client, objects.slice(half))),
+  ];
+}
+
+/** By default the Helm controller uninstalls a release that has failed, and the release's data with it. */
+async function keepFailedRelease(holdings: Holdings, object: Manifest, live?: LiveObject): Promise<Manifest> {
+  const { spec } = object;
+  if (!live || !isChart(object) || !isRecord(spec) || spec.failurePolicy !== undefined) return object;
+  return (await holdings.of(live)).length > 0 ? { ...object, spec: { ...spec, failurePolicy: "abort" } } : object;
+}
+
+/** The objects as they are sent, each with its origin. */
+async function prepareObjects(
+  client: ObjectClient,
+  objects: readonly Manifest[],
+  applied: ReadonlySet<string>,
+): Promise<Manifest[]> {
+  const liveOf = indexObjects(await client.get(objects));
+  const originOf = (object: Manifest): Origin => {
+    const live = liveOf(object);
+    return live ? findOrigin(live, applied.has(identityOf(object))) : "created";
+  };
+  const conflicts = await findConflicts(
+    client,
+    objects.filter((object) => originOf(object) === "patched"),
+  );
+  const holdings = new Holdings(client);
+  const prepared: Manifest[] = [];
+  for (const object of objects) {
+    const origin = conflicts.includes(object) ? "overwritten" : originOf(object);
+    prepared.push(withOrigin(await keepFailedRelease(holdings, object, liveOf(object)), origin));
+  }
+  return prepared;
+}
+
+/** The API shows what it refuses as a diff of values, which cannot be quoted. This names the fields. */
+function describeEdits(stderr: string, objects: readonly Manifest[], earlier: readonly Manifest[]): string[] {
+  return objects
+    .filter(({ kind, metadata }) => stderr.includes(kind) && stderr.includes(`"${metadata.name}"`))
+    .flatMap((object) => {
+      const before = earlier.find((one) => identityOf(one) === identityOf(object));
+      const fields = before ? listChangedFields(before, object) : [];
+      return fields.length > 0 ? `In ${consentNameOf(object)} the program changes ${listed(fields)}.` : [];
+    });
+}
+
+/** `earlier` are the objects of the last update that ended well. */
+export async function applyObjects(
+  run: Run,
+  client: ObjectClient,
+  objects: readonly Manifest[],
+  earlier: readonly Manifest[],
+): Promise<void> {
   for (const { kind, data, stringData } of objects) {
     const values =
       kind === "Secret" ? [data, stringData].filter(isRecord).flatMap((record) => Object.values(record)) : [];
     run.fleet.redactor.add(...values.filter((value) => typeof value === "string"));
   }
   const apply = async (some: readonly Manifest[]): Promise<void> => {
-    if (some.length > 0) await kubectl.run("apply the manifests", APPLY, listOf(some), passing);
+    if (some.length === 0) return;
+    const name = "apply the manifests";
+    const prepared = await prepareObjects(client, some, new Set(earlier.map(identityOf)));
+    const outcome = await client.attempt(name, APPLY, listOf(prepared), passing);
+    if (!outcome.ok) throw client.explain(name, outcome, describeEdits(outcome.stderr, some, earlier));
   };
   run.progress(`applying ${objects.length} objects`);
   await apply(objects.filter(comesFirst));
   const definitions = objects.filter(isDefinition).map(({ metadata }) => `customresourcedefinition/${metadata.name}`);
   if (definitions.length > 0) {
-    await kubectl.run("wait for the custom resource definitions", [
-      "wait",
-      "--for=condition=Established",
-      kubectl.timeoutFlag,
-      ...definitions,
-    ]);
+    const words = ["wait", "--for=condition=Established", client.kubectl.timeoutFlag, ...definitions];
+    await client.run("wait for the custom resource definitions", words);
   }
   await apply(objects.filter((object) => !comesFirst(object)));
 }
 
 /** Makes the objects that do not exist. */
 export async function seedObjects(kubectl: Kubectl, objects: readonly Manifest[]): Promise<void> {
+  const client = new ObjectClient(kubectl, objects);
   for (const object of objects) {
-    const { name } = object.metadata;
-    const found = await kubectl.run(
-      `look for ${name}`,
-      ["get", "--ignore-not-found", "-o", "name", "-f", "-"],
-      object,
-      passing,
-    );
-    if (found.trim() === "") await kubectl.run(`create ${name}`, ["create", "-f", "-"], object);
-  }
-}
-
-const withoutNamespace = (identity: string): string => identity.replace(/,"[^"]*"(,"[^"]*"\])$/, "$1");
-
-/** The API does not let these be deleted. A program lists them to give them labels. */
-const isBuiltIn = ({ kind, metadata }: ObjectReference): boolean =>
-  kind === "Namespace" && ["default", "kube-system", "kube-public", "kube-node-lease"].includes(metadata.name);
-
-/** Those of the applied objects that are to be deleted. Only the API knows whether a custom kind has namespaces. */
-export async function prunable(
-  kubectl: Kubectl,
-  applied: readonly ObjectReference[],
-  wanted: ReadonlySet<string>,
-): Promise<ObjectReference[]> {
-  const names = new Set([...wanted].map(withoutNamespace));
-  const unwanted: ObjectReference[] = [];
-  for (const object of applied.filter((one) => !wanted.has(identityOf(one)))) {
-    const words = ["get", "--ignore-not-found", "-o", "jsonpath={.metadata.namespace}", "-f", "-"];
-    const moved = names.has(withoutNamespace(identityOf(object)));
-    if (!moved || (await kubectl.run(`look for ${object.metadata.name}`, words, object)).trim() !== "")
-      unwanted.push(object);
-  }
-  return unwanted;
-}
-
-/** Does not wait for finalizers, whose controllers may be among the deleted. */
-export async function deleteObjects(run: Run, kubectl: Kubectl, unwanted: readonly ObjectReference[]): Promise<void> {
-  // To apply nothing but the name takes back the fields that we had set.
-  const staying = unwanted.filter(isBuiltIn);
-  if (staying.length > 0) await kubectl.run("take back what was set on a namespace", APPLY, listOf(staying));
-  const objects = unwanted.filter((object) => !isBuiltIn(object));
-  for (const some of [objects.filter((object) => !comesFirst(object)), objects.filter(comesFirst)]) {
-    if (some.length === 0) continue;
-    run.progress(`deleting ${some.length} objects`);
-    const script = piped(
-      JSON.stringify(listOf(some)),
-      kubectl.command("delete", "--ignore-not-found", "--wait=false", "-f", "-"),
-    );
-    const step = { name: "delete the objects that are no longer wanted", script };
-    const outcome = await kubectl.remote.attempt(step);
-    // An object whose kind is gone is gone too.
-    const problems = outcome.stderr
-      .split("\n")
-      .filter((line) => !/^$|no matches for kind|ensure CRDs are installed/.test(line));
-    if (!outcome.ok && (problems.length > 0 || outcome.ending !== "exited"))
-      throw kubectl.remote.failure(step, outcome);
+    const name = `create ${object.metadata.name}`;
+    const words = ["create", `--field-manager=${SEEDING_MANAGER}`, "-f", "-"];
+    const outcome = await client.attempt(name, words, withOrigin(object, "created"), passing);
+    if (!outcome.ok && !outcome.stderr.includes("(AlreadyExists)")) throw client.explain(name, outcome);
   }
 }
 

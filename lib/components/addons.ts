@@ -55,9 +55,9 @@ export const summariesOf = (addons: readonly ReadAddon[]): Record<string, pulumi
   Object.fromEntries(
     addons.map(({ name, content }) => [
       name,
-      content.apply(({ problems, identities, needsHelm, needsNode }) => ({
+      content.apply(({ problems, listed, needsHelm, needsNode }) => ({
         problems,
-        identities,
+        listed,
         needsHelm,
         needsNode,
       })),

@@ -60,7 +60,8 @@ export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests">, Plat
    */
   cloudControllerManager?: CloudControllerManager | "self-managed";
   /**
-   * Kubernetes objects to apply once the API is up. One that is taken out of the list is deleted.
+   * Kubernetes objects to apply once the API is up. One that is taken out of the list is deleted, if the library
+   * created it. Where it holds data, that needs `allowDataLoss`.
    * @default none
    */
   manifests?: pulumi.Input<pulumi.Input<object>[]>;

@@ -89,6 +89,7 @@ export const codes = [
   "node/bare-pods",
   "node/not-deleted",
   "state/unreadable",
+  "state/outdated",
   "import/bad-file",
 ] as const;
 

@@ -72,6 +72,8 @@ export const record = {
   trusted: `${RECORD_DIR}/trusted`,
   /** A folder that exists once a server has been up with an external datastore. */
   datastore: `${RECORD_DIR}/datastore`,
+  /** On a server: the id of the last run that changed the cluster. */
+  run: `${RECORD_DIR}/run`,
   uninstall: `${RECORD_DIR}/uninstall.sh`,
   artifacts: `${RECORD_DIR}/artifacts`,
 } as const;

@@ -6,9 +6,9 @@ import type { Provider } from "./lifecycle";
 import type { Props } from "./operation";
 import { contentOf } from "./packing";
 
-/** Pulumi stores a resource's new inputs even where it has no diff, so `secrets.memory` can change unseen. */
+/** Pulumi stores a resource's new inputs even where it has no diff, so the run's id and `secrets.memory` can change unseen. */
 function visibleContent(props: Props): Props {
-  const content = contentOf(props);
+  const { run, ...content } = contentOf(props);
   const { memory, ...secrets } = isRecord(content.secrets) ? content.secrets : {};
   return { ...content, secrets };
 }

@@ -1,21 +1,29 @@
 import * as z from "zod";
-import { HelmRun, uninstallCharts } from "../cluster/helm";
+import { HelmRun } from "../cluster/helm";
+import { applyObjects, describeObject, identityOf, missingObjects, referenceTo } from "../cluster/manifests";
+import { ObjectClient } from "../cluster/object-client";
 import {
-  applyObjects,
-  deleteObjects,
-  identityOf,
-  missingObjects,
-  objectReference,
-  type ObjectReference,
-  prunable,
-  referenceTo,
-} from "../cluster/manifests";
-import { allOf } from "../cluster/run";
+  describePruning,
+  type Edit,
+  findChanged,
+  mayDeleteData,
+  planPruning,
+  pruneObjects,
+  refuseDataLoss,
+} from "../cluster/prune";
+import { allOf, noAnswer, type Run } from "../cluster/run";
 import { awaitVirtualIp } from "../cluster/virtual-ip";
+import { DiagnosticError, error } from "../diagnostics/diagnostic";
 import { isBootstrap, isHelmObject } from "../platform/charts";
 import { type Manifest, manifest } from "../spec/kubernetes";
-import type { Handler, Results } from "./lifecycle";
+import { componentOf } from "../spec/node";
+import { objectReference, type ObjectReference } from "../spec/objects";
+import { holdsUnknown } from "../spec/parse";
+import { type Handler, type Provider, providerFor, type Results } from "./lifecycle";
+import { operate, type Props, readState } from "./operation";
+import { opened } from "./packing";
 import { clusterEntry } from "./registry";
+import { withRunRecord } from "./runs";
 import { joined, nodeSecretList, nodeSpecs } from "./state";
 
 const inputs = z
@@ -38,46 +46,111 @@ const inputs = z
   }));
 type Inputs = z.infer<typeof inputs>;
 
-const appliedIn = ({ result }: Results): ObjectReference[] =>
-  z.object({ applied: z.array(objectReference).default([]) }).parse(result).applied;
+const recorded = z.object({ applied: z.array(objectReference).optional() }).default({});
+
+/** Older state has the list in its public result. */
+const appliedIn = ({ result, secretResult }: Results | Props): ObjectReference[] =>
+  recorded.parse(secretResult ?? undefined).applied ?? recorded.parse(result ?? undefined).applied ?? [];
+
+/** An object's name may be a secret. */
+function recordApplied(results: Results, applied: readonly ObjectReference[]): void {
+  results.result = {};
+  results.secretResult = { applied };
+}
 
 const isAwaited = (object: Manifest, helm: Inputs["helm"]): boolean =>
   isHelmObject(object) && (helm === "all" || (helm === "bootstrap" && isBootstrap(object)));
 
+/** Only the control plane's gate knows all that the program wants. A destroy runs none, and `--target` may skip it. */
+const knowsProgram = ({ clusterId, servers }: Inputs): boolean =>
+  servers.some((server) => clusterEntry(clusterId).members.has(componentOf(server)));
+
+function noteWanted({ clusterId, objects }: Inputs): void {
+  for (const object of objects) clusterEntry(clusterId).applied.add(identityOf(object));
+}
+
+/** An object that has moved to another add-on is wanted too, and so is one of a resource that replaces this one. */
+function findDropped({ clusterId }: Inputs, applied: readonly ObjectReference[]): Edit {
+  const { applied: wanted, allowDataLoss } = clusterEntry(clusterId);
+  return { dropped: applied.filter((object) => !wanted.has(identityOf(object))), changed: [], wanted, allowDataLoss };
+}
+
+async function connect(run: Run, given: Inputs, earlier: readonly Manifest[] = []): Promise<ObjectClient> {
+  const entry = clusterEntry(given.clusterId);
+  entry.setServers(given.servers, "state");
+  return new ObjectClient(await entry.api(run).kubectl(), [...given.objects, ...earlier]);
+}
+
 /** Applies objects, and prunes those that it applied before and that are no longer wanted. */
-export const manifests: Handler<Inputs> = {
+const handler: Handler<Inputs> = {
   inputs,
-  async converge(run, { inputs: { clusterId, objects, helm, virtualIp }, results }) {
-    const wanted = objects.map(referenceTo);
-    // An object that has moved to another add-on is wanted too.
-    const identities = clusterEntry(clusterId).applied;
-    for (const object of wanted) identities.add(identityOf(object));
-    const kubectl = await clusterEntry(clusterId).api(run).kubectl();
-    const unwanted = await prunable(kubectl, appliedIn(results), identities);
+  async converge(run, { inputs: given, before, results }) {
+    const { objects, helm, virtualIp } = given;
+    const earlier = before?.inputs.objects ?? [];
+    noteWanted(given);
+    const edit = findDropped(given, appliedIn(results));
+    const client = await connect(run, given, earlier);
+    await refuseDataLoss(client, { ...edit, changed: objects.map(describeObject).filter(mayDeleteData) });
+    if (edit.dropped.length > 0 && !knowsProgram(given)) {
+      const observed = "Objects were taken out, and this run cannot tell whether another add-on has them now.";
+      const fix = "Run without --target, or also target the control plane's Preflight resource.";
+      throw new DiagnosticError(error("data/at-risk", observed, fix));
+    }
     // An apply that fails may have made any of them.
-    results.result = { applied: [...wanted, ...unwanted] };
-    const installs = objects.filter((object) => isAwaited(object, helm)).map((one) => new HelmRun(run, kubectl, one));
+    const wanted = objects.map(referenceTo);
+    recordApplied(results, [...wanted, ...edit.dropped]);
+    const installs = objects.filter((object) => isAwaited(object, helm)).map((one) => new HelmRun(run, client, one));
     await allOf(installs.map((install) => install.note()));
-    await applyObjects(run, kubectl, objects);
-    if (virtualIp !== undefined) await awaitVirtualIp(run, kubectl, virtualIp);
-    await allOf(installs.map((install) => install.finish(kubectl.server.timeouts.ready)));
-    if (helm === "all") await uninstallCharts(run, kubectl, unwanted);
-    await deleteObjects(run, kubectl, unwanted);
-    results.result = { applied: wanted };
+    await applyObjects(run, client, objects, earlier);
+    if (virtualIp !== undefined) await awaitVirtualIp(run, client.kubectl, virtualIp);
+    await allOf(installs.map((install) => install.finish(client.kubectl.server.timeouts.ready)));
+    await pruneObjects(run, client, edit, helm === "all");
+    recordApplied(results, wanted);
   },
-  async drift(run, { clusterId, servers }, results) {
-    clusterEntry(clusterId).setServers(servers, "state");
-    const missing = await missingObjects(await clusterEntry(clusterId).api(run).kubectl(), appliedIn(results));
+  async drift(run, given, results) {
+    const missing = await missingObjects((await connect(run, given)).kubectl, appliedIn(results));
     return missing ? "Some of the objects in `manifests` were deleted." : undefined;
   },
-  async remove(run, { clusterId, helm }, results) {
+  async remove(run, given, results) {
     // In a destroy the objects go with the cluster, and a CNI or controller among them is needed to the end.
-    const entry = clusterEntry(clusterId);
-    if (!entry.wanted) return;
-    const kubectl = await entry.api(run).kubectl();
-    // Where this resource is being replaced, its successor has just applied the same objects.
-    const unwanted = await prunable(kubectl, appliedIn(results), entry.applied);
-    if (helm === "all") await uninstallCharts(run, kubectl, unwanted);
-    await deleteObjects(run, kubectl, unwanted);
+    if (!knowsProgram(given)) return;
+    const edit = findDropped(given, appliedIn(results));
+    if (edit.dropped.length > 0) await pruneObjects(run, await connect(run, given), edit, given.helm === "all");
+  },
+};
+
+/** Previews what the gate does not remember: the cloud controller's objects, and those of older state or a failed run. */
+async function forecastPruning(run: Run, olds: Props, next: Inputs): Promise<void> {
+  const previewed = clusterEntry(next.clusterId).previewed;
+  if (!previewed?.checkedObjects) return;
+  const checked = new Set(previewed.checkedObjects);
+  const unchecked = (object: ObjectReference): boolean => !checked.has(identityOf(object));
+  const earlier = readState(inputs, opened(olds)).objects;
+  const edit = {
+    ...findDropped(next, appliedIn(olds).filter(unchecked)),
+    changed: findChanged(earlier.map(describeObject), next.objects.map(describeObject)).filter(unchecked),
+  };
+  if (edit.dropped.length + edit.changed.length === 0) return;
+  const pruning = await connect(run, next, earlier)
+    .then((client) => planPruning(client, edit))
+    .catch(noAnswer);
+  if (!pruning) return;
+  if (pruning.risks.length > 0) throw new DiagnosticError(...pruning.risks);
+  for (const found of describePruning(pruning)) run.report(found);
+}
+
+const provider = providerFor(withRunRecord(handler, ({ clusterId }) => clusterId));
+
+export const manifests: Provider = {
+  ...provider,
+  async diff(id, olds, news) {
+    const diff = (await provider.diff?.(id, olds, news)) ?? {};
+    const next = holdsUnknown(news) ? undefined : inputs.safeParse(opened(news)).data;
+    // A refresh calls this too, before any gate, with the inputs that state has.
+    if (!next || !knowsProgram(next)) return diff;
+    // A replacement that failed leaves a resource to delete in a later run, in which its successor has no change.
+    noteWanted(next);
+    if (diff.changes) await operate([olds, news], (run) => forecastPruning(run, olds, next));
+    return diff;
   },
 };

@@ -12,6 +12,7 @@ import type { Provider } from "./lifecycle";
 import { operate, type Props, readState } from "./operation";
 import { opened, pack } from "./packing";
 import { clusterEntry, membersSeenFrom } from "./registry";
+import { beginRun } from "./runs";
 import { gateSecrets, gateSpec, joined, nodeSecretList, nodeSpecs, plain, split } from "./state";
 import { clearVms } from "./vm-guard";
 
@@ -99,6 +100,7 @@ export function admission(news: Props, verdict: Verdict): Props {
   return plain({
     format: news.format,
     self: news.self,
+    run: verdict.runId,
     spec: { cluster, ids, errors },
     secrets: { token, agentToken, formerTokens, objects, memory, packed },
   });
@@ -121,7 +123,7 @@ export const preflight: Provider = {
         before: olds.spec === undefined ? undefined : readState(admitted, opened(olds)),
         others: membersSeenFrom(controlPlane?.cluster.id),
       };
-      const checked = await runGate(run, given);
+      const checked = await beginRun(run, given, await runGate(run, given), olds);
       const entry = clusterEntry(checked.cluster.id);
       const verdict = await entry.departures.judge(run, given, checked);
       entry.members.set(componentOf(asked), verdict.members);

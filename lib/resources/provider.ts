@@ -10,6 +10,7 @@ import { manifests } from "./manifests";
 import { preflight } from "./preflight";
 import { quorum } from "./quorum";
 import { readiness } from "./readiness";
+import { withRunRecord } from "./runs";
 import type { Kind } from "./stub";
 import { teardown } from "./teardown";
 import { guardedFirstContact } from "./vm-guard";
@@ -22,10 +23,10 @@ const providers: Readonly<Record<Kind, Provider>> = {
   CloudCredentials: cloudCredentials,
   Keys: providerFor(keys),
   FirstContact: guardedFirstContact,
-  Host: providerFor(host),
-  Quorum: providerFor(quorum),
-  Agent: providerFor(agent),
-  Manifests: withTokenCheck(providerFor(manifests)),
+  Host: providerFor(withRunRecord(host, ({ clusterId }) => clusterId)),
+  Quorum: providerFor(withRunRecord(quorum, ({ wanted }) => wanted[0]?.clusterId)),
+  Agent: providerFor(withRunRecord(agent, ({ clusterId }) => clusterId)),
+  Manifests: withTokenCheck(manifests),
   Readiness: providerFor(readiness),
   Teardown: providerFor(teardown),
 };

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { mapping } from "./api-server";
 import { diagnostic } from "./diagnostic";
 import { hasWholeLogin, login, namespaceName, text, together, webUrl, WHOLE_LOGIN } from "./fields";
+import { listedObject } from "./objects";
 import { certificates } from "./pem";
 
 const isAddress = (name: string): boolean => /^(oci|https?):\/\/\S+$/.test(name);
@@ -39,7 +40,7 @@ export const addon = z.strictObject({
 /** What the gate is told of an add-on. The program has read it, and the objects go only to its own resource. */
 export const addonSummary = z.object({
   problems: z.array(diagnostic),
-  identities: z.array(z.string()),
+  listed: z.array(listedObject),
   needsHelm: z.boolean(),
   /** The update waits for a job of Helm's that tolerates no taint. */
   needsNode: z.boolean().optional(),

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { listedObject } from "./objects";
 
 const rememberedNode = z.object({
   name: z.string(),
@@ -18,5 +19,9 @@ export const memory = z.object({
   pools: z.array(z.string()).optional(),
   /** The nodes that the last update was to remove, though they held volumes. */
   leaving: z.array(rememberedNode).optional(),
+  /** The objects that a control plane's program listed, so that it notices those of an add-on that has left. */
+  objects: z.array(listedObject).optional(),
+  /** The ids of earlier runs, oldest first. `complete` says that this state has issued no others. */
+  runs: z.object({ ids: z.array(z.string()), complete: z.literal(true).optional() }).optional(),
 });
 export type Memory = z.infer<typeof memory>;

@@ -4,9 +4,8 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { readAddon } from "../../lib/cluster/addons";
 import { HelmRun } from "../../lib/cluster/helm";
-import { deleteObjects, identityOf, prunable } from "../../lib/cluster/manifests";
+import { ObjectClient } from "../../lib/cluster/object-client";
 import { Redactor } from "../../lib/diagnostics/redact";
-import { sh } from "../../lib/host/shell";
 import { certificate, scratch } from "../platform/certificates";
 
 const map = (name) => `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata:\n  text: |\n    é\n    b\n`;
@@ -63,14 +62,6 @@ test("a chart's fields become a HelmChart's, and a registry's login Docker's con
   assert.deepEqual([needsNode, await needs(false), await needs()], [false, false, true]);
 });
 
-test("an object is pruned when it has moved to another namespace, unless its kind has none", async () => {
-  const object = (kind, name, namespace) => ({ apiVersion: "v1", kind, metadata: { name, namespace } });
-  const applied = [object("Secret", "a", "old"), object("Widget", "a", "old")];
-  const wanted = new Set([object("Secret", "a", "new"), object("Widget", "a")].map(identityOf));
-  const kubectl = { run: async (_name, _words, { kind }) => (kind === "Secret" ? "old" : "") };
-  assert.deepEqual(await prunable(kubectl, applied, wanted), applied.slice(0, 1));
-});
-
 test("a namespace on an object of a kind that has none does not make it another object", async () => {
   const role = (namespace) => ({
     apiVersion: "rbac.authorization.k8s.io/v1",
@@ -78,20 +69,6 @@ test("a namespace on an object of a kind that has none does not make it another 
     metadata: { name: "a", namespace },
   });
   assert.match(await problemOf({ objects: [role("cattle-system"), role()] }), /repeats ClusterRole a/);
-});
-
-test("one of Kubernetes's own namespaces is never deleted, and loses only what was given to it", async () => {
-  const namespace = (name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
-  const sent = [];
-  const kubectl = {
-    command: (verb) => sh`${verb}`,
-    run: async (_name, [verb], { items }) => sent.push([verb, items]),
-    remote: { attempt: async ({ script }) => (sent.push(script.source), { ok: true, stderr: "" }) },
-  };
-  const unwanted = await prunable(kubectl, [namespace("default"), namespace("mine")], new Set());
-  await deleteObjects({ progress() {} }, kubectl, unwanted);
-  assert.deepEqual(sent[0], ["apply", [namespace("default")]]);
-  assert.deepEqual(String(sent.slice(1)).match(/default|mine|delete/g), ["mine", "delete"]);
 });
 
 test("a fault is named with its line, and is never quoted", async () => {
@@ -116,6 +93,7 @@ test("text past a limit is refused", async () => {
 });
 
 const chart = { apiVersion: "helm.cattle.io/v1", kind: "HelmChart", metadata: { name: "c", namespace: "kube-system" } };
+const spec = { valuesContent: "auth:\n  password: swordfish\n" };
 const job = (uid, type) => ({ metadata: { uid }, status: { failed: 0, conditions: [{ type, status: "True" }] } });
 
 /** Helm's run in a cluster that shows these jobs, and these counts of restarts, in turn. It gives the commands run. */
@@ -128,14 +106,21 @@ async function install(jobs, { restarts = [0], seconds = 600, changed = true } =
     server: { role: "server", pool: "cp" },
     command() {},
     run: async (_name, words) => commands.push(words),
-    remote: { redactor, attempt: async () => ({ stdout: "+ helm --password hunter2\nError: no such chart" }) },
+    remote: {
+      redactor,
+      attempt: async () => ({ stdout: "+ helm --password hunter2\nError: no such chart for swordfish" }),
+    },
     async get(_name, [, what]) {
       if (what.startsWith("job/")) return next(jobs);
       if (what !== "pods") return { metadata: { generation: changed ? ++generation : 1 } };
       return { items: [{ status: { conditions: [], containerStatuses: [{ restartCount: next(restarts) }] } }] };
     },
   };
-  const helm = new HelmRun({ fleet: { redactor }, progress() {} }, kubectl, chart);
+  const helm = new HelmRun(
+    { fleet: { redactor }, progress() {} },
+    new ObjectClient(kubectl, [{ ...chart, spec }]),
+    chart,
+  );
   await helm.note();
   await helm.finish(seconds);
   return commands;
@@ -146,10 +131,10 @@ test("only the success of a new job counts for a chart that has changed", async 
   await assert.rejects(install([job("old", "Complete")], { seconds: -1 }), /addon\/failed.*has made no job/);
 });
 
-test("a Helm job that keeps failing fails the run with its log", async () => {
+test("a Helm job that keeps failing fails the run with its log, less the chart's values", async () => {
   await assert.rejects(
     install([undefined, job("new", "Running")], { restarts: [4] }),
-    /each time\.\nFrom its log:\n\| Error: no such chart$/,
+    /each time\.\nFrom its log:\n\| Error: no such chart for \[value\]$/,
   );
 });
 

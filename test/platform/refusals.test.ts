@@ -208,7 +208,7 @@ test("a mask size alone is the share of an IPv6 range", async () => {
 });
 
 test("a chart whose job no node would take is a warning, unless a pool or a server can run it", async () => {
-  const addons = { a: { problems: [], identities: [], needsHelm: true, needsNode: true } };
+  const addons = { a: { problems: [], listed: [], needsHelm: true, needsNode: true } };
   const codes = async (args, pools) =>
     (await servers("k3s", args, { addons, pools })).diagnostics.map(({ code }) => code);
   assert.deepEqual(await codes({ serversRunWorkloads: false }, ["cp"]), ["addon/failed"]);
@@ -222,6 +222,10 @@ test("a chart whose job no node would take is a warning, unless a pool or a serv
 });
 
 test("two add-ons cannot have the same object", async () => {
-  const summary = { problems: [], identities: ["x"], needsHelm: false };
+  const summary = {
+    problems: [],
+    listed: [{ apiVersion: "v1", kind: "Secret", metadata: { name: "x" } }],
+    needsHelm: false,
+  };
   assert.deepEqual((await servers("k3s", {}, { addons: { a: summary, b: summary } })).errors, [invalid("addons.b")]);
 });

@@ -16,6 +16,7 @@ import { inquire } from "./inquiry";
 import { checkKeys } from "./keys";
 import { settleObjects } from "./objects";
 import { admitSetup, checkOutfits } from "./outfits";
+import { checkPruning } from "./pruning";
 import type { GateRequest, Verdict } from "./request";
 import type { Settled } from "./settle";
 import { checkObjects } from "./strangers";
@@ -32,7 +33,8 @@ export async function runGate(run: Run, given: GateRequest): Promise<Verdict> {
   const nodes = examined
     .flatMap((one) => nodeOf(run, request, settled, one) ?? [])
     .sort((a, b) => (a.id < b.id ? -1 : 1));
-  const { diagnostics: objectFindings, claims, ...objects } = settleObjects(request, settled, entries, nodes);
+  const { diagnostics: objectFindings, claims, listed, ...objects } = settleObjects(request, settled, entries, nodes);
+  const pruning = await checkPruning(run, request, settled, listed, nodes);
   const members = examined.flatMap((one) => (one.entry.id === undefined ? [] : [memberOf(resource, one)]));
   const waived = (diagnostic: Diagnostic): boolean => settled.preflight.waive.includes(diagnostic.code);
 
@@ -41,6 +43,7 @@ export async function runGate(run: Run, given: GateRequest): Promise<Verdict> {
     ...checkKeys(request, settled, examined),
     ...cloudFindings,
     ...objectFindings,
+    ...pruning.diagnostics,
     ...(role === "server" && !request.standalone && !settled.settings.datastore
       ? checkServerCount(entries.length)
       : []),
@@ -85,6 +88,9 @@ export async function runGate(run: Run, given: GateRequest): Promise<Verdict> {
       role === "server" ? withEndpoint({ ...settled.cluster, scheduling }, before?.cluster, nodes) : settled.cluster,
     ...settled.tokens,
     ...objects,
+    memory: pruning.memory,
+    checkedObjects: pruning.checkedObjects,
+    dialled: pruning.dialled === true || examined.some(({ facts }) => facts),
     width,
     nodes,
     ids: [...new Set(ids)].sort(),

@@ -9,8 +9,9 @@ import { virtualIpObjects } from "../../platform/virtual-ip";
 import { UNINITIALIZED } from "../../spec/controller";
 import { type Manifest, parseTaint } from "../../spec/kubernetes";
 import type { Node } from "../../spec/node";
-import { pathOf } from "../../spec/parse";
-import { identityOf } from "../manifests";
+import type { ListedObject } from "../../spec/objects";
+import { isRecord, pathOf } from "../../spec/parse";
+import { describeObject, identityOf } from "../manifests";
 import type { Entry } from "./entries";
 import type { GateRequest } from "./request";
 import type { Settled } from "./settle";
@@ -29,10 +30,10 @@ function admitsBootstrap(text: string): boolean {
 }
 
 /** Two resources that apply one object would undo each other, and the first to go would delete it. */
-function checkOwners(owners: readonly (readonly [property: string, identities: readonly string[]])[]): Diagnostic[] {
+function checkOwners(owners: readonly (readonly [property: string, objects: readonly ListedObject[]])[]): Diagnostic[] {
   const first = new Map<string, string>();
-  return owners.flatMap(([property, identities]) =>
-    [...new Set(identities)].flatMap((identity) => {
+  return owners.flatMap(([property, objects]) =>
+    [...new Set(objects.map(identityOf))].flatMap((identity) => {
       const other = first.get(identity);
       first.set(identity, other ?? property);
       const fix = "Keep one of them. The CNI and the ingress controller take more values in their `chart`.";
@@ -48,11 +49,13 @@ export interface Objects {
   readonly claims: readonly Claimed[];
   /** Of every object that the program wants. */
   readonly identities: readonly string[];
+  /** Those objects, apart from the cloud controller's. Absent while some of them are unknown or invalid. */
+  readonly listed?: readonly ListedObject[];
   readonly diagnostics: readonly Diagnostic[];
 }
 
 export function settleObjects(
-  { role, addons = {}, pools }: GateRequest,
+  { role, args, addons = {}, pools }: GateRequest,
   { settings, cluster: { distribution, traits, controller } }: Settled,
   entries: readonly Entry[],
   servers: readonly Node[],
@@ -67,8 +70,8 @@ export function settleObjects(
     ingress: ingress ? ingressObjects(distribution, ingress) : [],
   };
   const owners = [
-    ...Object.entries({ ...byOption, manifests }).map(([option, some]) => [option, some.map(identityOf)] as const),
-    ...Object.entries(addons).map(([name, addon]) => [pathOf(["addons", name]), addon?.identities ?? []] as const),
+    ...Object.entries({ ...byOption, manifests }).map(([option, some]) => [option, some.map(describeObject)] as const),
+    ...Object.entries(addons).map(([name, addon]) => [pathOf(["addons", name]), addon?.listed ?? []] as const),
   ];
   const diagnostics = [
     ...Object.entries(addons).flatMap(([name, addon]) =>
@@ -99,12 +102,20 @@ export function settleObjects(
     diagnostics.push(warning("addon/failed", observed, fix, { property: waiting }));
   }
   const settled = (network ?? virtualIp ?? ingress) && servers.length > 0 && servers.length === entries.length;
+  const isUsable = (field: "manifests" | "network" | "virtualIp" | "ingress" | "allowDataLoss"): boolean =>
+    isRecord(args) && ((args[field] ?? undefined) === undefined || settings[field] !== undefined);
+  const known =
+    (["manifests", "network", "virtualIp", "ingress", "allowDataLoss"] as const).every(isUsable) &&
+    (traits !== undefined || !(network ?? virtualIp)) &&
+    Object.values(addons).every((summary) => summary?.problems.length === 0);
+  const all = owners.flatMap(([, objects]) => objects);
   return {
     objects: settled ? Object.values(byOption).flat() : undefined,
     claims: settled
       ? Object.entries(byOption).flatMap(([option, some]) => some.map((object) => ({ option, object })))
       : [],
-    identities: owners.flatMap(([, identities]) => identities),
+    identities: all.map(identityOf),
+    listed: known ? all : undefined,
     diagnostics,
   };
 }

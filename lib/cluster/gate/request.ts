@@ -86,6 +86,12 @@ export interface Verdict extends Admitted {
   readonly members: readonly Member[];
   /** Of all objects that a control plane's program wants. */
   readonly identities: readonly string[];
+  /** Of the earlier objects whose fate this gate has reported. Absent while some of the program's are unknown. */
+  readonly checkedObjects?: readonly string[];
+  /** Whether the gate has dialled any of the pool's machines. */
+  readonly dialled?: boolean;
+  /** For a control plane: the id of this run. */
+  readonly runId?: string;
   /** How many of its workers may restart at a time. */
   readonly width: number;
   readonly diagnostics: readonly Diagnostic[];
