@@ -43,7 +43,7 @@ export interface CloudInspector {
   check(subject: unknown, mayDial: boolean, notes?: CloudNotes, seconds?: number): Promise<Diagnostic[]>;
   /** Looks for each node's server as the controller will, with the controller's credentials. */
   find(subject: unknown, nodes: readonly NodeQuery[], seconds?: number): Promise<NodeMatch[]>;
-  /** For a refresh: what in this process's variables would lead the cloud's provider to another project. */
+  /** For a refresh or a destroy: what in this process's variables would lead the cloud's provider to another project. */
   checkEnvironment?(facts: unknown): Promise<Diagnostic[]>;
   /** For a refresh: whether the login among the controller's objects sees any of these servers. */
   seesAny?(objects: readonly unknown[], providerIds: readonly string[]): Promise<boolean>;

@@ -6,7 +6,7 @@ import { Child } from "../resources/stub";
 import { isRecord } from "../spec/values";
 import type { Cloud } from "./cloud";
 import { describePools } from "./declared-pools";
-import { stop } from "./refuse";
+import { refuseValue } from "./refuse";
 
 /** What one cluster asks of a cloud's gate. */
 export interface Applicant {
@@ -106,7 +106,8 @@ export class CloudGate {
     checkProject: (login: Login, facts: unknown) => Promise<readonly Diagnostic[]>,
   ): pulumi.Output<Login> {
     const { cloud, title, resource } = this;
-    const refuse = (found: Diagnostic): never => stop(cloud, { ...found, where: { ...found.where, resource: title } });
+    const refuse = (found: Diagnostic): never =>
+      refuseValue(cloud, { ...found, where: { ...found.where, resource: title } });
     return login.apply((value) =>
       resource.secrets.apply((secrets): pulumi.Output<Login> => {
         const admitted = isRecord(secrets) ? secrets.logins : undefined;

@@ -4,9 +4,16 @@ import { eventLine } from "../diagnostics/event";
 import { format } from "../diagnostics/format";
 import { unresolvedFrom } from "../resources/resolution";
 
-export function stop(component: pulumi.Resource, diagnostic: Diagnostic): never {
+function stop(component: pulumi.Resource, diagnostic: Diagnostic): never {
   void pulumi.log.debug(eventLine({ type: "diagnostic", diagnostic }), component);
   throw new pulumi.ResourceError(format(diagnostic), component, true);
+}
+
+/** For a refusal inside an Output. The SDK puts words of its own before a message that is thrown there. */
+export function refuseValue(component: pulumi.Resource, diagnostic: Diagnostic): never {
+  void pulumi.log.debug(eventLine({ type: "diagnostic", diagnostic }), component);
+  void pulumi.log.error(format(diagnostic), component);
+  throw new pulumi.ResourceError("The value was refused, and is not stored.", component, true);
 }
 
 /** For an argument that the resources are built from, and that therefore cannot wait for a gate. */

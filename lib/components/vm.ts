@@ -32,6 +32,8 @@ export interface BootingVm extends Omit<LoginArgs, "hostKey"> {
   readonly resource: pulumi.Resource;
   /** What it cannot run without, such as its network. With `deleteBeforeReplace`, their replacement is refused too. */
   readonly needs?: readonly pulumi.Resource[];
+  /** Where variables can lead the cloud's provider to another project: what the inspector's `checkEnvironment` needs. */
+  readonly environment?: { readonly inspector: string; readonly facts: pulumi.Input<object> };
   readonly host: pulumi.Input<string>;
   readonly providerId: pulumi.Input<string>;
   readonly privateAddress?: pulumi.Input<string>;
@@ -56,7 +58,7 @@ export function verifiedVm(
   // The lasting key is in state before it is on the VM, so a run that is killed cannot lock itself out.
   const keys = declareKeys(name, ["boot", "lasting"], { parent, dependsOn: gate });
   const [boot, lasting] = [pairIn(keys, "boot"), pairIn(keys, "lasting")];
-  const { resource, needs = [], providerId, privateAddress, ...login } = create(boot);
+  const { resource, needs = [], environment, providerId, privateAddress, ...login } = create(boot);
   const contact = new Child(
     "FirstContact",
     name,
@@ -65,6 +67,7 @@ export function verifiedVm(
       secrets: { access: { ...login, hostKey: boot.publicKey }, lastingKey: lasting },
       // The engine asks only the dependents that have an input from what it is about to replace.
       needs: pulumi.all([gate, ...needs].map(({ urn }) => urn)).apply(() => true),
+      environment,
       unprotected: options.deletionProtection !== true,
     },
     { parent, dependsOn: resource },

@@ -1,7 +1,9 @@
+import * as z from "zod";
 import { isNode } from "../cluster/first-contact";
 import { type Diagnostic, DiagnosticError, error } from "../diagnostics/diagnostic";
 import { holdsUnknown } from "../spec/parse";
 import { firstContact, vmIn } from "./first-contact";
+import { loadInspector } from "./inspectors";
 import { type Provider, providerFor } from "./lifecycle";
 import { operate, type Props, readState } from "./operation";
 import { opened } from "./packing";
@@ -40,6 +42,20 @@ function explainRefusal(name: string, isProtectedServer: boolean): Diagnostic {
     : error("data/at-risk", `${cause}\nIts node would not be drained, nor its disk checked for volumes.`, fix, where);
 }
 
+const stored = z.object({ environment: z.object({ inspector: z.string(), facts: z.unknown() }) });
+const environments = new Map<string, Promise<Diagnostic[]> | undefined>();
+
+/** In another project the provider would find no VM and call it deleted. The VMs of one cloud share one answer. */
+async function requireSameProject(olds: Props): Promise<void> {
+  const { environment } = stored.safeParse(opened(olds)).data ?? {};
+  if (isUpdate || environment === undefined) return;
+  const key = JSON.stringify(environment);
+  if (!environments.has(key))
+    environments.set(key, loadInspector(environment.inspector).checkEnvironment?.(environment.facts));
+  const found = (await environments.get(key)) ?? [];
+  if (found.length > 0) throw new DiagnosticError(...found);
+}
+
 const plainly = providerFor(firstContact);
 const readVm = (olds: Props): ReturnType<typeof vmIn> => vmIn(readState(firstContact.inputs, opened(olds)));
 
@@ -68,6 +84,7 @@ export const guardedFirstContact: Provider = {
   },
   delete: (id, olds) =>
     operate([olds], async (run) => {
+      await requireSameProject(olds);
       if (!doomed.has(id)) return;
       const vm = readVm(olds);
       if (await isNode(run, vm)) throw new DiagnosticError(explainRefusal(vm.name, false));

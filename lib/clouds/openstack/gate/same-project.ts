@@ -32,7 +32,7 @@ export async function checkEnvironment(facts: Facts, env: Environment): Promise<
     error(
       "cloud/wrong-project",
       `Pulumi's OpenStack provider prefers ${listed(names)} to the login in the state. In another project it would find no VM, and drop them all from the state.\n${why}`,
-      `Unset ${listed(names)}. The state has all that a refresh needs.`,
+      `Unset ${listed(names)}. The state has all that this run needs.`,
     ),
   ];
   if (!env.OS_CLOUD) {

@@ -121,6 +121,19 @@ export function createInstance(
     // The address is there before the VM. Nothing may dial it until the VM is too.
     const reachedAt = pulumi.all([host, instance.id]).apply(([address]) => address);
     const needs = project.needs.listUnder(project.cloud, parent);
-    return { ...sshKey.login, resource: instance, needs, host: reachedAt, privateAddress, providerId, proxy };
+    const environment = {
+      inspector: project.cloud.inspector,
+      facts: facts.apply(({ projectId, region, providerLogin }) => ({ projectId, region, providerLogin })),
+    };
+    return {
+      ...sshKey.login,
+      resource: instance,
+      needs,
+      environment,
+      host: reachedAt,
+      privateAddress,
+      providerId,
+      proxy,
+    };
   });
 }
