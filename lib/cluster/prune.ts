@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Diagnostic, DiagnosticError, error, info, warning } from "../diagnostics/diagnostic";
+import { type Diagnostic, DiagnosticError, error, info, warning, type Where } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
 import { isHelmObject } from "../platform/charts";
 import { isAllowed } from "../spec/consent";
@@ -47,15 +47,16 @@ export function findChanged(before: readonly ListedObject[], now: readonly Liste
   });
 }
 
-function atRisk(object: LiveObject, observed: string, undo: string): Diagnostic {
+function atRisk(object: LiveObject, observed: string, where: Where): Diagnostic {
   const entry = JSON.stringify(consentNameOf(object));
-  const fix = `${undo}, or move the data first. To let the data go, add ${entry} to the ControlPlane's \`allowDataLoss\`.`;
-  return error("data/at-risk", observed, fix);
+  const fix = `Undo the edit, or move the data first. To let the data go, add ${entry} to the ControlPlane's \`allowDataLoss\`.`;
+  return error("data/at-risk", observed, fix, where);
 }
 
 /** Says what an edit deletes, and which data it would lose without consent. It changes nothing. */
 export async function planPruning(client: ObjectClient, edit: Edit): Promise<Pruning> {
   const { dropped, changed, wanted, allowDataLoss } = edit;
+  const where = { resource: client.kubectl.remote.where.resource };
   const wantedNames = new Set([...wanted].map(withoutNamespace));
   const isUnwanted = (live: LiveObject): boolean =>
     live.metadata.namespace === undefined
@@ -84,14 +85,14 @@ export async function planPruning(client: ObjectClient, edit: Edit): Promise<Pru
         ? `and then no pod could mount ${loss}`
         : `and with it ${loss}`;
     const observed = `${consentNameOf(live)} is no longer in the program. It would be deleted, ${consequence}.`;
-    if (loss) risks.push(atRisk(live, observed, "Put it back under its old name"));
+    if (loss) risks.push(atRisk(live, observed, where));
   }
   for (const { release, replicas, ...object } of changed) {
     const live = liveOf(object);
     if (!live || !lacksConsent(live)) continue;
     const refuse = (change: string, held: readonly string[]): void => {
       const loss = nameLoss(held);
-      if (loss) risks.push(atRisk(live, `${consentNameOf(live)} ${change} ${loss}.`, "Undo that change"));
+      if (loss) risks.push(atRisk(live, `${consentNameOf(live)} ${change} ${loss}.`, where));
     };
     if (replicas !== undefined)
       refuse("loses replicas, so its retention policy deletes", await holdings.ofReplicasFrom(live, replicas));

@@ -46,7 +46,11 @@ test("a copy of our object that somebody else created is theirs, though it has t
 
 const plan = (objects, dropped, wanted = []) =>
   planPruning(
-    { get: async (asked) => (asked.length > 0 ? objects : []), list: async () => [] },
+    {
+      kubectl: { remote: { where: {} } },
+      get: async (asked) => (asked.length > 0 ? objects : []),
+      list: async () => [],
+    },
     { dropped, changed: [], wanted: new Set(wanted.map(identityOf)), allowDataLoss: [] },
   );
 const reference = (kind, namespace?) => ({ apiVersion: "v1", kind, metadata: { name: "a", namespace } });
