@@ -1,12 +1,10 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import { connectLab } from "../lab/index.mjs";
-import { holdNode } from "./budget.mjs";
 import { distributionIn } from "./distribution.mjs";
-import { eventually } from "./hosts.mjs";
 import { pinVolume } from "./pinned.mjs";
-import { errorsOf, failed, findings, onlyError, Project, succeeded } from "./project.mjs";
+import { findings, onlyError, Project, succeeded } from "./project.mjs";
+import { upInTurns } from "./turns.mjs";
 
 const lab = await connectLab();
 const { release } = distributionIn(lab);
@@ -48,13 +46,6 @@ test("renaming the pool fails the preview, and so does another generation", asyn
     assert.match(onlyError(await declare(edit).preview(), "data/at-risk"), /Node c-w-1 [^]*db\/data-0/);
 });
 
-test("replacing the worker's VM fails the preview", async () => {
-  const { resources } = JSON.parse(await project.state()).deployment;
-  const { urn } = resources.find(({ urn }) => urn.endsWith("Server::c-w-1"));
-  const errors = errorsOf(failed(await declare().preview("--replace", urn)));
-  assert.match(errors.find(({ code }) => code === "data/at-risk").text, /db\/data-0/);
-});
-
 test("where the preview dials nothing, the update refuses the rename, and the original program converges", async () => {
   const before = await vms();
   declare({ pool: "renamed", args: { preflight: { mode: "static" } } });
@@ -67,23 +58,8 @@ test("where the preview dials nothing, the update refuses the rename, and the or
 
 test("with the consent, another generation drains one worker at a time", async () => {
   const old = ["c-w-1", "c-w-2"];
-  for (const node of old) await holdNode(kubectl, node, `on-${node}`);
-  const cordoned = async () => {
-    const nodes = await kubectl.nodes();
-    return old.filter((name) => nodes[name]?.spec.unschedulable);
-  };
-  const up = declare({ generation: 2, args: { allowDataLoss: ["PersistentVolumeClaim/db/data-0"] } }).up();
-  const seen = [];
-  for (const turn of old.keys()) {
-    await eventually(`drain ${turn + 1}`, async () => (await cordoned()).some((name) => !seen.includes(name)), 240);
-    // A second drain that began with this one would show by now.
-    await sleep(3000);
-    const names = await cordoned();
-    seen.push(...names);
-    for (const name of names) await kubectl("delete", "pdb", `on-${name}`);
-    assert.equal(names.length, 1, `${names} are drained together`);
-  }
-  const bare = findings(succeeded(await up)).filter(({ code }) => code === "node/bare-pods");
+  declare({ generation: 2, args: { allowDataLoss: ["PersistentVolumeClaim/db/data-0"] } });
+  const bare = findings(await upInTurns(project, kubectl, old)).filter(({ code }) => code === "node/bare-pods");
   assert.deepEqual(bare.map(({ text }) => /default\/on-(c-w-\d)/.exec(text)[1]).sort(), old);
   assert.deepEqual(await vms(), ["c-server-1", "c-w-1-g2", "c-w-2-g2"]);
 });

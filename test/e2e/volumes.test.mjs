@@ -5,6 +5,7 @@ import { distributionIn } from "./distribution.mjs";
 import { connections, disk, invocation, machines, names, on } from "./hosts.mjs";
 import { pinVolume } from "./pinned.mjs";
 import { errorsOf, findings, onlyError, Project, succeeded } from "./project.mjs";
+import { upInTurns } from "./turns.mjs";
 
 const lab = await connectLab();
 const { release } = distributionIn(lab);
@@ -131,6 +132,7 @@ test("a worker that joined by token is kept by its volume, until its own pool co
   await cache.assertIntact();
   succeeded(await pool({ allowDataLoss: ["PersistentVolumeClaim/edge/data-0"] }).up());
   succeeded(await guests.destroy());
+  await kubectl("delete", "node", spare.name);
   await on(spare, "rm -r /var/lib/volumes");
   assert.equal(await disk(spare), clean.spare);
 });
@@ -142,4 +144,13 @@ test("a server with a volume is not replaced", async () => {
   onlyError(await project.up(), "data/at-risk");
   await own.assertIntact();
   assert.equal(await disk(worker), clean.worker);
+});
+
+test("with the consent, workers that get other names are drained one at a time", async () => {
+  const pool = (list) =>
+    declare({ general: { machines: list } }, { allowDataLoss: [CLAIM, "PersistentVolume/pv-edge"] });
+  succeeded(await pool(machines(worker, spare)).up());
+  pool([worker, spare].map(({ name }) => ({ host: name, name: `renamed-${name}` })));
+  await upInTurns(project, kubectl, names(worker, spare));
+  assert.deepEqual(await kubectl.ready(), [server.name, `renamed-${worker.name}`, `renamed-${spare.name}`]);
 });
