@@ -1,6 +1,6 @@
 import { certificateAlgorithm, hostCertificateProblem, parseCertificate, plainKey } from "./certificate";
 import { type Finding, HopFailure, printable } from "./failure";
-import { type KnownHost, knownHostsName } from "./known-hosts";
+import { type KnownHost, knownHostsName, type ListedKey } from "./known-hosts";
 import { matchesPattern } from "./pattern";
 import { fingerprint, formatKey, parsePublicKey, type PublicKey, sameKey } from "./public-key";
 import type { Hop } from "./route";
@@ -64,7 +64,8 @@ export function trustFor(hop: Hop, known: readonly KnownHost[], pinned: string |
   return { given, pin, known, name: knownHostsName(hop), principal: hop.hostKeyAlias ?? hop.hostname };
 }
 
-const marked = ({ known }: Trust, marker: KnownHost["marker"]): KnownHost[] => known.filter((e) => e.marker === marker);
+const marked = ({ known }: Trust, marker: ListedKey["marker"]): ListedKey[] =>
+  known.filter((entry): entry is ListedKey => entry.marker === marker);
 
 /** Host key algorithms, with those first whose keys can be checked: the server picks the first that it has. */
 export function hostKeyAlgorithms(trust: Trust): string[] {
@@ -96,6 +97,19 @@ export function changedKey(key: PublicKey, expected: readonly string[], alternat
       "If it was not, another machine answers at this address.",
     field: "hostKey",
   };
+}
+
+/** The line may hold the host's real key, so a key that nothing else vouches for is not accepted on sight. */
+function judgeUnlisted({ known, pin }: Trust, key: PublicKey): Verdict {
+  const unreadable = known.find(({ marker }) => marker === "unreadable");
+  if (!unreadable) return { accepted: true };
+  const outcome = pin ? "is accepted only because it is pinned" : "is not accepted, and nothing was sent";
+  const finding: Finding = {
+    code: "ssh/bad-config",
+    observed: `${place(unreadable)} cannot be read, and may hold another key for this host. The key ${show(key)} ${outcome}.`,
+    fix: "Write that line anew, in the encoding of the rest of the file: PowerShell's >> appends UTF-16. Or set hostKey.",
+  };
+  return pin ? { accepted: true, warning: finding } : { accepted: false, finding };
 }
 
 /**
@@ -134,7 +148,8 @@ export function judge(trust: Trust, presented: PublicKey): Verdict {
     return { accepted: true, warning: { code: "ssh/host-key-changed", observed, fix } };
   }
   const contradicted = keys.some((entry) => entry.key.type === key.type) || (certificate && authorities.length > 0);
-  if (pin ? sameKey(pin, key) && !contradicted : keys.length + authorities.length === 0) return { accepted: true };
+  if (pin ? sameKey(pin, key) && !contradicted : keys.length + authorities.length === 0)
+    return judgeUnlisted(trust, key);
 
   const expected = [
     ...(pin && !sameKey(pin, key) ? [`${show(pin)}, pinned at an earlier connection`] : []),

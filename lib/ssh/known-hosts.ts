@@ -5,12 +5,18 @@ import { parsePublicKey, type PublicKey } from "./public-key";
 import type { Hop } from "./route";
 import { abbreviateHome, MEBIBYTE, readTextFile } from "./text-file";
 
-export interface KnownHost {
-  readonly marker: "key" | "cert-authority" | "revoked";
-  readonly key: PublicKey;
+interface Line {
   readonly file: string;
   readonly line: number;
 }
+
+export interface ListedKey extends Line {
+  readonly marker: "key" | "cert-authority" | "revoked";
+  readonly key: PublicKey;
+}
+
+/** A line that cannot be read may be about any host. */
+export type KnownHost = ListedKey | (Line & { readonly marker: "unreadable" });
 
 type Lookup = Pick<Hop, "hostname" | "port" | "hostKeyAlias" | "knownHostsFiles">;
 
@@ -23,9 +29,24 @@ function names(hosts: string, name: string): boolean {
   return createHmac("sha1", Buffer.from(salt, "base64")).update(name).digest("base64") === hash;
 }
 
-/** The entries about a hop. Lines that cannot be read are passed over, as ssh does. */
+/** Gives nothing for a comment, and for a line that is plainly about other hosts. */
+function parseLine(text: string, hop: Lookup): Pick<ListedKey, "marker" | "key"> | "unreadable" | undefined {
+  if (text.includes("\0")) return "unreadable";
+  if (/^\s*(#|$)/.test(text)) return undefined;
+  const [, word = "key", hosts, rest = ""] = /^\s*(?:@(\S+)\s+)?([^\s#@]\S*)\s+(\S.*)/.exec(text) ?? [];
+  const marker = word.toLowerCase();
+  if (hosts === undefined || (marker !== "key" && marker !== "cert-authority" && marker !== "revoked"))
+    return "unreadable";
+  // On another port, ssh falls back to the bare name's authorities and revocations.
+  const bare = marker !== "key" && hop.hostKeyAlias === undefined && names(hosts, hop.hostname);
+  if (!bare && !names(hosts, knownHostsName(hop)))
+    return /^[!-~]+$/.test(hosts) || parsePublicKey(rest) ? undefined : "unreadable";
+  const key = parsePublicKey(rest);
+  return key ? { marker, key } : "unreadable";
+}
+
+/** The entries about a hop, and the first line of each file that cannot be read. */
 export async function readKnownHosts(hop: Lookup): Promise<KnownHost[]> {
-  const name = knownHostsName(hop);
   const entries: KnownHost[] = [];
   for (const path of hop.knownHostsFiles) {
     const content = await readTextFile(path, 32 * MEBIBYTE);
@@ -35,15 +56,12 @@ export async function readKnownHosts(hop: Lookup): Promise<KnownHost[]> {
       // Passing over it would turn a host that is known into one that is accepted on sight.
       throw badConfig(`${file} ${content.reason}.`, "Repair it, or name another file with UserKnownHostsFile.");
     }
-    content.text.split("\n").forEach((text, index) => {
-      const [, word = "key", hosts, rest = ""] = /^\s*(?:@(\S+)\s+)?([^\s#@]\S*)\s+(.*)/.exec(text) ?? [];
-      const marker = word.toLowerCase();
-      if (hosts === undefined || (marker !== "key" && marker !== "cert-authority" && marker !== "revoked")) return;
-      // On another port, ssh falls back to the bare name's authorities and revocations.
-      const bare = marker !== "key" && hop.hostKeyAlias === undefined && names(hosts, hop.hostname);
-      const key = bare || names(hosts, name) ? parsePublicKey(rest) : undefined;
-      if (key) entries.push({ marker, key, file, line: index + 1 });
+    const lines = content.text.split("\n").map((text) => parseLine(text, hop));
+    lines.forEach((entry, index) => {
+      if (typeof entry === "object") entries.push({ ...entry, file, line: index + 1 });
     });
+    if (lines.includes("unreadable"))
+      entries.push({ marker: "unreadable", file, line: lines.indexOf("unreadable") + 1 });
   }
   return entries;
 }
