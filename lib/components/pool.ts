@@ -8,7 +8,7 @@ import { Child, type ChildArgs, type Kind } from "../resources/stub";
 import { componentOf } from "../spec/names";
 import type { Node, NodeSecrets, NodeSpec, Role } from "../spec/node";
 import type { Config } from "../spec/pool";
-import { isRecord } from "../spec/values";
+import { isRecord, MAX_MACHINES } from "../spec/values";
 import type { Aliases } from "./aliases";
 import type { PoolArgs, Transform } from "./args";
 import { MachineSource } from "./cloud";
@@ -70,6 +70,14 @@ export class Pool {
 
   constructor(private readonly options: PoolOptions) {
     const { name, role, family, component, controlPlane, addons, dependsOn } = options;
+    const count = Array.isArray(options.args.machines) ? options.args.machines.length : 0;
+    if (count > MAX_MACHINES) {
+      const [expected, fix] = [
+        `a list of at most ${MAX_MACHINES} machines: it has ${count}`,
+        "Split it into several pools.",
+      ];
+      refuseArgument(component, componentOf({ role, pool: name }), "machines", expected, fix);
+    }
     this.hooks = new Hooks(options.args.hooks, component, options.transform?.hook, (...refusal) =>
       refuseArgument(component, componentOf({ role, pool: name }), ...refusal),
     );

@@ -7,9 +7,10 @@ import { labels, manifest, nodeName, taints } from "./kubernetes";
 import { clusterOptions, hooks, nodeOptions, poolOptions } from "./platform";
 import { parseToken } from "./token";
 import { backup, maxUnavailable, restore, rotate } from "./upkeep";
+import { MAX_MACHINES } from "./values";
 import { VERSION } from "./version";
 
-export const MAX_MACHINES = 1000;
+export { MAX_MACHINES };
 
 const scalar = z.union([z.string(), z.number(), z.boolean()]);
 
