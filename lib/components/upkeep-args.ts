@@ -48,13 +48,18 @@ export interface BackupArgs {
    * @default 5
    */
   retention?: Input<number>;
-  /** @default none: the snapshots go with their server */
+  /** @default none: the snapshots are lost with a server that dies */
   s3?: Input<BucketArgs>;
 }
 
 export interface RestoreArgs {
   /** A snapshot's name, on a server or in the bucket, or the absolute path of a file on a server. */
   snapshot: Input<string>;
+  /**
+   * A value that it has not had restores the same snapshot once more. A date makes a good one.
+   * @default a snapshot that has been restored is not restored again
+   */
+  again?: Input<string | number>;
 }
 
 /** Each value that differs from the last one rotates once. A date makes a good one. */

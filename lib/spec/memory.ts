@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { history } from "./upkeep";
 import { listedObject } from "./objects";
 
 const rememberedNode = z.object({
@@ -15,6 +16,7 @@ export type RememberedNode = z.infer<typeof rememberedNode>;
  * `pulumi up`, and a change to it is no change to the stack. Every field is optional, since older state has none.
  */
 export const memory = z.object({
+  history: history.optional(),
   /** A control plane's worker pools, so that it notices one that has left the program. */
   pools: z.array(z.string()).optional(),
   /** The nodes that the last update was to remove, though they held volumes. */

@@ -74,6 +74,10 @@ export const backup = z.strictObject({
 });
 export type Backup = z.infer<typeof backup>;
 
+const occasion = z
+  .union([z.string(), z.number()], "This is any text or number, such as today's date.")
+  .transform(String);
+
 export const restore = z.strictObject({
   snapshot: z
     .string()
@@ -82,11 +86,8 @@ export const restore = z.strictObject({
       /^(\w[\w.+-]*|(\/[^/\p{Cc}]+)+)$/u,
       "This is a snapshot's name, or the absolute path of its file on a server.",
     ),
+  again: occasion.optional(),
 });
-
-const occasion = z
-  .union([z.string(), z.number()], "This is any text or number, such as today's date.")
-  .transform(String);
 
 export const rotate = z.strictObject({
   certificates: occasion.optional(),
@@ -104,6 +105,17 @@ export type Requests = z.infer<typeof requests>;
 /** How often each operation has been asked for. Machines keep the number that they have carried out. */
 export const rounds = z.partialRecord(z.enum(OPERATIONS), z.number());
 export type Rounds = z.infer<typeof rounds>;
+
+/** What must not be asked for a second time by an older commit. */
+export const history = z.object({
+  /** The `again` of the restore that the program names. */
+  again: z.string().optional(),
+  /** The earlier restores that have run. */
+  restores: z.array(z.object({ snapshot: z.string(), again: z.string().optional() })).optional(),
+  /** The earlier values of `rotate.token`. */
+  tokenRotations: z.array(z.string()).optional(),
+});
+export type History = z.infer<typeof history>;
 
 export const maxUnavailable = z.union(
   [z.number().int().min(1), z.string().regex(/^([1-9]\d?|100)%$/)],

@@ -88,7 +88,7 @@ export async function runGate(run: Run, given: GateRequest): Promise<Verdict> {
       role === "server" ? withEndpoint({ ...settled.cluster, scheduling }, before?.cluster, nodes) : settled.cluster,
     ...settled.tokens,
     ...objects,
-    memory: pruning.memory,
+    memory: settled.history ? { ...pruning.memory, history: settled.history } : pruning.memory,
     checkedObjects: pruning.checkedObjects,
     dialled: pruning.dialled === true || examined.some(({ facts }) => facts),
     width,

@@ -18,12 +18,12 @@ import {
   type Timeouts,
   workerPoolArgs,
 } from "../../spec/pool";
-import type { Operation } from "../../spec/upkeep";
+import type { History, Operation } from "../../spec/upkeep";
 import type { Run } from "../run";
 import { settleGuests } from "./guests";
 import { chooseCluster, choosePool, type PoolChoice } from "./options";
 import { type GateRequest, type Tokens, mayDial } from "./request";
-import { settleTokens, settleUpkeep } from "./upkeep";
+import { hasLastRestoreRun, settleTokens, settleUpkeep } from "./upkeep";
 import { pinVersion } from "./version";
 
 /** What holds for a whole pool, before any machine is looked at. */
@@ -34,6 +34,7 @@ export interface Settled {
   readonly join?: Node["join"];
   /** The operations that this run is the first to be asked for. */
   readonly fresh: readonly Operation[];
+  readonly history?: History;
   /** Its `config` has the keys that `backup` stands for. */
   readonly settings: Settings;
   readonly choice: PoolChoice;
@@ -56,7 +57,7 @@ export interface Settled {
 }
 
 /** The part that depends on whose cluster it is. */
-export type Identity = Pick<Settled, "cluster" | "tokens" | "join" | "fresh" | "diagnostics"> & {
+export type Identity = Pick<Settled, "cluster" | "tokens" | "join" | "fresh" | "history" | "diagnostics"> & {
   /** For a control plane: its config with the keys of its options. */
   readonly config?: Config;
 };
@@ -169,7 +170,9 @@ async function settleOwn(
     usable("distribution", "version", "channel", "mirror") && (settings.version || !settings.airGap?.folder)
       ? await pinVersion(run, settings, base.distribution, before?.cluster ?? adoptee, seconds)
       : { found: [] };
-  const { fresh, ...upkeep } = settleUpkeep(request, settings, usable("rotate", "restore"));
+  const known = usable("rotate", "restore");
+  const restored = known && (await hasLastRestoreRun(run, request, settings, mayDial(request, base)));
+  const { fresh, history, repeats, ...upkeep } = settleUpkeep(request, settings, known, restored);
   const { tokens, found } = usable("token") ? settleTokens(request, settings.token, fresh) : { tokens: {}, found: [] };
   if (config && fresh.includes("encryptionKey") && !distribution.encryptsSecrets(config)) {
     const fix =
@@ -197,7 +200,9 @@ async function settleOwn(
     config,
     tokens,
     fresh,
+    history,
     diagnostics: [
+      ...repeats,
       ...objections,
       ...release.found,
       ...checkRelease(base.distribution, settings, release.pinned?.version),

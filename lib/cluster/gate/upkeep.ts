@@ -1,8 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { type Diagnostic, error } from "../../diagnostics/diagnostic";
+import { type Diagnostic, error, warning } from "../../diagnostics/diagnostic";
 import type { Settings } from "../../spec/pool";
-import { type Operation, OPERATIONS, type Requests, type Rounds } from "../../spec/upkeep";
+import { type History, type Operation, OPERATIONS, type Requests, type Rounds } from "../../spec/upkeep";
 import { orNothing } from "../../spec/values";
+import { noAnswer, type Run } from "../run";
+import { observe } from "../start";
 import type { GateRequest, Tokens } from "./request";
 
 /** Rotations and restores are asked for by a change in the program, and each change asks once. */
@@ -11,21 +13,88 @@ export interface Upkeep {
   readonly rounds?: Rounds;
   /** The operations that this run is the first to see. */
   readonly fresh: readonly Operation[];
+  readonly history?: History;
+  readonly repeats: readonly Diagnostic[];
 }
 
-export function settleUpkeep({ before }: GateRequest, { rotate, restore }: Settings, known: boolean): Upkeep {
+/**
+ * Whether the last run's restore was carried out, where the program no longer asks for it. Only the servers can say.
+ * Where one of them does not, it may have been.
+ */
+export async function hasLastRestoreRun(
+  run: Run,
+  { before }: GateRequest,
+  { restore }: Settings,
+  mayDial: boolean,
+): Promise<boolean> {
+  const { requests, rounds } = before?.cluster ?? {};
+  const unchanged = requests?.restore === restore?.snapshot && before?.memory?.history?.again === restore?.again;
+  if (before === undefined || requests?.restore === undefined || unchanged) return false;
+  if (!mayDial) return true;
+  const states = await Promise.all(before.nodes.map((node) => observe(run, node).catch(noAnswer)));
+  return states.some((state) => state === undefined || state.restoreRound >= (rounds?.restore ?? 0));
+}
+
+const restoreRepeated = (snapshot: string): Diagnostic =>
+  warning(
+    "cluster/already-done",
+    `${snapshot} has been restored before, so it is not restored now. The cluster keeps its present data.`,
+    "Take `restore` out. To go back to that snapshot once more, give `restore.again` a new value, such as today's date.",
+    { property: "restore" },
+  );
+
+const rotationRepeated = (): Diagnostic =>
+  warning(
+    "cluster/already-done",
+    "This value has been used before, so the token is not rotated.",
+    "Take it out. To rotate the token, give a value that is new.",
+    { property: "rotate.token" },
+  );
+
+/** An older commit brings older values back. Those that would lose data, or bring a retired token back, ask for nothing. */
+export function settleUpkeep(
+  { before }: GateRequest,
+  { rotate, restore }: Settings,
+  known: boolean,
+  lastRestoreRan: boolean,
+): Upkeep {
   const { requests: earlier = {}, rounds = {} } = before?.cluster ?? {};
-  // Taking `rotate` out asks for nothing. Taking `restore` out lets the same snapshot be asked for again.
-  const given = Object.fromEntries(Object.entries(rotate ?? {}).filter(([, value]) => value !== undefined));
-  const requests: Requests = known ? { ...earlier, ...given, restore: restore?.snapshot } : earlier;
+  const { history } = before?.memory ?? {};
+  if (!known) return { requests: orNothing(earlier), rounds: orNothing(rounds), fresh: [], history, repeats: [] };
+
+  const last = earlier.restore === undefined ? [] : [{ snapshot: earlier.restore, again: history?.again }];
+  const restores = [...(history?.restores ?? []), ...(lastRestoreRan ? last : [])];
+  const isRepeatedRestore = restores.some(
+    ({ snapshot, again }) => snapshot === restore?.snapshot && (restore.again ?? again) === again,
+  );
+  const wanted = isRepeatedRestore ? undefined : restore;
+  const isRepeatedRotation = rotate?.token !== undefined && Boolean(history?.tokenRotations?.includes(rotate.token));
+
+  // Taking `rotate` out asks for nothing.
+  const values = Object.entries({ ...rotate, ...(isRepeatedRotation && { token: undefined }) });
+  const given = Object.fromEntries(values.filter(([, value]) => value !== undefined));
+  const requests: Requests = { ...earlier, ...given, restore: wanted?.snapshot };
+  const isNew = (name: Operation): boolean =>
+    requests[name] !== earlier[name] || (name === "restore" && wanted?.again !== history?.again);
   // A new cluster has nothing to rotate.
   const fresh = OPERATIONS.filter(
-    (name) => requests[name] !== undefined && requests[name] !== earlier[name] && (before || name === "restore"),
+    (name) => requests[name] !== undefined && isNew(name) && (before || name === "restore"),
   );
+  const retired = earlier.token !== undefined && isNew("token") ? [earlier.token] : [];
+  const tokenRotations = [...(history?.tokenRotations ?? []), ...retired];
   return {
     requests: orNothing(requests),
     rounds: orNothing({ ...rounds, ...Object.fromEntries(fresh.map((name) => [name, (rounds[name] ?? 0) + 1])) }),
     fresh,
+    history: orNothing({
+      again: wanted?.again,
+      restores: restores.length > 0 ? restores : undefined,
+      tokenRotations: tokenRotations.length > 0 ? tokenRotations : undefined,
+    }),
+    repeats: [
+      ...(restore && isRepeatedRestore ? [restoreRepeated(restore.snapshot)] : []),
+      ...(isRepeatedRotation ? [rotationRepeated()] : []),
+    ],
   };
 }
 

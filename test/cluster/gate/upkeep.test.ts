@@ -5,11 +5,18 @@ import { settleTokens, settleUpkeep } from "../../../lib/cluster/gate/upkeep";
 /** Runs the programs one after the other, each on the state that the last one left. */
 function runs(...programs) {
   let before;
-  return programs.map(({ unknown = false, adoptee, ...settings }) => {
-    const { fresh, ...cluster } = settleUpkeep({ before }, settings, !unknown);
+  return programs.map(({ unknown = false, lastFailed = false, adoptee, ...settings }) => {
+    const last = [before?.cluster.requests?.restore, before?.memory.history?.again];
+    const changed = last[0] !== settings.restore?.snapshot || last[1] !== settings.restore?.again;
+    const { fresh, history, repeats, ...cluster } = settleUpkeep(
+      { before },
+      settings,
+      !unknown,
+      changed && !lastFailed,
+    );
     const { tokens, found } = settleTokens({ before, adoptee }, settings.token, fresh);
-    before = JSON.parse(JSON.stringify({ cluster, ...tokens }));
-    return { fresh: fresh.join(), ...cluster, ...tokens, codes: found.map(({ code }) => code).join() };
+    before = JSON.parse(JSON.stringify({ cluster, memory: { history }, ...tokens }));
+    return { fresh: fresh.join(), ...cluster, ...tokens, codes: [...found, ...repeats].map(({ code }) => code).join() };
   });
 }
 const asked = (...programs) => runs(...programs).map(({ fresh }) => fresh);
@@ -35,13 +42,32 @@ test("a value that is taken out, or unknown, and then put back asks for nothing"
     assert.deepEqual(asked(certificates("a"), between, certificates("a")), ["", "", ""]);
 });
 
-test("a restore runs once, and again only for another snapshot or after it was taken out", () => {
-  const programs = ["one", "one", "two", undefined, "two"].map((snapshot) => restoring(snapshot));
+test("a restore runs once, and an older commit does not ask for it again", () => {
+  const programs = ["one", "one", "two", undefined, "two", "one"].map((snapshot) => restoring(snapshot));
   assert.deepEqual(
     runs(...programs).map(({ rounds }) => rounds.restore),
-    [1, 1, 2, 2, 3],
+    [1, 1, 2, 2, 2, 2],
   );
   assert.deepEqual(asked(restoring("one"), { unknown: true }, restoring("one")), ["restore", "", ""]);
+});
+
+test("each new `again` restores once more, and taking it out or back does not", () => {
+  const programs = [undefined, "a", "a", undefined, "b", "a"].map((again) => ({
+    restore: { snapshot: "one", again },
+    token: "t",
+  }));
+  assert.deepEqual(asked(...programs), ["restore", "restore", "", "", "restore", ""]);
+});
+
+test("a restore that failed and was taken back can be asked for again", () => {
+  const programs = [restoring("one"), restoring("two"), { ...restoring("one"), lastFailed: true }, restoring("two")];
+  assert.deepEqual(asked(...programs), ["restore", "restore", "", "restore"]);
+});
+
+test("an older value of `rotate.token` leaves the token as it is, with a warning", () => {
+  const [, second, back, forth] = runs(...["a", "b", "a", "b"].map((token) => ({ rotate: { token } })));
+  assert.deepEqual([back.token, back.codes], [second.token, "cluster/already-done"]);
+  assert.deepEqual([forth.token, forth.codes], [second.token, ""]);
 });
 
 test("a generated token stays until it is rotated, and the former ones are kept, newest first", () => {
