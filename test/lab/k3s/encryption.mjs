@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync } from "node:fs";
 import { read, write } from "./files.mjs";
 import { savedPassword } from "./passwords.mjs";
-import { program } from "./program.mjs";
+import { program, version } from "./program.mjs";
 import { saveShared } from "./shared-data.mjs";
 import { sha256 } from "./token.mjs";
 
@@ -40,6 +40,26 @@ export function createMissingKey(folder, type) {
   if (!existsSync(stateFile(folder))) write(stateFile(folder), stamp(folder, "start"));
 }
 
+/** The releases of March 2026 are the first in which this works without the flag. */
+function canEnableLater() {
+  const [minor, patch] = version.match(/\d+/g).slice(1).map(Number);
+  return minor > 35 || patch >= { 33: 10, 34: 6, 35: 3 }[minor];
+}
+
+/** On a cluster with no file of keys, stores one that has only the identity provider. */
+export async function enableEncryption(server) {
+  const { folder } = server;
+  if (existsSync(encryptionFile(folder))) {
+    if (readKeys(folder).length === 0)
+      throw new Error("unable to enable/disable secrets encryption, unknown configuration");
+    return;
+  }
+  if (!canEnableLater()) throw new Error("open : no such file or directory");
+  writeKeys(folder, []);
+  write(stateFile(folder), stamp(folder, "start"));
+  await saveShared(server, savedPassword(folder), { replace: true });
+}
+
 export const encryptionAnnotations = ({ config, folder }) =>
   config["secrets-encryption"] ? { [annotation]: read(stateFile(folder)) } : {};
 
@@ -58,11 +78,13 @@ async function survey({ api, identity }) {
 export async function encryptionStatus(server) {
   if (!existsSync(encryptionFile(server.folder))) return { stage: "", activekey: "" };
   const { stage, mismatch } = await survey(server);
-  const [activekey, ...inactivekeys] = readKeys(server.folder).map(({ type, name }) => `${keyTypes[type]} ${name}`);
+  const [activekey = "", ...inactivekeys] = readKeys(server.folder).map(
+    ({ type, name }) => `${keyTypes[type]} ${name}`,
+  );
   return {
     stage,
     activekey,
-    enable: true,
+    enable: activekey !== "",
     ...(mismatch ? { hasherror: mismatch } : { hashmatch: true }),
     ...(inactivekeys.length > 0 && { inactivekeys }),
   };
@@ -92,7 +114,7 @@ export async function rotateKeys(server, reload) {
       if (error.status !== 409) throw new Error(`failed to update secret: ${error.reason ?? error.message}`);
     });
   }
-  writeKeys(folder, keys.slice(0, -1));
+  writeKeys(folder, keys.length > 1 ? keys.slice(0, -1) : keys);
   await announce("reencrypt_finished");
   write(stateFile(folder), stamp(folder, "reencrypt_finished"));
   await saveShared(server, savedPassword(folder), { replace: true });

@@ -1,7 +1,7 @@
 // What the supervisor answers, and to whom. Only the routes for the token and for encryption have upstream's formats.
 import { randomInt } from "node:crypto";
 import { restartApiServer } from "./components.mjs";
-import { encryptionStatus, rotateKeys } from "./encryption.mjs";
+import { enableEncryption, encryptionStatus, rotateKeys } from "./encryption.mjs";
 import { hostPort } from "./identity.mjs";
 import { error } from "./log.mjs";
 import { acceptsNodePassword } from "./node-password.mjs";
@@ -79,6 +79,7 @@ export function routesOf(server) {
       users: servers,
       method: "PUT",
       answer: withErrorId("secret-encrypt", async ({ body }) => {
+        if (body.enable) return enableEncryption(server);
         if (body.stage !== "rotate_keys") throw new Error(`unknown stage ${body.stage} requested`);
         await rotateKeys(server, () => restartApiServer(server));
       }),

@@ -11,8 +11,8 @@ async function status(args) {
   const config = read(args, "data-dir token server output");
   const state = await askServer(config, route("encrypt/status"));
   if (config.output?.toLowerCase() === "json") return console.log(JSON.stringify(state, null, "\t"));
-  if (!state.enable) return console.log("Encryption Status: Disabled, no configuration file found");
-  console.log(`Encryption Status: Enabled\nCurrent Rotation Stage: ${state.stage}`);
+  if (state.enable === undefined) return console.log("Encryption Status: Disabled, no configuration file found");
+  console.log(`Encryption Status: ${state.enable ? "Enabled" : "Disabled"}\nCurrent Rotation Stage: ${state.stage}`);
   console.log(`Server Encryption Hashes: ${state.hasherror ?? "All hashes match"}\n`);
   const keys = [state.activekey, ...(state.inactivekeys ?? [])].map((key, index) => [
     index ? "" : " *",
@@ -27,4 +27,10 @@ async function rotateKeys(args) {
   console.log("keys rotated, reencryption finished");
 }
 
-export const subcommands = { status, "rotate-keys": rotateKeys };
+async function enable(args) {
+  const request = { method: "PUT", body: { enable: true } };
+  await askServer(read(args, "data-dir token server"), route("encrypt/config"), request);
+  console.log("secrets-encryption enabled");
+}
+
+export const subcommands = { status, enable, "rotate-keys": rotateKeys };
