@@ -6,7 +6,7 @@ const e2e = (names) => names.split(" ").map((name) => `test/e2e/${name}.test.mjs
 
 /** The files that take minutes, longest first. They start first, so that the short ones fill the end of the run. */
 const LONG = e2e(
-  "faults edits edits-hetzner day-two-upkeep day-two-servers released recovery clouds lifecycle openstack-k3s hetzner openstack platform platform-datastore platform-example servers install trust objects protection hosts day-two-undo",
+  "faults edits edits-hetzner day-two-upkeep day-two-servers released protection-openstack protection-clouds recovery clouds lifecycle openstack-k3s hetzner openstack platform platform-datastore platform-example servers install trust objects protection hosts day-two-undo",
 );
 
 /** The end-to-end files of a plain `npm test`, which should take about a quarter of an hour on two cores. */
