@@ -1,0 +1,35 @@
+// Draws edits of a program and a Pulumi command. The same seed and the same URNs give the same draw.
+import { createHash } from "node:crypto";
+
+function randomFrom(seed) {
+  let count = 0;
+  const next = () => createHash("sha256").update(`${seed}/${count++}`).digest().readUInt32BE() / 2 ** 32;
+  return { chance: (share) => next() < share, pick: (items) => items[Math.floor(next() * items.length)] };
+}
+
+/** Half of the targets are among these, since a cloud has many resources that hold nothing. */
+const HOLDERS = /:(ControlPlane|WorkerPool|Host|Quorum|Agent|Manifests|Server)::/;
+
+function drawTargets({ chance, pick }, flag, urns) {
+  const pickOne = () => pick(chance(0.5) ? urns.filter((urn) => HOLDERS.test(urn)) : urns);
+  const targets = new Set([pickOne(), ...(chance(0.3) ? [pickOne()] : [])]);
+  const dependents = flag !== "--replace" && chance(0.6) ? ["--target-dependents"] : [];
+  return [...[...targets].flatMap((urn) => [flag, urn]), ...dependents];
+}
+
+/** `edits` has a list of `{ name, apply }` for each kind of edit. A kind is drawn first, so that each is as likely. */
+export function draw(seed, edits, urns) {
+  const random = randomFrom(seed);
+  const { chance, pick } = random;
+  const command = pick([...Array(15).fill("up"), ...Array(4).fill("destroy"), "refresh"]);
+  const flag = pick(command === "up" ? ["", "", "", "--target", "--replace", "--target-replace"] : ["", "--target"]);
+  const flags = [
+    ...(chance(0.6) ? ["--skip-preview"] : []),
+    ...(command !== "refresh" && chance(0.2) ? ["--refresh"] : []),
+    ...(flag && command !== "refresh" ? drawTargets(random, flag, urns.toSorted()) : []),
+  ];
+  // Only `up` runs the program.
+  const count = command === "up" ? pick(flag ? [0, 1, 1] : [1, 1, 2]) : 0;
+  const drawn = new Set(Array.from({ length: count }, () => pick(pick(Object.values(edits)))));
+  return { edits: [...drawn], args: [command, "--yes", ...flags] };
+}
