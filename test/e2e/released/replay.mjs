@@ -1,5 +1,4 @@
 // Puts machines and a stack into the state that a recording describes, without running the library.
-import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
