@@ -143,6 +143,7 @@ export async function readAddon(name: string, given: unknown): Promise<Addon> {
     objects: [...objects.values()],
     listed: [...objects.values()].map(describeObject),
     needsHelm: [...objects.values()].some(isChart),
+    ...(chart?.secretValues && { secretValues: true }),
     needsNode: waits && [...objects.values()].some((object) => isChart(object) && !isBootstrap(object)),
     waits,
     problems: problems.slice(0, MOST_PROBLEMS),

@@ -55,10 +55,11 @@ export const summariesOf = (addons: readonly ReadAddon[]): Record<string, pulumi
   Object.fromEntries(
     addons.map(({ name, content }) => [
       name,
-      content.apply(({ problems, listed, needsHelm, needsNode }) => ({
+      content.apply(({ problems, listed, needsHelm, secretValues, needsNode }) => ({
         problems,
         listed,
         needsHelm,
+        secretValues,
         needsNode,
       })),
     ]),

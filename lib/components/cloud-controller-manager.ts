@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Toleration } from "../spec/placement";
 import { Cloud } from "./cloud";
 import { refuseArgument } from "./refuse";
+import { guardSecrets } from "./secret-marks";
 
 export interface CloudControllerManagerArgs {
   /** The controller gets its credentials from here, and from nowhere else. */
@@ -44,7 +45,7 @@ export class CloudControllerManager extends pulumi.ComponentResource {
         "a cloud, such as a HetznerCloud or an OpenStackCloud",
       );
     this.cloud = cloud;
-    this.settings = settings;
+    this.settings = guardSecrets(this, `CloudControllerManager ${JSON.stringify(name)}`, settings);
     this.registerOutputs({});
   }
 }

@@ -7,6 +7,7 @@ import { isRecord } from "../spec/values";
 import type { Cloud } from "./cloud";
 import { describePools } from "./declared-pools";
 import { refuseValue } from "./refuse";
+import { throwIfRefused } from "./secret-marks";
 
 /** What one cluster asks of a cloud's gate. */
 export interface Applicant {
@@ -50,6 +51,7 @@ export class CloudGate {
     // A bad worker pool has to stop the servers' VMs too, so the gate waits until the program has declared it.
     const applicants = nextTurn().then(() => {
       this.open = false;
+      throwIfRefused();
       return [...this.applicants];
     });
     const preview = pulumi.runtime.isDryRun();

@@ -16,6 +16,7 @@ import { applyPlatform, chartConfigsOf, supplyOf } from "./platform";
 import type { PlatformArgs } from "./platform-args";
 import { Pool } from "./pool";
 import { refuseArgument } from "./refuse";
+import { guardSecrets } from "./secret-marks";
 import type { BackupArgs, RestoreArgs, RotateArgs } from "./upkeep-args";
 
 export interface ControlPlaneArgs extends PoolArgs<"quorum" | "manifests">, PlatformArgs {
@@ -123,6 +124,7 @@ export class ControlPlane extends pulumi.ComponentResource {
 
   constructor(name: string, args: ControlPlaneArgs, opts?: pulumi.ComponentResourceOptions) {
     super("kubewright:index:ControlPlane", name, {}, opts);
+    args = guardSecrets(this, componentOf({ role: "server", pool: name }), args);
     const { transform, cloudControllerManager: controller, addons: givenAddons, ...given } = args;
     if (controller !== undefined && controller !== "self-managed" && !(controller instanceof CloudControllerManager)) {
       refuseArgument(

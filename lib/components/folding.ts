@@ -9,6 +9,7 @@ import { isRecord } from "../spec/values";
  */
 const SHOWN: Partial<Record<Kind, readonly string[]>> = {
   Host: ["host", "version"],
+  Hook: ["hook", "host"],
   Agent: ["host", "name", "privateAddress", "version", "labels", "taints", "rounds"],
   Readiness: ["clusterId", "controller", "kubeconfig"],
 };

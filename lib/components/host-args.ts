@@ -212,8 +212,8 @@ export interface SupplyArgs {
 }
 
 /**
- * Shell scripts that run on each machine, as the login user, through `command.remote.Command`. They need
- * `@pulumi/command`. One runs again when its text, its connection or its machine changes, and stops at the first error.
+ * Shell scripts that run on each machine, as the login user, once for each install. A changed script runs only on the
+ * machines that are installed afterwards. Each stops at its first error.
  */
 export interface HookArgs {
   /**

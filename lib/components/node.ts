@@ -14,7 +14,7 @@ export interface HopConnection {
   readonly privateKeyPassword?: pulumi.Output<string>;
 }
 
-/** What `command.remote.Command` takes as its `connection`. Only the credentials in it are secret. */
+/** What `command.remote.Command` takes as its `connection`. Only the credentials in it are secret. It has a key only where the program gives one. */
 export interface NodeConnection extends HopConnection {
   readonly proxy?: HopConnection;
 }
@@ -52,7 +52,7 @@ function guarded({
 }
 
 /**
- * Worked out in the program at each run, so that the operator's own key and paths are in no resource's state.
+ * Worked out in the program at each run, since it depends on the operator's ssh_config and agent.
  * @internal
  */
 export async function describeNode({ access, survey, timeouts }: Node): Promise<ClusterNode> {

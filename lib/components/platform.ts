@@ -16,7 +16,7 @@ export const supplyOf = ({ registries, httpProxy, trustedCas, airGap }: SupplyAr
 /** A CNI gives each pod its MTU once, so the distribution's charts get their values before any pod starts. */
 export const chartConfigsOf = (pool: Pool): pulumi.Output<Manifest[] | undefined> =>
   pool.secrets.apply((admitted) => {
-    const configs = admitted?.objects?.filter(({ kind }) => kind === "HelmChartConfig") ?? [];
+    const configs = admitted?.objects?.filter(({ kind }) => kind === "HelmChartConfig" || kind === "Secret") ?? [];
     return configs.length > 0 ? configs : undefined;
   });
 

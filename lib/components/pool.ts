@@ -6,16 +6,17 @@ import type { Deletion } from "../resources/deletion";
 import type { GateSecrets, GateSpec } from "../resources/state";
 import { Child, type ChildArgs, type Kind } from "../resources/stub";
 import { componentOf } from "../spec/names";
-import type { Node, NodeSecrets, NodeSpec, Role } from "../spec/node";
+import type { NodeSecrets, NodeSpec, Role } from "../spec/node";
 import type { Config } from "../spec/pool";
 import { isRecord, MAX_MACHINES } from "../spec/values";
+import type { Refuse } from "./addons";
 import type { Aliases } from "./aliases";
 import type { PoolArgs, Transform } from "./args";
 import { MachineSource } from "./cloud";
 import { declarePool, findOriginalNames } from "./declared-pools";
 import type { Family } from "./family";
 import { folded, foldedSecrets, foldedSpec } from "./folding";
-import { Hooks } from "./hooks";
+import { checkedTransform, checkHooks, describeHook, HOOK_SUFFIXES } from "./hooks";
 import type { HookArgs } from "./host-args";
 import { type ClusterNode, describeNode } from "./node";
 import { refuseArgument } from "./refuse";
@@ -62,7 +63,7 @@ export class Pool {
   readonly spec: pulumi.Output<GateSpec | undefined>;
   readonly secrets: pulumi.Output<GateSecrets | undefined>;
   private readonly vms = new Map<string, readonly pulumi.Resource[]>();
-  private readonly hooks: Hooks;
+  private readonly transform: PoolOptions["transform"];
   private readonly plainIds: readonly string[];
   /** The admitted nodes by identity: their public halves, and both halves. */
   private readonly specs: pulumi.Output<Map<string, NodeSpec>>;
@@ -78,9 +79,10 @@ export class Pool {
       ];
       refuseArgument(component, componentOf({ role, pool: name }), "machines", expected, fix);
     }
-    this.hooks = new Hooks(options.args.hooks, component, options.transform?.hook, (...refusal) =>
-      refuseArgument(component, componentOf({ role, pool: name }), ...refusal),
-    );
+    const refuse: Refuse = (...refusal) => refuseArgument(component, componentOf({ role, pool: name }), ...refusal);
+    checkHooks(options.args.hooks, refuse);
+    const hook = options.transform?.hook;
+    this.transform = { ...options.transform, hook: hook && checkedTransform(hook, refuse) };
     const { args, source } = this.withMachines();
     const machines: unknown[] | undefined = Array.isArray(args.machines) ? args.machines : undefined;
     const hosts = machines?.map((machine) => plainText(machine, "host"));
@@ -158,11 +160,11 @@ export class Pool {
 
   /** Children are named by their component, and by their machine where they have one. These names never change. */
   child(kind: Kind, id: string | undefined, args: ChildArgs, dependsOn: pulumi.ResourceOptions["dependsOn"]): Child {
-    const { name: pool, role, family, component, transform } = this.options;
+    const { name: pool, role, family, component } = this.options;
     const name = id === undefined ? pool : this.nameOf(id);
     const opts: pulumi.CustomResourceOptions = { parent: component, dependsOn };
     if (role === "server" && family.deletionProtection && PROTECTED.includes(kind)) opts.protect = true;
-    transform?.[kind.toLowerCase()]?.(args, opts, name);
+    this.transform?.[kind.toLowerCase()]?.(args, opts, name);
     // The engine cannot ignore a field that is packed.
     const inputs = opts.ignoreChanges?.length ? args : folded(kind, args);
     return withShortTraces(() => new Child(kind, name, { ...inputs, ...this.deletionOf(kind) }, opts));
@@ -180,16 +182,11 @@ export class Pool {
     return `${this.options.name}/${id.replaceAll(":", "_")}`;
   }
 
-  private node(id: string): pulumi.Output<Node | undefined> {
-    return this.halves.apply((all) => {
-      const { spec, secrets } = all.get(id) ?? {};
-      return spec && secrets && { ...spec, ...secrets };
-    });
-  }
-
   private hook(hook: keyof HookArgs, id: string, dependsOn: pulumi.Resource[]): pulumi.Resource[] {
     const script = this.options.args.hooks?.[hook];
-    return script === undefined ? [] : [this.hooks.run(hook, script, this.nameOf(id), this.node(id), dependsOn)];
+    if (script === undefined) return [];
+    const node = this.halves.apply((all) => all.get(id));
+    return [this.child("Hook", `${id}/${HOOK_SUFFIXES[hook]}`, describeHook(hook, script, node), dependsOn)];
   }
 
   /** One machine's resource. A preview has no inputs for a machine that the gate could not settle. */

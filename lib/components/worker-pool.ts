@@ -7,6 +7,7 @@ import type { ClusterNode } from "./node";
 import { onDemand } from "./on-demand";
 import { Pool } from "./pool";
 import { refuseArgument } from "./refuse";
+import { guardSecrets } from "./secret-marks";
 import { declareTeardown } from "./teardown";
 import type { JoinArgs } from "./upkeep-args";
 
@@ -41,6 +42,7 @@ export class WorkerPool extends pulumi.ComponentResource {
 
   constructor(name: string, args: WorkerPoolArgs | JoiningWorkerPoolArgs, opts?: pulumi.ComponentResourceOptions) {
     super("kubewright:index:WorkerPool", name, {}, opts);
+    args = guardSecrets(this, componentOf({ role: "agent", pool: name }), args);
     const { transform, controlPlane, ...given } = { controlPlane: undefined, join: undefined, ...args };
     const joinable = controlPlane && joinables.get(controlPlane);
     const resource = componentOf({ role: "agent", pool: name });

@@ -31,6 +31,7 @@ export const codes = [
   "host/drifted",
   "host/busy",
   "host/step-failed",
+  "host/hook-skipped",
   "host/not-cleaned",
   "address/outlier",
   "address/not-local",

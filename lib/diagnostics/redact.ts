@@ -1,6 +1,8 @@
 import { printable } from "./format";
 
 const SHORTEST_SECRET = 4;
+/** A file's shorter lines and words are mostly syntax, and would be blanked out of every message. */
+const SHORTEST_PART = 8;
 const LONGEST_LINE = 600;
 /** Of output that may have megabytes, only so much is searched. */
 const SEARCHED = { lines: 500, columns: 16_384 };
@@ -8,6 +10,7 @@ const SEARCHED = { lines: 500, columns: 16_384 };
 /** Removes known secrets from text that came from a host. */
 export class Redactor {
   private readonly secrets = new Set<string>();
+  private readonly files = new Set<string>();
 
   add(...secrets: (string | undefined)[]): void {
     for (const secret of secrets) {
@@ -19,8 +22,21 @@ export class Redactor {
     }
   }
 
+  /** A program that cannot read a file quotes a line of it, or one value. */
+  addFile(content: string): void {
+    if (this.files.has(content)) return;
+    this.files.add(content);
+    const lines = content.split("\n").map((line) => line.trim());
+    const values = lines.map((line) => /^[^:=]*[:=]\s*["']?(.*?)["']?,?$/.exec(line)?.[1] ?? "");
+    const parts = [...lines, ...values, ...content.split(/[\s"',:;=@]+/).filter((word) => /\d/.test(word))];
+    for (const part of parts) if (part.length >= SHORTEST_PART) this.add(part);
+    if (!content.trim().includes("\n")) this.add(content.trim());
+  }
+
   clean(text: string): string {
-    const longestFirst = [...this.secrets].sort((a, b) => b.length - a.length);
+    const longestFirst = [...this.secrets]
+      .filter((secret) => text.includes(secret))
+      .sort((a, b) => b.length - a.length);
     return longestFirst.reduce(
       (rest, secret) => rest.replaceAll(secret, "[secret]"),
       text.replace(/K10[0-9a-f]{64}::[^\s"']+/g, "[secret]"),

@@ -1,5 +1,6 @@
 import { fetching, MAX_ARTIFACT_BYTES, MAX_TEXT_BYTES } from "./download";
 import { attended } from "./hang-up";
+import { markDueScript } from "./hooks";
 import { type Layout, record } from "./layout";
 import { lock } from "./lock";
 import { paced } from "./pace";
@@ -32,6 +33,7 @@ done
 fi`;
   return sh`${lock}
 ${claim.takeOver ? sh`` : refuseForeign}
+${markDueScript(claim)}
 ${writeFiles([
   [record.format, "1\n", "644"],
   [record.machine, `${claim.machineId}\n`, "644"],

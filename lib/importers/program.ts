@@ -1,3 +1,4 @@
+import { isConfidential } from "../spec/secrecy";
 import { poolArgs } from "./assemble";
 import type { Draft } from "./draft";
 import { type Args, idOf, isArgs, isList, LocalFile, Secret, type Value } from "./value";
@@ -55,7 +56,9 @@ class Printer {
   private secret(secret: Secret, path: readonly string[]): string {
     const read = `config.requireSecret(${literal(this.nameOf(secret, path))})`;
     const [before, after] = secret.around.map((text) => text && literal(text));
-    return before || after ? `pulumi.concat(${[before, read, after].filter(Boolean).join(", ")})` : read;
+    const whole = before || after ? `pulumi.concat(${[before, read, after].filter(Boolean).join(", ")})` : read;
+    // It stays out of the program's text. A preview would refuse the mark, since the cluster shows such a value.
+    return isConfidential(path) ? whole : `pulumi.unsecret(${whole})`;
   }
 
   private text(text: string, indent: string): string {

@@ -3,6 +3,7 @@ import { cloudCredentials } from "./cloud-credentials";
 import { withTokenCheck } from "./cloud-refresh";
 import { exitWithEngine } from "./engine-watch";
 import { refusal } from "./gate";
+import { hook } from "./hook";
 import { host } from "./host";
 import { keys } from "./keys";
 import { type Provider, providerFor } from "./lifecycle";
@@ -24,6 +25,7 @@ const providers: Readonly<Record<Kind, Provider>> = {
   Keys: providerFor(keys),
   FirstContact: guardedFirstContact,
   Host: providerFor(withRunRecord(host, ({ clusterId }) => clusterId)),
+  Hook: hook,
   Quorum: providerFor(withRunRecord(quorum, ({ wanted }) => wanted[0]?.clusterId)),
   Agent: providerFor(withRunRecord(agent, ({ clusterId }) => clusterId)),
   Manifests: withTokenCheck(manifests),

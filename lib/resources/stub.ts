@@ -6,6 +6,7 @@ export type Kind =
   | "Preflight"
   | "Refusal"
   | "Host"
+  | "Hook"
   | "Quorum"
   | "Agent"
   | "Manifests"
@@ -23,7 +24,7 @@ const stubFor = (kind: Kind): string =>
   `exports.handler = () => require("module").createRequire(process.cwd() + "/")("pulumi-kubewright/provider").load("${kind}");`;
 
 /** The SDK makes an Output of each property, so the resources of each machine declare only what is read. */
-const RESULTS: Partial<Record<Kind, object>> = { Host: {}, Agent: { result: undefined } };
+const RESULTS: Partial<Record<Kind, object>> = { Host: {}, Hook: {}, Agent: { result: undefined } };
 
 const urnPrefixes = new WeakMap<pulumi.Resource, Map<string, Promise<string>>>();
 
@@ -58,7 +59,9 @@ export class Child extends pulumi.CustomResource {
       ...(RESULTS[kind] ?? { result: undefined, secretResult: undefined }),
       __provider: stubFor(kind),
     };
-    super(type, name, props, pulumi.mergeOptions(opts, { additionalSecretOutputs: ["secrets", "secretResult"] }));
+    // The objects that were applied may have been secret as a whole, their names too.
+    const additionalSecretOutputs = ["secrets", "secretResult", ...(kind === "Manifests" ? ["result"] : [])];
+    super(type, name, props, pulumi.mergeOptions(opts, { additionalSecretOutputs }));
     // The SDK reads every field that it can reach from a resource in an Output. A parent has fields that are made on demand.
     for (const [key, value] of Object.entries(this))
       if (pulumi.Resource.isInstance(value)) Object.defineProperty(this, key, { enumerable: false });

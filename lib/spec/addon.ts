@@ -17,6 +17,8 @@ const chart = z
     version: text.optional(),
     namespace: namespaceName.optional(),
     values: mapping.optional(),
+    /** No argument: `guardSecrets` sets it where the values are marked as secret. */
+    secretValues: z.boolean().optional(),
     ...login,
     caCert: certificates.optional(),
     bootstrap: z.boolean().optional(),
@@ -42,6 +44,7 @@ export const addonSummary = z.object({
   problems: z.array(diagnostic),
   listed: z.array(listedObject),
   needsHelm: z.boolean(),
+  secretValues: z.boolean().optional(),
   /** The update waits for a job of Helm's that tolerates no taint. */
   needsNode: z.boolean().optional(),
 });

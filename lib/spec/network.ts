@@ -20,6 +20,8 @@ const chartOverride = z.strictObject({
   repo: webUrl.optional(),
   version: text.optional(),
   values: z.record(z.string(), z.unknown()).optional(),
+  /** No argument: `guardSecrets` sets it where the values are marked as secret. */
+  secretValues: z.boolean().optional(),
 });
 export type ChartOverride = z.infer<typeof chartOverride>;
 

@@ -8,7 +8,8 @@ import type { LoginKeys, Pins, PortableConnection, PortableHop, SshTarget } from
 
 /**
  * The same machine in the terms of `@pulumi/command`, found without dialling. Of a chain of bastions only the last
- * is carried, and a ProxyCommand or a certificate not at all.
+ * is carried, and a ProxyCommand or a certificate not at all. The result may be stored, so it has a private key only
+ * where the target gives that key.
  *
  * @param identity A session's `identity`. Without it the first key that would be offered is carried.
  */
@@ -18,18 +19,18 @@ export async function portableConnection(
   identity?: LoginKeys,
 ): Promise<PortableConnection> {
   const { bastions, machine } = await resolvePath(target);
+  const own = await credentialsIfAny(machine);
   const carry = (hop: Hop, credentials: Credentials | undefined): PortableHop => ({
     host: hop.hostname,
     port: hop.port,
     user: hop.user,
     ...(hop.given.password ? { password: hop.given.password } : {}),
-    ...portableKey(credentials, identity?.[hop.pinName]),
+    ...portableKey(credentials, own, identity?.[hop.pinName]),
     ...portableHostKey(hop, pins[hop.pinName]),
   });
-  const credentials = await credentialsIfAny(machine);
   const bastion = bastions.at(-1);
-  const proxy = bastion && carry(bastion, await credentialsIfAny(bastion, credentials));
-  return { ...carry(machine, credentials), ...(proxy ? { proxy } : {}) };
+  const proxy = bastion && carry(bastion, await credentialsIfAny(bastion, own));
+  return { ...carry(machine, own), ...(proxy ? { proxy } : {}) };
 }
 
 /** A key that cannot be read is the business of `connect`, which reports it. */
@@ -45,6 +46,7 @@ async function credentialsIfAny(hop: Hop, machine?: Credentials): Promise<Creden
 /** Go's client tries one source of public keys only, so this is the key or the agent and never both. */
 function portableKey(
   credentials: Credentials | undefined,
+  machine: Credentials | undefined,
   loginKey: string | undefined,
 ): Pick<PortableHop, "privateKey" | "agentSocketPath"> {
   const { identities = [], password } = credentials ?? {};
@@ -53,8 +55,11 @@ function portableKey(
     identities.find(({ rank }) => rank === "given" || password === undefined);
   if (chosen === undefined) return {};
   const { signer } = chosen;
-  // Go reads neither PuTTY's format nor encrypted PKCS#8, and fails on a passphrase that a key does not need.
   if ("key" in signer) {
+    // A bastion may borrow the machine's key. One from ssh_config or ~/.ssh is the operator's own.
+    const known = [...identities, ...(machine?.identities ?? [])];
+    if (!known.some((one) => one.rank === "given" && one.signer === signer)) return {};
+    // Go reads neither PuTTY's format nor encrypted PKCS#8, and fails on a passphrase that a key does not need.
     return { privateKey: signer.openSshText ?? signer.key.export({ type: "pkcs8", format: "pem" }).toString() };
   }
   // The provider finds the usual agent by itself. Its path differs with each login, and would show as a change.
@@ -63,16 +68,15 @@ function portableKey(
 
 /**
  * The provider offers the key's type as its only host key algorithm. For an RSA key that is ssh-rsa with SHA-1,
- * which sshd has refused since OpenSSH 8.8, so an RSA key is left out.
+ * which sshd has refused since OpenSSH 8.8. So an RSA key is the last choice: with none, any host would be trusted.
  */
 function portableHostKey(hop: Hop, pinned: string | undefined): Pick<PortableHop, "hostKey"> {
   try {
     const given = parseGivenKeys(hop.given.hostKey);
     const pin = parsePublicKey(pinned ?? "");
     const pinHolds = pin && (given.length === 0 || given.some((each) => each.fingerprint === fingerprint(pin)));
-    const key = [pinHolds ? pin : undefined, ...given.map((each) => each.key)].find(
-      (each) => each && each.type !== "ssh-rsa",
-    );
+    const keys = [pinHolds ? pin : undefined, ...given.map((each) => each.key)].filter((each) => each !== undefined);
+    const key = keys.find(({ type }) => type !== "ssh-rsa") ?? keys[0];
     return key ? { hostKey: formatKey(key) } : {};
   } catch (thrown) {
     throw atHop(hop, thrown);

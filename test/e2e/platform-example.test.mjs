@@ -38,9 +38,9 @@ let helm;
 
 test("a preview shows the cluster, its add-ons and hooks, and what is deployed into it", async () => {
   assert.deepEqual(
-    (await project.plan()).filter((step) => /Manifests|Command|Namespace/.test(step)),
+    (await project.plan()).filter((step) => /Manifests|Hook|Namespace/.test(step)),
     [
-      `create Command shop-workers/${worker.name}/after-join`,
+      `create Hook shop-workers/${worker.name}/after-join`,
       ...["addons/access", "addons/cert-manager", "addons/issuer", "platform"].map(
         (id) => `create Manifests shop/${id}`,
       ),

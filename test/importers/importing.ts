@@ -43,7 +43,7 @@ export function argumentsIn(program, secret = (name) => `<${name}>`) {
   }
   const body = program.replace(/^import .*$/gm, "").replace(/^export /m, "");
   const run = runInThisContext(`(ControlPlane, WorkerPool, pulumi, readFileSync) => {\n${body}\n}`);
-  run(Component, Component, { Config, concat: (...parts) => parts.join("") }, readFileSync);
+  run(Component, Component, { Config, unsecret: (value) => value, concat: (...parts) => parts.join("") }, readFileSync);
   return made;
 }
 

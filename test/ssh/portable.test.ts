@@ -4,7 +4,7 @@ import { portableConnection } from "../../lib/ssh";
 import { clientKey, serverKey, startSshd, user } from "./sshd";
 import { home, newKey, startAgent, works, write } from "./workstation";
 
-test("an alias becomes its address, its bastion, its pins and the key that logged in", async () => {
+test("an alias becomes its address, its bastion and its pins, without the key from ~/.ssh", async () => {
   const [bastion, sshd] = [await startSshd(), await startSshd()];
   write(home(".ssh/config"), `Host pi\nHostName 127.0.0.1\nPort ${sshd.port}\nProxyJump 127.0.0.1:${bastion.port}`);
   write(home(".ssh/id_ed25519"), newKey().text);
@@ -16,8 +16,11 @@ test("an alias becomes its address, its bastion, its pins and the key that logge
     [proxy!, bastion],
   ] as const) {
     assert.deepEqual([hop.host, hop.port, hop.user, hop.hostKey], ["127.0.0.1", port, user, serverKey.public]);
-    assert.equal(hop.privateKey?.replace(/\s/g, ""), clientKey.text.replace(/\s/g, ""));
+    assert.equal(hop.privateKey, undefined);
   }
+  const given = await portableConnection({ host: "pi", privateKey: "~/.ssh/id_rsa" }, pins, identity);
+  for (const hop of [given, given.proxy!])
+    assert.equal(hop.privateKey?.replace(/\s/g, ""), clientKey.text.replace(/\s/g, ""));
   assert.equal(sshd.count(/Connection from/), 1);
 });
 
@@ -43,10 +46,15 @@ test("an agent is carried in place of a key, unless the provider finds it by its
   assert.deepEqual(await portableConnection({ host: "pi" }, {}, identity), plain);
 });
 
-test("a missing identity and an RSA host key are left out", async () => {
+test("a missing identity is left out, and an RSA host key is the last choice", async () => {
   const pins = { "pi:22": newKey("rsa", "-b", "2048").public };
   for (const privateKey of [undefined, "~/gone"]) {
-    assert.deepEqual(await portableConnection({ host: "pi", privateKey }, pins), { host: "pi", port: 22, user });
+    assert.deepEqual(await portableConnection({ host: "pi", privateKey }, pins), {
+      host: "pi",
+      port: 22,
+      user,
+      hostKey: pins["pi:22"],
+    });
   }
   assert.equal((await portableConnection({ host: "pi", hostKey: serverKey.public }, pins)).hostKey, serverKey.public);
 });

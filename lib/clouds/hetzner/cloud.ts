@@ -2,6 +2,7 @@ import type { Provider } from "@pulumi/hcloud";
 import * as pulumi from "@pulumi/pulumi";
 import { Cloud, type ControllerContext, type MachineSource, type SourceContext } from "../../components/cloud";
 import { findControllerGate } from "../../components/cloud-gate";
+import { guardSecrets } from "../../components/secret-marks";
 import type { HetznerCloudArgs, HetznerMachinesArgs } from "./args";
 import { type Bastion, bastionName, createBastion } from "./bastion";
 import { CONTROLLER, OLDEST_MINOR, renderController } from "./controller";
@@ -31,6 +32,7 @@ export class HetznerCloud extends Cloud {
 
   constructor(name: string, args: HetznerCloudArgs, opts?: pulumi.ComponentResourceOptions) {
     super("kubewright:hetzner:HetznerCloud", name, opts);
+    args = guardSecrets(this, `HetznerCloud ${JSON.stringify(name)}`, args);
     const config = new pulumi.Config("hcloud");
     const sources = {
       "`token`": args.token,
@@ -58,6 +60,7 @@ export class HetznerCloud extends Cloud {
 
   /** VMs for the `machines` of a `ControlPlane` or a `WorkerPool`. These arguments may not depend on the cluster. */
   machines(args: HetznerMachinesArgs): MachineSource {
+    args = guardSecrets(this, `HetznerCloud ${JSON.stringify(this.name)}`, args, ["machines"]);
     return new HetznerMachines(
       { project: this.project, order: (order) => this.orders.push(order), bastion: (context) => this.bastion(context) },
       args,

@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { Cloud, type ControllerContext, type MachineSource } from "../../components/cloud";
 import { findControllerGate } from "../../components/cloud-gate";
 import { refuseArgument } from "../../components/refuse";
+import { guardSecrets } from "../../components/secret-marks";
 import type { Diagnostic } from "../../diagnostics/diagnostic";
 import { isRecord } from "../../spec/parse";
 import type { OpenStackCloudArgs, OpenStackMachinesArgs } from "./args";
@@ -43,6 +44,7 @@ export class OpenStackCloud extends Cloud {
 
   constructor(name: string, args: OpenStackCloudArgs = {}, opts?: pulumi.ComponentResourceOptions) {
     super("kubewright:openstack:OpenStackCloud", name, opts);
+    args = guardSecrets(this, `OpenStackCloud ${JSON.stringify(name)}`, args);
     const { controllerCredentials: separate, transform, ...given } = args;
     if (
       separate !== undefined &&
@@ -66,6 +68,7 @@ export class OpenStackCloud extends Cloud {
 
   /** VMs for the `machines` of a `ControlPlane` or a `WorkerPool`. These arguments may not depend on the cluster. */
   machines(args: OpenStackMachinesArgs): MachineSource {
+    args = guardSecrets(this, `OpenStackCloud ${JSON.stringify(this.name)}`, args, ["machines"]);
     return new OpenStackMachines(this.project, (order) => this.orders.push(order), args);
   }
 

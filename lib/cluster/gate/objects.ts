@@ -1,6 +1,7 @@
 import type { Claimed } from "../../checks/strangers";
 import { deferred, type Diagnostic, error, warning, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
+import { checkSecretValues, withValuesInline } from "../../platform/charts";
 import { cniObjects } from "../../platform/cni";
 import { ingressObjects } from "../../platform/ingress";
 import { chartCniOf } from "../../platform/outfit";
@@ -56,7 +57,7 @@ export interface Objects {
 
 export function settleObjects(
   { role, args, addons = {}, pools }: GateRequest,
-  { settings, cluster: { distribution, traits, controller } }: Settled,
+  { settings, cluster: { distribution, traits, controller, version } }: Settled,
   entries: readonly Entry[],
   servers: readonly Node[],
 ): Objects {
@@ -80,6 +81,9 @@ export function settleObjects(
       ),
     ),
     ...checkOwners(owners),
+    ...checkSecretValues("network", network?.chart, version),
+    ...checkSecretValues("ingress", ingress?.chart, version),
+    ...Object.entries(addons).flatMap(([name, addon]) => checkSecretValues(pathOf(["addons", name]), addon, version)),
   ];
   if (virtualIp && virtualIp.interface === undefined && links.length > 1) {
     const observed = `The servers have their addresses on ${listed(links.map((link) => link ?? "the default route's interface"))}.`;
@@ -112,7 +116,9 @@ export function settleObjects(
   return {
     objects: settled ? Object.values(byOption).flat() : undefined,
     claims: settled
-      ? Object.entries(byOption).flatMap(([option, some]) => some.map((object) => ({ option, object })))
+      ? Object.entries(byOption).flatMap(([option, some]) =>
+          some.map((object) => ({ option, object: withValuesInline(object, some) })),
+        )
       : [],
     identities: all.map(identityOf),
     listed: known ? all : undefined,

@@ -20,6 +20,7 @@ export function admitSetup(run: Run, { entry: { wanted }, survey }: Examined): N
   if (wanted.outfit === undefined || survey === undefined) return undefined;
   const { setup, texts } = setupOf(wanted.outfit, wanted.config, survey.subnet ? [survey.subnet, survey.address] : []);
   for (const text of texts) run.releases.local.keep(text);
+  for (const { content } of wanted.outfit.userFiles) run.fleet.redactor.addFile(content);
   for (const { username, password } of Object.values(wanted.outfit.supply.registries ?? {}))
     run.fleet.redactor.add(password, password && `${username}:${password}`);
   return setup;

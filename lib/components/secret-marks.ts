@@ -1,0 +1,96 @@
+import * as pulumi from "@pulumi/pulumi";
+import { type Diagnostic, error } from "../diagnostics/diagnostic";
+import { isChartPath, isConfidential, isFlagPath, mayHoldConfidential, type Path } from "../spec/secrecy";
+import { isRecord, pathOf } from "../spec/values";
+import { MachineSource } from "./cloud";
+import { refuseValue } from "./refuse";
+
+const isPending = (value: unknown): boolean => pulumi.Output.isInstance(value) || value instanceof Promise;
+
+/** The items of a list, or the fields of an object. Resources and a cloud's machines have checked their own arguments. */
+function partsOf(value: unknown): [string | number, unknown][] {
+  if (Array.isArray(value)) return [...value.entries()];
+  const opaque = isPending(value) || pulumi.Resource.isInstance(value) || value instanceof MachineSource;
+  return isRecord(value) && !opaque ? Object.entries(value) : [];
+}
+
+const holdsPending = (value: unknown): boolean =>
+  isPending(value) || partsOf(value).some(([, part]) => holdsPending(part));
+
+function holdsConfidential(value: unknown, path: Path): boolean {
+  if (isPending(value)) return mayHoldConfidential(path);
+  const parts = partsOf(value);
+  if (parts.length === 0) return isConfidential(path);
+  return parts.some(([key, part]) => part !== undefined && holdsConfidential(part, [...path, key]));
+}
+
+function explainRefusal(resource: string, path: Path): Diagnostic {
+  const unmark = "If it is secret only because of where it comes from, wrap it in `pulumi.unsecret()`.";
+  const [where, fix] = isFlagPath(path)
+    ? [
+        "The distribution copies its flags into an annotation of the Node, which whoever can list Nodes can read.",
+        `Put the secret into one of \`files\`, and give a flag that names that file. ${unmark}`,
+      ]
+    : [
+        "It would be shown in previews and errors, or stored unencrypted.",
+        `${unmark} Otherwise use a value that is no secret.`,
+      ];
+  return error("spec/invalid", `This is marked as a secret, and cannot stay one. ${where}`, fix, {
+    resource,
+    property: pathOf(path),
+  });
+}
+
+/** The first refusal of each run. Inline programs share a process, and each of their runs has a monitor of its own. */
+const refusals = new WeakMap<object, unknown>();
+
+/** A refusal holds back only what depends on that argument. A cloud's gate asks here, so that no VM is made either. */
+export function throwIfRefused(): void {
+  const run = pulumi.runtime.getMonitor();
+  if (run && refusals.has(run)) throw refusals.get(run);
+}
+
+/**
+ * The same arguments, in which an Output fails if it is secret where the library would not keep it so. Its value then
+ * reaches no resource. Pulumi marks a whole object for one secret in it, so an object may be secret where it holds a
+ * confidential field, and the mark is taken to be that field's.
+ */
+export function guardSecrets<Args>(component: pulumi.Resource, resource: string, args: Args, root?: Path): Args;
+export function guardSecrets(component: pulumi.Resource, resource: string, args: unknown, root: Path = []): unknown {
+  const run = pulumi.runtime.getMonitor();
+
+  function refuse(path: Path): never {
+    try {
+      refuseValue(component, explainRefusal(resource, path));
+    } catch (thrown) {
+      if (run && !refusals.has(run)) refusals.set(run, thrown);
+      throw thrown;
+    }
+  }
+
+  function guardOutput(output: pulumi.Output<unknown>, path: Path, inSecret: boolean): pulumi.Output<unknown> {
+    // This needs no value, so it fails a preview that does not know one.
+    const marked = pulumi
+      .isSecret(output)
+      .then((secret) => (secret && !mayHoldConfidential(path) ? refuse(path) : secret));
+    return output.apply(async (value) => {
+      const secret = await marked;
+      if (secret && value !== undefined && !holdsConfidential(value, path)) refuse(path);
+      return guard(value, path, inSecret || secret);
+    });
+  }
+
+  function guard(value: unknown, path: Path, inSecret: boolean): unknown {
+    if (pulumi.Output.isInstance(value)) return guardOutput(value, path, inSecret);
+    if (value instanceof Promise) return value.then((known) => guard(known, path, inSecret));
+    const parts = partsOf(value);
+    const guarded = parts.map(([key, part]) => [key, guard(part, [...path, key], inSecret)] as const);
+    // A provider cannot see marks, and secret values go into a Secret in place of the HelmChart.
+    if (isRecord(value) && isChartPath(path) && value.values !== undefined && (inSecret || holdsPending(value.values)))
+      return { ...Object.fromEntries(guarded), secretValues: inSecret || pulumi.isSecret(pulumi.output(value.values)) };
+    if (guarded.every(([, part], index) => Object.is(part, parts[index]?.[1]))) return value;
+    return Array.isArray(value) ? guarded.map(([, part]) => part) : Object.fromEntries(guarded);
+  }
+
+  return guard(args, root, false);
+}

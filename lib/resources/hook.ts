@@ -1,0 +1,72 @@
+import * as z from "zod";
+import { type Hook, isHookDue, runHookOnce } from "../cluster/hooks";
+import { whereOf } from "../cluster/run";
+import { warning } from "../diagnostics/diagnostic";
+import { type Node, nodeSecrets, nodeSpec } from "../spec/node";
+import { type Handler, type Provider, providerFor } from "./lifecycle";
+import { operate } from "./operation";
+import { opened } from "./packing";
+
+interface Inputs {
+  readonly node: Node;
+  readonly hook: Hook;
+}
+
+const inputs = z
+  .object({
+    spec: nodeSpec.extend({ hook: z.enum(["beforeInstall", "afterJoin"]) }),
+    secrets: nodeSecrets.extend({ script: z.string(), secretScript: z.boolean() }),
+  })
+  .transform(({ spec: { hook: name, ...spec }, secrets: { script, secretScript: secret, ...secrets } }): Inputs => ({
+    node: { ...spec, ...secrets },
+    hook: { name, script, secret },
+  }));
+
+const isSameInstall = (a: Node, b: Node): boolean =>
+  a.clusterId === b.clusterId && a.survey.machineId === b.survey.machineId;
+
+const handler: Handler<Inputs> = {
+  inputs,
+  // A refresh logs in with what state holds, so a new key or pin has to get there.
+  significant: ({ node: { clusterId, access, survey }, hook }) => ({
+    hook,
+    clusterId,
+    access,
+    machineId: survey.machineId,
+    pins: survey.pins,
+  }),
+  async converge(run, { inputs: { node, hook }, before }) {
+    if (!before?.settled || !isSameInstall(before.inputs.node, node)) await runHookOnce(run, node, hook);
+  },
+  // A machine that was uninstalled by hand is installed anew, and so needs both hooks.
+  async drift(run, { node, hook: { name } }) {
+    const due =
+      (await isHookDue(run, node, name)) || (name === "afterJoin" && (await isHookDue(run, node, "beforeInstall")));
+    return due ? `hooks.${name} has not run for the install that ${node.host} needs.` : undefined;
+  },
+  remove: () => Promise.resolve(),
+};
+
+const provider = providerFor(handler);
+
+/** One hook on one machine. Its preview says that a changed script does not reach a node that is installed. */
+export const hook: Provider = {
+  ...provider,
+  async diff(id, olds, news) {
+    const [old, next] = [olds, news].map((props) => inputs.safeParse(opened(props)).data);
+    if (
+      old &&
+      next &&
+      olds.settled === true &&
+      isSameInstall(old.node, next.node) &&
+      old.hook.script !== next.hook.script
+    ) {
+      const observed = `hooks.${next.hook.name} has changed. It runs once for each install, so it does not run here again.`;
+      const fix = "If this node needs the change, make it by hand or with a `command.remote.Command` of your own.";
+      await operate([news], (run) =>
+        Promise.resolve(run.report(warning("host/hook-skipped", observed, fix, whereOf(next.node)))),
+      );
+    }
+    return (await provider.diff?.(id, olds, news)) ?? {};
+  },
+};
