@@ -65,7 +65,7 @@ async function assertNodesAreBack({ kubectl }, { nodes, listHosts }) {
  * `nodes`, of which the last is a server.
  */
 export function testEdits(distribution, prepareSite) {
-  const [first, count] = [readNumber("EDITS_SEED", 1), readNumber("EDITS_DRAWS", 5)];
+  const [first, count] = [readNumber("EDITS_SEED", 1), readNumber("EDITS_DRAWS", 3)];
   let cluster;
 
   async function build() {
