@@ -3,6 +3,7 @@ import type { Facts } from "../host/facts";
 import { isNodeName } from "../spec/kubernetes";
 import { checkAddress, checkFirewall, checkHostNetworks } from "./network";
 import { checkOccupancy } from "./occupancy";
+import { checkPaths } from "./paths";
 import {
   checkCgroups,
   checkClock,
@@ -25,6 +26,7 @@ const checkName: Rule = (facts, wanted) => {
 
 const rules: readonly Rule[] = [
   checkOccupancy,
+  checkPaths,
   checkCgroups,
   checkModules,
   checkMemory,

@@ -30,6 +30,11 @@ const ARTIFACTS: Record<Architecture, { binary: string; suffix: string }> = {
   armv7: { binary: "k3s-armhf", suffix: "arm" },
 };
 
+const PACKAGED_MANIFESTS = [
+  ...["ccm", "coredns", "local-storage", "rolebindings", "runtimes", "traefik"].map((name) => `${name}.yaml`),
+  "metrics-server",
+];
+
 const apiPort = (config: Config): number =>
   Number(lastOf(config, "https-listen-port") ?? CLUSTER_DEFAULTS["https-listen-port"]);
 
@@ -50,12 +55,17 @@ export const k3s: Distribution = {
     };
   },
 
-  layout: (role, config) => ({
-    ...commonLayout("k3s", UNITS, role, config),
-    otherPort: lastOf(config, "https-listen-port") === undefined ? undefined : apiPort(config),
-    links: ["kubectl", "crictl", "ctr"].map(binaryOf),
-    interfaces: ["cni0", "flannel.1", "flannel-v6.1", "flannel-wg", "flannel-wg-v6", "kube-ipvs0"],
-  }),
+  layout(role, config) {
+    const layout = commonLayout("k3s", UNITS, role, config);
+    const packaged = PACKAGED_MANIFESTS.map((name) => `${layout.dataDir}/server/manifests/${name}`);
+    return {
+      ...layout,
+      remove: [...layout.remove, ...packaged],
+      otherPort: lastOf(config, "https-listen-port") === undefined ? undefined : apiPort(config),
+      links: ["kubectl", "crictl", "ctr"].map(binaryOf),
+      interfaces: ["cni0", "flannel.1", "flannel-v6.1", "flannel-wg", "flannel-wg-v6", "kube-ipvs0"],
+    };
+  },
   unit: (role) => unitText("k3s", UNITS[role], role),
   config: (node, token) => ({
     // Flannel uses the default route's interface, whatever node-ip says.

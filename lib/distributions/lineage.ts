@@ -3,8 +3,9 @@ import type { Node, Role } from "../spec/node";
 import type { Config } from "../spec/pool";
 import { agentToken } from "../spec/token";
 import type { Backup } from "../spec/upkeep";
-import { appended, flagOf, itemsOf, lastOf } from "./config";
+import { appended, flagOf, itemsOf, lastOf, valuesOf } from "./config";
 import type { Distribution } from "./distribution";
+import { describeDataDir, KUBELET_FOOTPRINT, listStaticPods } from "./footprint";
 
 // RKE2 is built on k3s, and has most of its paths, keys and habits under its own name.
 
@@ -48,6 +49,10 @@ export function commonLayout(
   const configDir = `/etc/rancher/${program}`;
   const configFile = `${configDir}/config.yaml`;
   const unitFile = (of: Role): string => `/etc/systemd/system/${units[of]}.service`;
+  const usual = defaultDataDir(program);
+  const written = describeDataDir(program, data);
+  const pointers = [`${data}/data/current`, `${data}/data/previous`];
+  const ownKubeconfig = role === "server" ? valuesOf(config, "write-kubeconfig").slice(-1) : [];
   return {
     unit: units[role],
     unitFile: unitFile(role),
@@ -80,14 +85,17 @@ export function commonLayout(
       `${data}/agent/server-ca.crt`,
       `${data}/agent/client-kubelet.crt`,
     ],
-    // A data-dir of the user's choice may hold other things, so only the folders that upstream makes in it go.
+    overwrites: [...(data === usual ? [] : [...written.remove, ...pointers]), ...ownKubeconfig],
+    staticPods: listStaticPods(data),
+    removeCopies: [{ from: record.artifacts, within: ".", to: `${data}/agent/images` }],
+    removeFiles: [...pointers, kubeconfigOf(program, {}), ...ownKubeconfig],
+    removeNamed: { ...written.removeNamed, ...KUBELET_FOOTPRINT.removeNamed },
     remove: [
-      ...["agent", "server", "data"].map((name) => `${data}/${name}`),
-      `${defaultDataDir(program)}/data`,
-      kubeconfigOf(program, config),
+      ...written.remove,
+      ...KUBELET_FOOTPRINT.remove,
+      // The binary's other commands unpack it there, whatever the config says.
+      ...(data === usual ? [] : [`${usual}/data`]),
       "/etc/rancher/node/password",
-      "/var/lib/kubelet",
-      "/var/lib/cni",
       "/run/k3s",
       "/run/flannel",
       // What upstream's installer leaves on a node that was adopted.
@@ -95,6 +103,8 @@ export function commonLayout(
       `${unitFile(role)}.env`,
     ],
     removeIfEmpty: [
+      ...written.removeIfEmpty,
+      ...KUBELET_FOOTPRINT.removeIfEmpty,
       `${configFile}.d`,
       configDir,
       "/etc/rancher/node",

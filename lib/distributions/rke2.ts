@@ -110,14 +110,23 @@ export const rke2: Distribution = {
 
   layout(role, config) {
     const layout = commonLayout("rke2", UNITS, role, config);
+    const { dataDir } = layout;
+    // RKE2 replaces whatever is there with a link to its release.
+    const bin = `${dataDir}/bin`;
     return {
       ...layout,
+      overwrites: [...layout.overwrites, ...(dataDir === dataDirOf("rke2", {}) ? [] : [bin])],
+      removeCopies: [
+        ...layout.removeCopies,
+        { from: `${dataDir}/data`, within: "charts", to: `${dataDir}/server/manifests` },
+      ],
+      removeFiles: [...layout.removeFiles, bin, `${dataDir}/force-restart`],
+      removeNamed: { ...layout.removeNamed, [layout.imagesDir]: ["*-image.txt"] },
       links: [],
       logFiles: [`${layout.dataDir}/agent/logs/kubelet.log`],
       crashLine: "Kubelet exited",
       remove: [
         ...layout.remove,
-        ...["bin", "force-restart"].map((name) => `${layout.dataDir}/${name}`),
         ...Object.values(UNITS).flatMap((unit) =>
           [".service", ".env"].map((end) => `/usr/local/lib/systemd/system/${unit}${end}`),
         ),

@@ -81,6 +81,7 @@ ${names.map((name) => sh`module ${name} ${KERNEL_OPTIONS[name] ?? name.toUpperCa
 const installed = (
   layout: Layout,
 ): Script => sh`for path in ${layout.traces}; do [ -e "$path" ] && echo "trace $path"; done
+for path in ${layout.overwrites}; do [ -e "$path" ] && echo "taken $path"; done
 for path in ${layout.authorityFiles}; do [ -s "$path" ] && echo "authority $path"; done
 [ -d ${layout.datastore} ] && echo 'datastore yes'
 ${tokenScript(layout)}

@@ -57,6 +57,8 @@ export interface Facts {
   readonly blockedPeers: Readonly<Record<string, string>>;
   readonly installed: {
     readonly traces: readonly string[];
+    /** What is there already, of the paths that the config has the distribution write to. */
+    readonly taken?: readonly string[];
     readonly authorities: readonly string[];
     readonly running: readonly string[];
     readonly uninstallers: readonly string[];
@@ -140,6 +142,7 @@ export function parseFacts(output: string, asked: number, answered: number): Fac
     blockedPeers: Object.fromEntries(report.all("peer").flatMap(parsePeer)),
     installed: {
       traces: report.all("trace"),
+      taken: report.all("taken"),
       authorities: report.all("authority"),
       running: report.all("running"),
       uninstallers: report.all("uninstaller"),

@@ -27,8 +27,19 @@ export interface Layout {
   readonly authorityFiles: readonly string[];
   /** Any of these shows an earlier install, whole or in part. */
   readonly traces: readonly string[];
-  /** What an uninstall unmounts and removes, and the folders that it removes if they are then empty. */
+  /** Where the config has the distribution write among the user's files. Nothing may be there before the install. */
+  readonly overwrites: readonly string[];
+  /** The manifests of the static pods that the distribution itself runs. */
+  readonly staticPods: readonly string[];
+  /** What an uninstall unmounts and removes, with all that is in it. */
   readonly remove: readonly string[];
+  /** These go only where they are files or links. */
+  readonly removeFiles: readonly string[];
+  /** By folder, the patterns of the names that go. */
+  readonly removeNamed: Readonly<Record<string, readonly string[]>>;
+  /** A file in `to` goes where some release's folder under `from` has one of that name, in `within`. */
+  readonly removeCopies: readonly { readonly from: string; readonly within: string; readonly to: string }[];
+  /** Innermost first. */
   readonly removeIfEmpty: readonly string[];
   /** Part of the path of the container shims, which outlive the service by design. */
   readonly shimPath: string;

@@ -43,7 +43,7 @@ ls -t ${layout.snapshotDir} 2>/dev/null | head -n 5 | say other`;
 const halt = (layout: Layout): Script => sh`systemctl disable --quiet ${layout.unit} 2>/dev/null || true
 if systemctl cat ${layout.unit} >/dev/null 2>&1; then systemctl stop ${layout.unit}; fi
 ${endContainers(layout)}
-rm -f ${`${layout.dataDir}/agent/pod-manifests`}/*.yaml`;
+rm -f ${layout.staticPods}`;
 
 /** Stops a server for good, and leaves its data as it is. */
 export const haltScript = (layout: Layout): Script => sh`${lock}

@@ -40,8 +40,20 @@ printf '%s\n' "$rules" | grep -vE 'KUBE-|CNI-|FLANNEL|flanneld|cali[-:]|CILIUM_'
 fi
 done`;
 
+// The copies go first, since their originals are what tells them from the user's files.
+const removeWritten = ({ removeCopies, removeFiles, removeNamed }: Layout): Script => sh`${removeCopies.map(
+  ({ from, within, to }) =>
+    sh`for path in ${from}/*/${within}/*; do [ ! -f "$path" ] || rm -f ${to}/"\${path##*/}" ${to}/"\${path##*/}.new"; done`,
+)}
+for path in ${removeFiles}; do if [ -L "$path" ] || [ -f "$path" ]; then rm -f "$path"; fi; done
+${Object.entries(removeNamed).map(
+  ([folder, names]) =>
+    sh`[ ! -d ${folder} ] || find -H ${folder} -mindepth 1 -maxdepth 1 \( ${names.flatMap((name) => ["-o", "-name", name]).slice(1)} \) -exec rm -rf --one-file-system {} +`,
+)}`;
+
 /** Takes the distribution off a machine. Files that the user put beside ours, such as registries.yaml, stay. */
 function removeInstall(layout: Layout): Script {
+  const ours = [layout.unitFile, layout.binary, layout.configFile, layout.joinFile, SYSCTL_FILE];
   return sh`if [ -e ${record.node} ]; then
 systemctl disable --quiet ${layout.unit} 2>/dev/null || true
 if [ -e ${layout.unitFile} ]; then systemctl stop ${layout.unit}; fi
@@ -54,8 +66,9 @@ rm -rf ${record.datastore}
 for link in ${layout.links}; do
 if [ "$(readlink "$link" || true)" = ${layout.binary} ]; then rm -f "$link"; fi
 done
-for path in ${[...layout.remove, layout.unitFile, noRestartDir(layout), layout.binary, layout.configFile, layout.joinFile, SYSCTL_FILE]}; do
-if mountpoint -q "$path" 2>/dev/null; then find "$path" -mindepth 1 -xdev -delete; else rm -rf --one-file-system "$path" "$path.new"; fi
+${removeWritten(layout)}
+for path in ${[...layout.remove, noRestartDir(layout), ...ours, ...ours.map((path) => `${path}.new`)]}; do
+if mountpoint -q "$path" 2>/dev/null; then find "$path" -mindepth 1 -xdev -delete; else rm -rf --one-file-system "$path"; fi
 done
 rmdir ${layout.removeIfEmpty} 2>/dev/null || true
 systemctl daemon-reload
