@@ -7,8 +7,9 @@ import type { Config } from "../spec/pool";
 import { checkClusterKeys } from "./change";
 import type { Wanted } from "./wanted";
 
-/** What we set from other arguments, or what counts only when a node first registers. */
-const NOT_CARRIED = /^([ts]|(agent-)?token(-file)?|server|cluster-init|node-name|with-node-id|node-label|node-taint)$/;
+/** What we set from other arguments or by the data, or what counts only when a node first registers. */
+const NOT_CARRIED =
+  /^([ts]|(agent-)?token(-file)?|server|cluster-init|node-name|with-node-id|node-label|node-taint|secrets-encryption)$/;
 const OUR_VARIABLES = /^(HOME|(K3S|RKE2)_((AGENT_)?TOKEN(_FILE)?|URL|CLUSTER_INIT|NODE_NAME))$/;
 
 export const notAdoptable = (observed: string, fix: string): Diagnostic =>
@@ -56,6 +57,12 @@ export function checkAdoption(existing: Existing, datastore: boolean, wanted: Wa
   } else if (settings && wanted.role === "server") {
     const founded = Object.fromEntries(Object.entries(settings).map(([key, values]) => [key, [...values]]));
     found.push(...checkClusterKeys(wanted.distribution, founded, wanted.config));
+    const { encryptsSecrets } = wanted.distribution;
+    if ("secrets-encryption" in wanted.config && encryptsSecrets(founded) !== encryptsSecrets(wanted.config))
+      refuse(
+        `The cluster ${encryptsSecrets(founded) ? "encrypts" : "does not encrypt"} its Secrets, and the program says otherwise.`,
+        "Remove `apiServer.secretsEncryption`. You can turn it on once the cluster is adopted.",
+      );
   }
   const unread = variables.filter((name) => !OUR_VARIABLES.test(name) && !wanted.outfit?.proxy?.[name.toUpperCase()]);
   if (unread.length > 0)

@@ -1,6 +1,7 @@
 import { type Diagnostic, error } from "../diagnostics/diagnostic";
 import { itemsOf } from "../distributions/config";
 import type { Distribution } from "../distributions/distribution";
+import { hasExternalData } from "../distributions/lineage";
 import type { Facts } from "../host/facts";
 import { sameIp } from "../spec/address";
 import type { Node } from "../spec/node";
@@ -22,7 +23,9 @@ export function checkClusterKeys(
   before: Config,
   now: Config,
 ): Diagnostic[] {
-  const encryption = encryptsSecrets(before) === encryptsSecrets(now) ? [] : ["secrets-encryption"];
+  // Servers with etcd are asked what their data needs, when their steps are planned.
+  const encryption =
+    hasExternalData(now) && encryptsSecrets(before) !== encryptsSecrets(now) ? ["secrets-encryption"] : [];
   return [...changedKeys(clusterKeys, before, now), ...encryption].map((key) => {
     const through = key === "disable-cloud-controller" ? " It follows from `cloudControllerManager`." : "";
     return error("cluster/immutable", `"${key}" cannot change on a live cluster.${through}`, NEW_CLUSTER);

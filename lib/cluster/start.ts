@@ -51,9 +51,9 @@ export async function start(
   run: Run,
   node: Node,
   entry: Entry,
-  server?: { readonly token: string; readonly restoreRound: number },
+  server?: { readonly token: string; readonly restoreRound: number; readonly encrypts?: boolean },
 ): Promise<void> {
-  const { token, restoreRound } = server ?? {};
+  const { token, restoreRound, encrypts } = server ?? {};
   const distribution = distributions[node.distribution];
   const installation = installationOf(node, token);
   const { unit } = installation.layout;
@@ -79,6 +79,7 @@ export async function start(
       // A founder that kept its order to found would start a second cluster if it ever lost its data.
       joinAfterwards: entry.kind === "found" ? joinFileOf(node, { kind: "stay" }) : undefined,
       restoreRound,
+      encrypts,
       founds: entry.kind === "found",
       seconds,
     }),

@@ -13,8 +13,8 @@ export interface ApiServerArgs {
    */
   oidc?: Input<OidcArgs>;
   /**
-   * Encrypts Secrets in the datastore. It cannot change on a live cluster, and RKE2 always does it.
-   * @default false on k3s, true on RKE2
+   * Encrypts Secrets in the datastore. A live cluster can turn it on, and not off. RKE2 always does it.
+   * @default true for a new cluster; a live one stays as it is
    */
   secretsEncryption?: Input<boolean>;
   /**

@@ -60,6 +60,10 @@ export const k3s: Distribution = {
     const packaged = PACKAGED_MANIFESTS.map((name) => `${layout.dataDir}/server/manifests/${name}`);
     return {
       ...layout,
+      encryptionFile:
+        role === "server" && !hasExternalData(config)
+          ? `${layout.configFile}.d/60-kubewright-encryption.yaml`
+          : undefined,
       remove: [...layout.remove, ...packaged],
       otherPort: lastOf(config, "https-listen-port") === undefined ? undefined : apiPort(config),
       links: ["kubectl", "crictl", "ctr"].map(binaryOf),

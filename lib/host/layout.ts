@@ -8,6 +8,8 @@ export interface Layout {
   readonly configFile: string;
   /** A drop-in with what matters only when the node first joins. A change to it restarts nothing. */
   readonly joinFile: string;
+  /** A drop-in that says whether Secrets are encrypted. Only a server with etcd has it, where that is a choice. */
+  readonly encryptionFile?: string;
   readonly dataDir: string;
   /** The port that a server takes its own commands on, where that is not the usual one. */
   readonly otherPort?: number;

@@ -1,4 +1,5 @@
 import { digestOf } from "../spec/token";
+import { keyFileOf, NO_KEY } from "./encryption";
 import { interruptible } from "./hang-up";
 import { type Layout, record, RECORD_DIR } from "./layout";
 import { lock } from "./lock";
@@ -60,29 +61,59 @@ export const sealTokenScript = (supervisor: Supervisor, token: string): Script =
 ${putToken(supervisor, token)}
 rm -f ${record.rotatingToken}`;
 
-/** Upstream's rotation cannot be repeated, and older releases return before it ends. So the key in use says how far it is. */
-export const rotateKeyScript = (layout: Layout, round: number, seconds: number): Script => sh`${lock}
-[ "$(cat ${record.encryptionKey} 2>/dev/null)" != ${round} ] || exit 0
-look() {
-status=$(${program(layout)} secrets-encrypt status --data-dir ${layout.dataDir} ${serverFlag(layout, "--server")} -o json | tr -d ' \t\n')
-key=$(printf '%s' "$status" | sed -n 's/.*"activekey":"\([^"]*\)".*/\1/p')
-[ -n "$key" ] || { echo "The server reports no encryption key: $status" >&2; exit 1; }
-}
-look
+const secretsEncrypt = (layout: Layout, command: string): Script =>
+  sh`${program(layout)} secrets-encrypt ${command} --data-dir ${layout.dataDir} ${serverFlag(layout, "--server")}`;
+
+const readStatus = (layout: Layout): Script => sh`status=$(${secretsEncrypt(layout, "status")} -o json | tr -d ' \t\n')
+key=$(printf '%s' "$status" | sed -n 's/.*"activekey":"\([^"]*\)".*/\1/p')`;
+
+/** The command tells only a number, by which the journal has the cause. */
+const failWithCause = (layout: Layout): Script =>
+  sh`journalctl -u ${layout.unit} -n 100 -o cat --no-pager | grep secret-encrypt | tail -n 2 >&2
+exit 1`;
+
+/** Upstream's rotation cannot be repeated, and older releases return before it ends. So `$key`, which `look` sets, says how far it is. */
+const replaceKey = (layout: Layout, seconds: number): Script => sh`look
 [ -s ${record.rotatingKey} ] || echo "$key" >${record.rotatingKey}
 old=$(cat ${record.rotatingKey}) end=$(($(date +%s) + ${Math.ceil(seconds)}))
-if [ "$key" = "$old" ] && ! ${program(layout)} secrets-encrypt rotate-keys --data-dir ${layout.dataDir} ${serverFlag(layout, "--server")} >&2; then
+if [ "$key" = "$old" ] && ! ${secretsEncrypt(layout, "rotate-keys")} >&2; then
 look
 if [ "$key" = "$old" ]; then
 rm -f ${record.rotatingKey}
-journalctl -u ${layout.unit} -n 100 -o cat --no-pager | grep secret-encrypt | tail -n 2 >&2
-exit 1
+${failWithCause(layout)}
 fi
 fi
 ${interruptible(sh`while look; do
 case $status in *'"stage":"reencrypt_finished"'*) [ "$key" = "$old" ] || break ;; esac
 [ "$(date +%s)" -lt "$end" ] || { echo "The Secrets are still being rewritten: $status" >&2; exit 1; }
 sleep 1
-done`)}
+done`)}`;
+
+export const rotateKeyScript = (layout: Layout, round: number, seconds: number): Script => sh`${lock}
+[ "$(cat ${record.encryptionKey} 2>/dev/null)" != ${round} ] || exit 0
+look() {
+${readStatus(layout)}
+[ -n "$key" ] || { echo "The server reports no encryption key: $status" >&2; exit 1; }
+}
+${replaceKey(layout, seconds)}
 ${writeFile(record.encryptionKey, `${round}\n`, "644")}
+rm -f ${record.rotatingKey}`;
+
+/** Stores a file of keys with none in it, which every server gets from the datastore when it restarts. */
+export const prepareEncryptionScript = (layout: Layout): Script => sh`${lock}
+[ ! -s ${keyFileOf(layout)} ] || exit 0
+${secretsEncrypt(layout, "enable")} >&2 && exit 0
+rm -f ${keyFileOf(layout)}
+${failWithCause(layout)}`;
+
+/** Makes the first key, and rewrites every Secret with it. A server has a status only some moments after its start. */
+export const encryptSecretsScript = (layout: Layout, seconds: number): Script => sh`${lock}
+if grep -q '"keys"' ${keyFileOf(layout)} && [ ! -e ${record.rotatingKey} ]; then exit 0; fi
+look() {
+${readStatus(layout)}
+key=\${key:-${NO_KEY}}
+}
+end=$(($(date +%s) + ${Math.ceil(seconds)}))
+${interruptible(sh`until look 2>/dev/null && [ -n "$status" ] || [ "$(date +%s)" -ge "$end" ]; do sleep 1; done`)}
+${replaceKey(layout, seconds)}
 rm -f ${record.rotatingKey}`;

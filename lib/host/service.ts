@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { switchEncryptionScript } from "./encryption";
 import { copyScript } from "./files";
 import { type Installation, installScript, revisionOf } from "./install";
 import { type Layout, record } from "./layout";
@@ -60,6 +61,8 @@ export interface Start {
   readonly joinAfterwards?: string;
   /** For a server: which restore the data that it has, or is about to get, goes back to. */
   readonly restoreRound?: number;
+  /** For a server whose own disk cannot say yet whether its cluster encrypts Secrets. */
+  readonly encrypts?: boolean;
   /** It starts a new cluster, and so gets the CAs. */
   readonly founds?: boolean;
   readonly seconds: number;
@@ -94,6 +97,7 @@ export function startScript({
   join,
   joinAfterwards,
   restoreRound,
+  encrypts,
   founds,
   seconds,
 }: Start): Script {
@@ -105,6 +109,7 @@ export function startScript({
 ${refuseIfLost(clusterId)}
 ${reporting}
 if grep -qs ${step} ${record.start}; then read -r _ since before <${record.start}; else
+${switchEncryptionScript(layout, encrypts)}
 ${installScript(installation, join)}
 systemctl stop ${layout.unit}
 systemctl reset-failed ${layout.unit} 2>/dev/null || true

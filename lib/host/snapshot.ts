@@ -1,3 +1,4 @@
+import { dropUnusedKeysScript, switchEncryptionScript } from "./encryption";
 import { type Installation, installScript } from "./install";
 import { type Layout, record, RECORD_DIR } from "./layout";
 import { lock, unlock } from "./lock";
@@ -76,6 +77,7 @@ cd ${`${layout.dataDir}/server`}
 for part in ${PARTS}; do
 if [ -e ${asideOf(layout)}/"$part" ] || [ -L ${asideOf(layout)}/"$part" ]; then mv ${asideOf(layout)}/"$part" "$part"; fi
 done
+${switchEncryptionScript(layout)}
 if [ -s ${markerOf(layout)} ]; then cat ${markerOf(layout)} >${record.version}; fi
 rm -f ${markerOf(layout)} ${markerOf(layout)}.undo`;
 
@@ -133,9 +135,11 @@ cat ${record.version} >${markerOf(layout)} 2>/dev/null || true
 ${setAside(layout)}
 rm ${markerOf(layout)}.undo
 ${installScript(installation, join)}
+${switchEncryptionScript(layout, true)}
 ${withDetour(layout, snapshotPath(layout, snapshot), reset)}
 if grep -q 'membership has been reset' ${log}; then
 ${halt(layout)}
+${dropUnusedKeysScript(layout)}
 : >${record.rotatingToken}
 ${writeFile(`${record.restore}.next`, `${round}\n`, "644")}
 rm -f ${markerOf(layout)}

@@ -53,7 +53,14 @@ ${Object.entries(removeNamed).map(
 
 /** Takes the distribution off a machine. Files that the user put beside ours, such as registries.yaml, stay. */
 function removeInstall(layout: Layout): Script {
-  const ours = [layout.unitFile, layout.binary, layout.configFile, layout.joinFile, SYSCTL_FILE];
+  const ours = [
+    layout.unitFile,
+    layout.binary,
+    layout.configFile,
+    layout.joinFile,
+    layout.encryptionFile ?? [],
+    SYSCTL_FILE,
+  ].flat();
   return sh`if [ -e ${record.node} ]; then
 systemctl disable --quiet ${layout.unit} 2>/dev/null || true
 if [ -e ${layout.unitFile} ]; then systemctl stop ${layout.unit}; fi

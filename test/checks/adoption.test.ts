@@ -30,7 +30,7 @@ test("settings that would be dropped or changed are given as lines for `config`,
 
 test("a setting that the cluster was founded without cannot come in with its adoption", () => {
   refused(/immutable: "cluster-cidr"/, {}, { config: { "cluster-cidr": "10.50.0.0/16" } });
-  refused(/immutable: "secrets-encryption"/, {}, { config: { "secrets-encryption": true } });
+  refused(/does not encrypt its Secrets/, {}, { config: { "secrets-encryption": true } });
   assert.deepEqual(findings({}, { config: { "cluster-cidr": "10.42.0.0/16" } }), []);
   refused(/"cluster-cidr": "10.50.0.0\/16"/, { settings: { "cluster-cidr": ["10.50.0.0/16"] } });
 });

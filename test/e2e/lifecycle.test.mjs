@@ -135,7 +135,7 @@ test("no secret is in the state, in what Pulumi printed, or on a remote command 
   for (const [place, text] of Object.entries(texts)) {
     secrets.forEach((secret, index) => assert.ok(!text.includes(secret), `secret ${index} is in the ${place}`));
   }
-  assert.equal(await on(servers[1], `stat -c %a ${configDir}/config.yaml ${configDir}/config.yaml.d/*`), "600\n600");
+  assert.equal(await on(servers[1], `stat -c %a ${configDir}/config.yaml ${configDir}/config.yaml.d/* | uniq`), "600");
   assert.ok(!(await on(workers[0], "grep -r '' /etc/rancher")).includes(token), "a worker holds the servers' token");
 });
 

@@ -20,6 +20,7 @@ import {
 } from "../../spec/pool";
 import type { History, Operation } from "../../spec/upkeep";
 import type { Run } from "../run";
+import { chooseDatastoreEncryption, lacksEncryptionKey } from "./encryption";
 import { settleGuests } from "./guests";
 import { chooseCluster, choosePool, type PoolChoice } from "./options";
 import { type GateRequest, type Tokens, mayDial } from "./request";
@@ -80,7 +81,8 @@ export async function settle(run: Run, request: GateRequest): Promise<Settled> {
   const configKnown =
     configProblems.length === 0 && !["config", "backup"].some((field) => parsed.unusable.includes(field));
   const usable = (...fields: string[]): boolean => !fields.some((field) => parsed.unusable.includes(field));
-  const settings = { ...value, config: configKnown ? { ...value.config, ...backupKeys } : undefined };
+  const encryption = chooseDatastoreEncryption(request, name, value);
+  const settings = { ...value, config: configKnown ? { ...value.config, ...backupKeys, ...encryption } : undefined };
 
   const preflight = {
     mode:
@@ -174,9 +176,9 @@ async function settleOwn(
   const restored = known && (await hasLastRestoreRun(run, request, settings, mayDial(request, base)));
   const { fresh, history, repeats, ...upkeep } = settleUpkeep(request, settings, known, restored);
   const { tokens, found } = usable("token") ? settleTokens(request, settings.token, fresh) : { tokens: {}, found: [] };
-  if (config && fresh.includes("encryptionKey") && !distribution.encryptsSecrets(config)) {
-    const fix =
-      "Remove it. Secrets are encrypted only where `apiServer.secretsEncryption` is on from the first `pulumi up`.";
+  const doubtsKey = config && fresh.includes("encryptionKey") && !distribution.encryptsSecrets(config);
+  if (doubtsKey && mayDial(request, base) && (await lacksEncryptionKey(run, request))) {
+    const fix = "Remove it. To encrypt the Secrets, set `apiServer.secretsEncryption: true`.";
     found.push(
       within({ property: "rotate.encryptionKey" }, error("spec/invalid", "This cluster has no encryption key.", fix)),
     );

@@ -3,7 +3,14 @@ import type { Entry } from "../../distributions/distribution";
 import { repointScript } from "../../host/install";
 import { earliest, observeScript, parseState } from "../../host/observe";
 import { Report } from "../../host/report";
-import { rotateKeyScript, rotateTokenScript, sealTokenScript, type Supervisor } from "../../host/rotation";
+import {
+  encryptSecretsScript,
+  prepareEncryptionScript,
+  rotateKeyScript,
+  rotateTokenScript,
+  sealTokenScript,
+  type Supervisor,
+} from "../../host/rotation";
 import { type Script, sh } from "../../host/shell";
 import { discardScript, haltScript } from "../../host/snapshot";
 import { httpsUrl } from "../../spec/address";
@@ -15,7 +22,8 @@ import { awaitReturn, awaitUsable, register } from "../readiness";
 import { allOf, reach, type Run } from "../run";
 import { layoutOf } from "../staging";
 import { joinFileOf, observe, start, whileRunning } from "../start";
-import { decide, receiversOf, subjectsOf } from "./decide";
+import { decide, foreseeEncryption, receiversOf, subjectsOf } from "./decide";
+import { planEncryption, readEncryptionStage, wantsEncryption } from "./encryption";
 import { moveSnapshots } from "./move-snapshots";
 import { observeServers, type Seen, type Servers } from "./observe";
 import { restoreRoundOf } from "./plan";
@@ -31,10 +39,16 @@ export async function convergeServers(run: Run, servers: Servers): Promise<Kubec
   for (const id of servers.record.members.keys())
     if (!seen.some((server) => server.id === id)) servers.record.members.delete(id);
   const steps = decide(servers, seen);
+  // An encryption that cannot be had is refused before the first change.
+  foreseeEncryption(servers, seen, steps);
   for (const { wanted, problems } of seen)
     if (wanted) problems.forEach((found) => run.report({ ...found, severity: "warning" }));
   const change = new Change(run, servers, seen);
-  for (const step of steps) await allOf(subjectsOf(step, seen).map((server) => change.carryOut(step, server)));
+  const carryOut = async (some: readonly Step[]): Promise<void> => {
+    for (const step of some) await allOf(subjectsOf(step, seen).map((server) => change.carryOut(step, server)));
+  };
+  await carryOut(steps);
+  await carryOut(await change.planEncryption());
   await change.finish();
   return change.answering;
 }
@@ -71,7 +85,7 @@ class Change {
   }
 
   async carryOut(planned: Step, server: Seen): Promise<void> {
-    const { kind, keyRound } = planned;
+    const { kind, keyRound, encrypting } = planned;
     const receivers = receiversOf(planned, this.seen).map((receiver) => receiver.node);
     const { run, servers } = this;
     const { node, name } = server;
@@ -85,13 +99,13 @@ class Change {
     };
     switch (kind) {
       case "found":
-        return this.bringUp(server, { kind: "found" });
+        return this.bringUp(server, { kind: "found" }, undefined, wantsEncryption(node) ?? true);
       case "join":
         await this.makeRoom();
         return this.join(server, (await invitation) ?? (await this.api().entry("server")), keyRound);
       case "restart":
         await this.awaitRestarted();
-        return this.bringUp(server, { kind: "stay", url: this.donorFor(server, kind) }, keyRound);
+        return this.bringUp(server, { kind: "stay", url: this.donorFor(server, kind) }, keyRound, encrypting);
       case "revive":
         return this.bringUp(server, { kind: "stay", url: this.donorFor(server, kind) }, keyRound);
       case "remove":
@@ -114,11 +128,28 @@ class Change {
           "rotate the encryption key",
           rotateKeyScript(layoutOf(node), node.rounds?.encryptionKey ?? 0, seconds),
         );
+      case "prepare-encryption":
+        return step("prepare the encryption of Secrets", prepareEncryptionScript(layoutOf(node)));
+      case "encrypt":
+        return step("encrypt the Secrets", encryptSecretsScript(layoutOf(node), seconds));
       case "rotate-token":
         return step("rotate the token", rotateTokenScript(supervisorOf(node), servers.token));
       case "seal-token":
         return step("store the new passwords", sealTokenScript(supervisorOf(node), servers.token));
     }
+  }
+
+  /** It comes last, when the servers are the wanted ones and run the wanted release. */
+  async planEncryption(): Promise<Step[]> {
+    const { wanted } = this.servers;
+    if (!wanted.slice(0, 1).some(wantsEncryption)) return [];
+    const staying = this.seen.filter((server) => server.wanted);
+    const now = staying.map(async (server) =>
+      this.serving.has(server)
+        ? { ...server, datastore: true, encryption: await readEncryptionStage(this.run, server.node) }
+        : server,
+    );
+    return planEncryption(wanted, await allOf(now));
   }
 
   /** Gives the servers that were not started their labels, and has each name another that is alive. */
@@ -187,8 +218,10 @@ class Change {
 
   /** A start that fails may have made it a member all the same, and then it must not be uninstalled like a spare. */
   private async join(server: Seen, entry: Entry, keyRound: number | undefined): Promise<void> {
+    const [member] = this.serving;
+    const stage = member && (await readEncryptionStage(this.run, member.node));
     try {
-      await this.bringUp(server, entry, keyRound);
+      await this.bringUp(server, entry, keyRound, stage && stage !== "off");
     } catch (thrown) {
       const state = await observe(this.run, server.node).catch(() => undefined);
       if (state?.datastore ?? true) this.servers.record.members.set(server.id, server.node);
@@ -203,13 +236,13 @@ class Change {
     await allOf(done.map(({ node }) => awaitReturn(this.run, this.api(), node, undefined)));
   }
 
-  private async bringUp(server: Seen, entry: Entry, keyRound?: number): Promise<void> {
+  private async bringUp(server: Seen, entry: Entry, keyRound?: number, encrypts?: boolean): Promise<void> {
     const { run, servers } = this;
     const { id, node, name } = server;
     const { members, started, restoreRound } = servers.record;
     const before = this.serving.has(server) ? await this.api().node(name) : undefined;
     const rounds = { ...node.rounds, encryptionKey: keyRound ?? node.rounds?.encryptionKey };
-    await start(run, { ...node, rounds }, entry, { token: servers.token, restoreRound });
+    await start(run, { ...node, rounds }, entry, { token: servers.token, restoreRound, encrypts });
     const kubectl = new Kubectl(node, await reach(run, node));
     if (members.size === 0) {
       const objects = [

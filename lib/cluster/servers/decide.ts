@@ -3,6 +3,7 @@ import { listed } from "../../diagnostics/format";
 import { isOn } from "../../distributions/config";
 import { hasExternalData } from "../../distributions/lineage";
 import { componentOf } from "../../spec/node";
+import { planEncryption } from "./encryption";
 import { assignSnapshots, describeSnapshots } from "./move-snapshots";
 import type { Seen, Servers } from "./observe";
 import { plan } from "./plan";
@@ -71,6 +72,19 @@ export function receiversOf<T extends Observed>(step: Step, seen: readonly T[]):
   return staying.length > 0 ? staying : others.filter(({ serving }) => serving);
 }
 
+/** What follows these steps, as far as can be said before them. A restore brings other data, encrypted or not. */
+export const foreseeEncryption = (servers: Servers, seen: readonly Candidate[], steps: readonly Step[]): Step[] =>
+  steps.some(({ kind }) => kind === "restore")
+    ? []
+    : planEncryption(
+        servers.wanted,
+        seen.map((server) =>
+          steps.some((step) => step.kind === "discard" && step.ids.includes(server.id))
+            ? { ...server, datastore: false }
+            : server,
+        ),
+      );
+
 /** Throws where a server's snapshots will not fit. A machine that does not exist yet may have the room. */
 function checkRoom(step: Step, seen: readonly Candidate[]): void {
   if (step.kind !== "remove" && step.kind !== "move-snapshots") return;
@@ -125,7 +139,11 @@ export function describe(step: Step, seen: readonly Candidate[], { snapshot }: S
   const what: Record<Step["kind"], string> = {
     found: "founds the cluster",
     join: "joins",
-    restart: node?.survey.adopted && version === undefined ? "is adopted, with one restart" : `restarts${why}`,
+    restart: step.encrypting
+      ? "restarts for the encryption"
+      : node?.survey.adopted && version === undefined
+        ? "is adopted, with one restart"
+        : `restarts${why}`,
     revive: "is started",
     remove:
       node && hasExternalData(node.config)
@@ -140,6 +158,8 @@ export function describe(step: Step, seen: readonly Candidate[], { snapshot }: S
     discard: "has its data set aside",
     "rotate-key": "encrypts all Secrets with a new key",
     "rotate-token": "changes the token. Older snapshots need the older one, which `formerTokens` keeps",
+    "prepare-encryption": "prepares the cluster to encrypt its Secrets",
+    encrypt: "makes a key, and encrypts all Secrets with it",
     "seal-token": "stores the workers' new password",
   };
   const actions = [...(step.kind === "remove" && files.length > 0 ? [moves] : []), what[step.kind]];

@@ -1,6 +1,6 @@
 import { type Diagnostic, diagnosticsOf, info } from "../../diagnostics/diagnostic";
 import type { Run } from "../run";
-import { type Candidate, decide, describe } from "./decide";
+import { type Candidate, decide, describe, foreseeEncryption } from "./decide";
 import { observeServers, type Servers } from "./observe";
 
 /** What an update would do to the servers, or why it would refuse. `unmade` are new ones that cannot be looked at yet. */
@@ -15,7 +15,8 @@ export async function forecastServers(
       ...(await observeServers(run, servers, "preview")),
       ...unmade.map((name) => ({ ...empty, id: `unmade/${name}`, name, address: `unmade/${name}` })),
     ];
-    const lines = decide(servers, seen).map((step) => describe(step, seen, servers));
+    const steps = decide(servers, seen);
+    const lines = [...steps, ...foreseeEncryption(servers, seen, steps)].map((step) => describe(step, seen, servers));
     if (lines.length === 0) return [];
     return [info("cluster/plan", `In this order:\n${lines.join("\n")}`, "None is needed.")];
   } catch (thrown) {

@@ -1,4 +1,5 @@
 import { type Diagnostic, diagnosticsOf } from "../../diagnostics/diagnostic";
+import { encryptionStageScript, parseEncryptionStage } from "../../host/encryption";
 import { revisionOf } from "../../host/install";
 import { interruptible } from "../../host/hang-up";
 import { isExpiring, observeScript, parseState } from "../../host/observe";
@@ -81,6 +82,7 @@ ${registrationScript(node)}
 break
 done`)}
 ${listSnapshotsScript(layout)}
+${encryptionStageScript(layout)}
 ${snapshot === undefined ? sh`` : findSnapshotScript(layout, snapshot)}`;
     const report = new Report(
       await (
@@ -95,6 +97,8 @@ ${snapshot === undefined ? sh`` : findSnapshotScript(layout, snapshot)}`;
     if (!same) return { ...away, current: false };
     const serving = report.has("serving");
     const drift = driftOf(node, report, state) ?? (serving ? undefined : "its API does not answer");
+    const encryption = parseEncryptionStage(report);
+    const keyless = state.datastore && (encryption ?? "on") !== "on";
     const [{ version, rounds } = node] = servers.wanted;
     return {
       ...base,
@@ -106,7 +110,8 @@ ${snapshot === undefined ? sh`` : findSnapshotScript(layout, snapshot)}`;
       current: state.revision === revision(node) && !isUnregistered(report) && !isExpiring(state.expires),
       outdated: state.version !== version,
       oldToken: state.tokenDigest !== undefined && state.tokenDigest !== digestOf(token),
-      oldKey: state.keyRound < (rounds?.encryptionKey ?? 0),
+      encryption,
+      oldKey: !keyless && state.keyRound < (rounds?.encryptionKey ?? 0),
       // Of a server that leaves, only what is in its snapshot folder moves.
       hasSnapshot: report.has("snapshot") && (wanted || !snapshot?.startsWith("/")),
       snapshots: parseSnapshots(report),

@@ -1,3 +1,5 @@
+import type { EncryptionStage } from "../../host/encryption";
+
 /** What was seen of one server. */
 export interface Observed {
   /** The machine's id. */
@@ -29,6 +31,7 @@ export interface Observed {
   readonly keyRound?: number;
   /** It has not been through the wanted rotation of the encryption key. */
   readonly oldKey?: boolean;
+  readonly encryption?: EncryptionStage;
   /** Which restore its data goes back to. Absent or 0 for none. */
   readonly restoreRound?: number;
   /** The snapshot to restore is on its disk. */
@@ -45,7 +48,17 @@ export interface Restores {
 type Action =
   | {
       readonly kind:
-        "found" | "join" | "restart" | "remove" | "snapshot" | "restore" | "rotate-key" | "rotate-token" | "seal-token";
+        | "found"
+        | "join"
+        | "restart"
+        | "remove"
+        | "snapshot"
+        | "restore"
+        | "rotate-key"
+        | "rotate-token"
+        | "seal-token"
+        | "prepare-encryption"
+        | "encrypt";
       readonly id: string;
     }
   /** Before a restore, the snapshots of a server that leaves go to the one that restores. */
@@ -53,8 +66,12 @@ type Action =
   /** Servers that are down start together, since none becomes ready before a majority runs. */
   | { readonly kind: "revive" | "halt" | "discard"; readonly ids: readonly string[] };
 
-/** With `keyRound`, a server starts with the key of that rotation, since the wanted one is still to come. */
-export type Step = Action & { readonly keyRound?: number };
+export type Step = Action & {
+  /** A server starts with the key of that rotation, since the wanted one is still to come. */
+  readonly keyRound?: number;
+  /** A server starts with encryption on, though its disk may not have the cluster's file of keys yet. */
+  readonly encrypting?: boolean;
+};
 
 export type Refusal =
   | "unreachable"

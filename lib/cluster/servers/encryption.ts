@@ -1,0 +1,73 @@
+import { DiagnosticError, error } from "../../diagnostics/diagnostic";
+import { listed } from "../../diagnostics/format";
+import { isOn, lastOf } from "../../distributions/config";
+import { encryptionStageScript, type EncryptionStage, parseEncryptionStage } from "../../host/encryption";
+import { Report } from "../../host/report";
+import { componentOf, type Node } from "../../spec/node";
+import { compareVersions, minorOf } from "../../spec/version";
+import { reach, type Run } from "../run";
+import { layoutOf } from "../staging";
+import { each, type Observed, type Step } from "./steps";
+
+const KEY = "secrets-encryption";
+
+/** The first release of each minor version that can begin to encrypt on a live cluster. All later minors can. */
+const FIRST_RELEASES = ["v1.33.10+k3s1", "v1.34.6+k3s1", "v1.35.3+k3s1"];
+
+/** What the program says. Where it says nothing, a new cluster encrypts and a live one stays as it is. */
+export const wantsEncryption = ({ config }: Node): boolean | undefined =>
+  lastOf(config, KEY) === undefined ? undefined : isOn(config, KEY);
+
+export async function readEncryptionStage(run: Run, node: Node): Promise<EncryptionStage | undefined> {
+  if (layoutOf(node).encryptionFile === undefined) return undefined;
+  const step = { name: "look for the encryption key", script: encryptionStageScript(layoutOf(node)) };
+  return parseEncryptionStage(new Report(await (await reach(run, node)).run(step)));
+}
+
+/** Upstream's procedure, from wherever an earlier run left it. The server that has the news restarts first. */
+function planSteps(servers: readonly Observed[]): Step[] {
+  const at = (stage: EncryptionStage): Observed | undefined => servers.find(({ encryption }) => encryption === stage);
+  const lead = at("rewriting") ?? at("on") ?? at("prepared") ?? servers[0];
+  if (lead === undefined || servers.every(({ encryption = "on" }) => encryption === "on")) return [];
+  const restarts = each("restart", [lead, ...servers.filter((server) => server !== lead)]);
+  const { encryption: stage } = lead;
+  return [
+    ...(stage === "off" ? [...each("snapshot", [lead]), ...each("prepare-encryption", [lead])] : []),
+    ...(stage === "off" || stage === "prepared" ? restarts : []),
+    ...(stage === "on" ? [] : each("encrypt", [lead])),
+    ...restarts,
+  ].map((step) => ({ ...step, encrypting: true }));
+}
+
+/** The steps that give a live cluster the encryption which its program asks for. Where there are none, it throws. */
+export function planEncryption(wanted: readonly Node[], seen: readonly Observed[]): Step[] {
+  const [node] = wanted;
+  const stages = seen.flatMap(({ datastore, encryption }) => (datastore && encryption) || []);
+  if (node === undefined || stages.length === 0 || wantsEncryption(node) === undefined) return [];
+  const where = { resource: componentOf(node), property: "apiServer.secretsEncryption" };
+  if (!wantsEncryption(node)) {
+    if (!stages.some((stage) => stage === "on" || stage === "rewriting")) return [];
+    const observed = "The cluster's Secrets are encrypted, and could not be read with this off.";
+    throw new DiagnosticError(
+      error("cluster/immutable", observed, "Remove it. Only a new cluster can opt out.", where),
+    );
+  }
+  if (stages.every((stage) => stage === "on")) return [];
+
+  const first = FIRST_RELEASES.find((release) => minorOf(release) >= minorOf(node.version));
+  if (first !== undefined && compareVersions(node.version, first) < 0) {
+    const observed = `The cluster's Secrets are not encrypted, and ${node.version} cannot begin that on a live cluster.`;
+    const fix = `Upgrade to ${first} or later, one minor version at a time, or remove this.`;
+    throw new DiagnosticError(error("cluster/immutable", observed, fix, where));
+  }
+  const staying = seen.filter((server) => server.wanted);
+  const absent = staying.filter(({ reachable }) => !reachable).map(({ name }) => name);
+  if (absent.length > 0) {
+    const observed = `To encrypt the Secrets every server has to restart, and ${listed(absent)} cannot be reached.`;
+    throw new DiagnosticError(
+      error("cluster/no-quorum", observed, "Bring them back, or take them out of `machines`.", where),
+    );
+  }
+  // A server that is yet to join will be as far as the cluster is.
+  return planSteps(staying.map((server) => (server.datastore ? server : { ...server, encryption: stages[0] })));
+}
