@@ -13,6 +13,8 @@ export interface Answer {
   readonly headers: IncomingHttpHeaders;
   /** S3's own name for the error, where it gives one. */
   readonly code?: string;
+  /** Of a listing: the objects' names, without their folder. */
+  readonly names: readonly string[];
 }
 
 interface Call {
@@ -62,6 +64,7 @@ async function ask(bucket: Bucket, { method, name, query, headers, body }: Call,
           status: response.statusCode ?? 0,
           headers: response.headers,
           code: /<Code>(\w{1,64})<\/Code>/.exec(text)?.[1],
+          names: text.match(/(?<=[>/])[^<>/]+(?=<\/Key>)/g) ?? [],
         });
       response.setEncoding("utf8").on("error", reject).on("end", done);
       response.on("data", (chunk: string) => {
@@ -76,6 +79,12 @@ async function ask(bucket: Bucket, { method, name, query, headers, body }: Call,
 
 export const listBucket = (bucket: Bucket, seconds: number): Promise<Answer> =>
   ask(bucket, { method: "GET", query: `list-type=2&max-keys=1&prefix=${encoded(bucket.folder ?? "")}` }, seconds);
+
+/** The first few objects in the folder whose names start so. */
+export function listByPrefix(bucket: Bucket, prefix: string, seconds: number): Promise<Answer> {
+  const start = bucket.folder ? `${bucket.folder}/${prefix}` : prefix;
+  return ask(bucket, { method: "GET", query: `list-type=2&max-keys=20&prefix=${encoded(start)}` }, seconds);
+}
 
 /** Stores nothing: the checksum is wrong, and S3 looks at that only after it has found the request allowed. */
 export function tryWriting(bucket: Bucket, seconds: number): Promise<Answer> {

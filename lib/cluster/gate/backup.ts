@@ -1,13 +1,13 @@
 import { deferred, type Diagnostic, error, warning, within } from "../../diagnostics/diagnostic";
 import { listed } from "../../diagnostics/format";
 import { distributions } from "../../distributions";
-import { isOn } from "../../distributions/config";
+import { isOn, lastOf } from "../../distributions/config";
 import { Report } from "../../host/report";
 import { inspectSnapshotScript } from "../../host/snapshot";
 import type { Node } from "../../spec/node";
 import { digestOf } from "../../spec/token";
 import type { Bucket } from "../../spec/upkeep";
-import { type Answer, findObject, listBucket, tryWriting } from "../bucket";
+import { type Answer, findObject, listBucket, listByPrefix, tryWriting } from "../bucket";
 import { causeOf } from "../http";
 import { noAnswer, reach, type Run } from "../run";
 import { layoutOf } from "../staging";
@@ -27,7 +27,7 @@ function fixFor({ code, headers }: Answer): string {
     : "Check `endpoint`, `region` and `bucket`.";
 }
 
-async function tryBucket(s3: Bucket, seconds: number): Promise<Diagnostic[]> {
+async function tryBucket(s3: Bucket, seconds: number, lookInside: () => Promise<Diagnostic[]>): Promise<Diagnostic[]> {
   const refused = (what: string, answer: Answer): Diagnostic[] => [
     error(
       "backup/bucket",
@@ -39,7 +39,7 @@ async function tryBucket(s3: Bucket, seconds: number): Promise<Diagnostic[]> {
     const listing = await listBucket(s3, seconds);
     if (listing.status !== 200) return refused("list", listing);
     const writing = await tryWriting(s3, seconds);
-    return writing.status === 403 || writing.status === 401 ? refused("write to", writing) : [];
+    return writing.status === 403 || writing.status === 401 ? refused("write to", writing) : await lookInside();
   } catch (thrown) {
     const cause = causeOf(thrown);
     if (/certificate|SSL|altnames/i.test(cause)) {
@@ -49,6 +49,27 @@ async function tryBucket(s3: Bucket, seconds: number): Promise<Diagnostic[]> {
     const fix = "Check `endpoint`. If only the servers can reach it, waive this code.";
     return [error("backup/bucket", `This computer cannot reach ${s3.endpoint}: ${cause}.`, fix)];
   }
+}
+
+const sealOf = ({ headers }: Answer, { cluster }: Settled): string[] =>
+  [headers[`x-amz-meta-${distributions[cluster.distribution].program}-token-hash`] ?? []].flat();
+
+const isSealedWith = (seals: readonly string[], token: string): boolean => seals.includes(digestOf(token).slice(0, 12));
+
+/** Upstream's retention goes by the start of the name, so a cluster would delete the snapshots that another has there. */
+async function checkFolderIsOwn({ before }: GateRequest, settled: Settled, s3: Bucket): Promise<Diagnostic[]> {
+  const { settings, tokens, timeouts, adopt, fresh } = settled;
+  const { config = {} } = settings;
+  const place = ["etcd-s3-endpoint", "etcd-s3-bucket", "etcd-s3-folder"];
+  const inUse = before?.nodes.some((node) => place.every((key) => node.config[key] === config[key])) ?? adopt;
+  if (inUse || fresh.includes("restore") || tokens.token === undefined || settings.config === undefined) return [];
+  const { names } = await listByPrefix(s3, lastOf(config, "etcd-snapshot-name") ?? "etcd-snapshot", timeouts.connect);
+  const answers = await Promise.all(names.map((name) => findObject(s3, name, timeouts.connect)));
+  const seals = answers.flatMap((answer) => sealOf(answer, settled));
+  if (seals.length === 0 || [tokens.token, ...(tokens.formerTokens ?? [])].some((one) => isSealedWith(seals, one)))
+    return [];
+  const observed = `The bucket ${s3.bucket} has another cluster's snapshots there, such as ${names[0]}. This cluster's retention would delete them.`;
+  return [error("backup/bucket", observed, "Give this cluster a `folder` of its own, or move those snapshots.")];
 }
 
 /** The servers only log a snapshot that they could not upload, so the bucket is tried on every run. */
@@ -62,13 +83,13 @@ export async function checkBucket(request: GateRequest, settled: Settled): Promi
     keys.every(([key, value]) => config[key] === value || key.endsWith("retention")),
   );
   // A bucket that has stopped working must not hold up the repair of something else.
-  return (await tryBucket(s3, timeouts.connect)).map((found) =>
+  return (await tryBucket(s3, timeouts.connect, () => checkFolderIsOwn(request, settled, s3))).map((found) =>
     within({ property: "backup.s3" }, unchanged ? { ...found, severity: "warning" } : found),
   );
 }
 
 function checkSeal(seals: readonly string[], token: string, formerTokens: readonly string[]): Diagnostic[] {
-  const fits = (candidate: string): boolean => seals.includes(digestOf(candidate).slice(0, 12));
+  const fits = (candidate: string): boolean => isSealedWith(seals, candidate);
   if (seals.length === 0 || fits(token)) return [];
   const index = formerTokens.findIndex(fits);
   const which =
@@ -83,7 +104,7 @@ export async function checkSnapshot(
   settled: Settled,
   nodes: readonly Node[],
 ): Promise<Diagnostic[]> {
-  const { settings, tokens, cluster, timeouts } = settled;
+  const { settings, tokens, timeouts } = settled;
   const snapshot = settings.restore?.snapshot;
   if (!settled.fresh.includes("restore") || snapshot === undefined || tokens.token === undefined) return [];
   if (!mayDial(request, settled)) return [deferred("a static preview does not look for the snapshot.")];
@@ -113,8 +134,7 @@ export async function checkSnapshot(
   if (inBucket) {
     const tried = s3?.accessKey !== undefined && !settled.preflight.waive.includes("backup/bucket");
     const answer = tried ? await findObject(s3, snapshot, timeouts.connect).catch(() => undefined) : undefined;
-    const seal = answer?.headers[`x-amz-meta-${distributions[cluster.distribution].program}-token-hash`];
-    if (answer?.status === 200) return placed(checkSeal([seal ?? []].flat(), token, formerTokens));
+    if (answer?.status === 200) return placed(checkSeal(sealOf(answer, settled), token, formerTokens));
     if (answer?.status !== 404)
       return placed([
         warning("restore/no-snapshot", `The bucket could not be asked for ${snapshot}.`, "Make sure that it is there."),
