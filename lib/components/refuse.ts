@@ -9,11 +9,13 @@ function stop(component: pulumi.Resource, diagnostic: Diagnostic): never {
   throw new pulumi.ResourceError(format(diagnostic), component, true);
 }
 
-/** For a refusal inside an Output. The SDK puts words of its own before a message that is thrown there. */
+/** For a refusal inside an Output. The SDK would prefix the message once for each resource that waits for it. */
 export function refuseValue(component: pulumi.Resource, diagnostic: Diagnostic): never {
   void pulumi.log.debug(eventLine({ type: "diagnostic", diagnostic }), component);
   void pulumi.log.error(format(diagnostic), component);
-  throw new pulumi.ResourceError("The value was refused, and is not stored.", component, true);
+  const message = "The value was refused, and is not stored.";
+  const thrown = new pulumi.ResourceError(message, component, true);
+  throw Object.defineProperty(thrown, "message", { get: () => message, set: () => undefined });
 }
 
 /** For an argument that the resources are built from, and that therefore cannot wait for a gate. */
