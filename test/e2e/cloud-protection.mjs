@@ -162,7 +162,7 @@ export async function testCloudProtection(lab, site, declareOwn) {
   test("a stack whose gate remembers nothing refuses them and a rename too, and previews with no change", async () => {
     await forgetMemory();
     await assertLoginIsRefused(site.wrongLogins[0], [await findUrn(`${site.providerType}::prod`)]);
-    assertRefused(await declare({ servers: { name: "main" } }).up(), "cluster/protected", /aliases/);
+    assertRefused(await declare({ servers: { name: "main" } }).preview(), "cluster/protected", /aliases/);
     assert.deepEqual(await declare().plan(), []);
     succeeded(await project.up("--expect-no-changes"));
     await assertUntouched();
