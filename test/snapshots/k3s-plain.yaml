@@ -1,0 +1,731 @@
+diagnostics: []
+resources:
+  kubewright:index:ControlPlane home: {}
+  kubewright:index:WorkerPool general: {}
+  pulumi-nodejs:dynamic/kubewright:Agent general/named:
+    __provider: <__provider>
+    format: 2
+    secrets:
+      access:
+        configFile: false
+        host: 192.168.1.21
+        user: ubuntu
+      config: {}
+    self: urn:pulumi:dev::app::kubewright:index:WorkerPool$pulumi-nodejs:dynamic/kubewright:Agent::general/named
+    spec:
+      certificateNames: []
+      clusterId: <cluster id>
+      distribution: k3s
+      host: 192.168.1.21
+      id: named
+      labels: {}
+      name: named
+      pool: general
+      role: agent
+      survey:
+        address: 192.168.1.21
+        architecture: amd64
+        loginKeys: {}
+        machineId: <machine id>
+        nodeName: named
+        offline: false
+        pins: {}
+        reachedAt: 192.168.1.21
+        selinux: false
+      taints: []
+      takeOver: false
+      timeouts:
+        boot: 300
+        connect: 15
+        download: 900
+        drain: 300
+        ready: 600
+      version: v1.34.3+k3s1
+  pulumi-nodejs:dynamic/kubewright:Host general/named:
+    __provider: <__provider>
+    format: 2
+    secrets:
+      access:
+        configFile: false
+        host: 192.168.1.21
+        user: ubuntu
+      config: {}
+    self: urn:pulumi:dev::app::kubewright:index:WorkerPool$pulumi-nodejs:dynamic/kubewright:Host::general/named
+    spec:
+      certificateNames: []
+      clusterId: <cluster id>
+      distribution: k3s
+      host: 192.168.1.21
+      id: named
+      labels: {}
+      name: named
+      pool: general
+      role: agent
+      survey:
+        address: 192.168.1.21
+        architecture: amd64
+        loginKeys: {}
+        machineId: <machine id>
+        nodeName: named
+        offline: false
+        pins: {}
+        reachedAt: 192.168.1.21
+        selinux: false
+      taints: []
+      takeOver: false
+      timeouts:
+        boot: 300
+        connect: 15
+        download: 900
+        drain: 300
+        ready: 600
+      version: v1.34.3+k3s1
+  pulumi-nodejs:dynamic/kubewright:Host home/192.168.1.11:
+    __provider: <__provider>
+    format: 2
+    secrets:
+      access:
+        configFile: false
+        host: 192.168.1.11
+        user: pi
+      config: {}
+    self: urn:pulumi:dev::app::kubewright:index:ControlPlane$pulumi-nodejs:dynamic/kubewright:Host::home/192.168.1.11
+    spec:
+      certificateNames: []
+      clusterId: <cluster id>
+      distribution: k3s
+      host: 192.168.1.11
+      id: 192.168.1.11
+      labels: {}
+      pool: home
+      role: server
+      survey:
+        address: 192.168.1.11
+        architecture: amd64
+        loginKeys: {}
+        machineId: <machine id>
+        nodeName: 192.168.1.11
+        offline: false
+        pins: {}
+        reachedAt: 192.168.1.11
+        selinux: false
+      taints: []
+      takeOver: false
+      timeouts:
+        boot: 300
+        connect: 15
+        download: 900
+        drain: 300
+        ready: 600
+      version: v1.34.3+k3s1
+  pulumi-nodejs:dynamic/kubewright:Host home/192.168.1.12:
+    __provider: <__provider>
+    format: 2
+    secrets:
+      access:
+        configFile: false
+        host: 192.168.1.12
+        user: pi
+      config: {}
+    self: urn:pulumi:dev::app::kubewright:index:ControlPlane$pulumi-nodejs:dynamic/kubewright:Host::home/192.168.1.12
+    spec:
+      certificateNames: []
+      clusterId: <cluster id>
+      distribution: k3s
+      host: 192.168.1.12
+      id: 192.168.1.12
+      labels: {}
+      pool: home
+      role: server
+      survey:
+        address: 192.168.1.12
+        architecture: amd64
+        loginKeys: {}
+        machineId: <machine id>
+        nodeName: 192.168.1.12
+        offline: false
+        pins: {}
+        reachedAt: 192.168.1.12
+        selinux: false
+      taints: []
+      takeOver: false
+      timeouts:
+        boot: 300
+        connect: 15
+        download: 900
+        drain: 300
+        ready: 600
+      version: v1.34.3+k3s1
+  pulumi-nodejs:dynamic/kubewright:Host home/192.168.1.13:
+    __provider: <__provider>
+    format: 2
+    secrets:
+      access:
+        configFile: false
+        host: 192.168.1.13
+        user: pi
+      config: {}
+    self: urn:pulumi:dev::app::kubewright:index:ControlPlane$pulumi-nodejs:dynamic/kubewright:Host::home/192.168.1.13
+    spec:
+      certificateNames: []
+      clusterId: <cluster id>
+      distribution: k3s
+      host: 192.168.1.13
+      id: 192.168.1.13
+      labels: {}
+      pool: home
+      role: server
+      survey:
+        address: 192.168.1.13
+        architecture: amd64
+        loginKeys: {}
+        machineId: <machine id>
+        nodeName: 192.168.1.13
+        offline: false
+        pins: {}
+        reachedAt: 192.168.1.13
+        selinux: false
+      taints: []
+      takeOver: false
+      timeouts:
+        boot: 300
+        connect: 15
+        download: 900
+        drain: 300
+        ready: 600
+      version: v1.34.3+k3s1
+  pulumi-nodejs:dynamic/kubewright:Preflight general:
+    __provider: <__provider>
+    args:
+      machines:
+        - host: 192.168.1.21
+          name: named
+          user: ubuntu
+    controlPlane:
+      cluster:
+        distribution: k3s
+        endpoint:
+          kind: server
+          url: https://192.168.1.11:6443
+        id: <cluster id>
+        name: home
+        preflight:
+          mode: static
+          waive: []
+        timeouts: {}
+        traits:
+          apiPort: 6443
+          hasNetwork: true
+          hasOwnController: true
+          joinPort: 6443
+          modules:
+            - overlay
+            - br_netfilter
+            - vxlan
+          podCidrs:
+            - 10.42.0.0/16
+          serviceCidrs:
+            - 10.43.0.0/16
+        version: v1.34.3+k3s1
+      secrets:
+        - access:
+            configFile: false
+            host: 192.168.1.11
+            user: pi
+          config: {}
+        - access:
+            configFile: false
+            host: 192.168.1.12
+            user: pi
+          config: {}
+        - access:
+            configFile: false
+            host: 192.168.1.13
+            user: pi
+          config: {}
+      specs:
+        - certificateNames: []
+          clusterId: <cluster id>
+          distribution: k3s
+          host: 192.168.1.11
+          id: 192.168.1.11
+          labels: {}
+          pool: home
+          role: server
+          survey:
+            address: 192.168.1.11
+            architecture: amd64
+            loginKeys: {}
+            machineId: <machine id>
+            nodeName: 192.168.1.11
+            offline: false
+            pins: {}
+            reachedAt: 192.168.1.11
+            selinux: false
+          taints: []
+          takeOver: false
+          timeouts:
+            boot: 300
+            connect: 15
+            download: 900
+            drain: 300
+            ready: 600
+          version: v1.34.3+k3s1
+        - certificateNames: []
+          clusterId: <cluster id>
+          distribution: k3s
+          host: 192.168.1.12
+          id: 192.168.1.12
+          labels: {}
+          pool: home
+          role: server
+          survey:
+            address: 192.168.1.12
+            architecture: amd64
+            loginKeys: {}
+            machineId: <machine id>
+            nodeName: 192.168.1.12
+            offline: false
+            pins: {}
+            reachedAt: 192.168.1.12
+            selinux: false
+          taints: []
+          takeOver: false
+          timeouts:
+            boot: 300
+            connect: 15
+            download: 900
+            drain: 300
+            ready: 600
+          version: v1.34.3+k3s1
+        - certificateNames: []
+          clusterId: <cluster id>
+          distribution: k3s
+          host: 192.168.1.13
+          id: 192.168.1.13
+          labels: {}
+          pool: home
+          role: server
+          survey:
+            address: 192.168.1.13
+            architecture: amd64
+            loginKeys: {}
+            machineId: <machine id>
+            nodeName: 192.168.1.13
+            offline: false
+            pins: {}
+            reachedAt: 192.168.1.13
+            selinux: false
+          taints: []
+          takeOver: false
+          timeouts:
+            boot: 300
+            connect: 15
+            download: 900
+            drain: 300
+            ready: 600
+          version: v1.34.3+k3s1
+      ssh:
+        configFile: false
+        user: pi
+      supply: {}
+    format: 2
+    secrets: {}
+    self: urn:pulumi:dev::app::kubewright:index:WorkerPool$pulumi-nodejs:dynamic/kubewright:Preflight::general
+    spec:
+      computedHosts: []
+      namedHosts:
+        - 192.168.1.11
+        - 192.168.1.12
+        - 192.168.1.13
+        - 192.168.1.21
+      pool: general
+      preview: false
+      role: agent
+  pulumi-nodejs:dynamic/kubewright:Preflight home:
+    __provider: <__provider>
+    addons: {}
+    args:
+      distribution: k3s
+      machines:
+        - host: 192.168.1.11
+        - host: 192.168.1.12
+        - host: 192.168.1.13
+      ssh:
+        configFile: false
+        user: pi
+      token: a-token-for-snapshots
+    format: 2
+    secrets: {}
+    self: urn:pulumi:dev::app::kubewright:index:ControlPlane$pulumi-nodejs:dynamic/kubewright:Preflight::home
+    spec:
+      computedHosts: []
+      namedHosts:
+        - 192.168.1.11
+        - 192.168.1.12
+        - 192.168.1.13
+        - 192.168.1.21
+      pool: home
+      pools:
+        - home
+        - general
+      preview: false
+      role: server
+  pulumi-nodejs:dynamic/kubewright:Quorum home:
+    __provider: <__provider>
+    format: 2
+    secrets:
+      servers:
+        - access:
+            configFile: false
+            host: 192.168.1.11
+            user: pi
+          config: {}
+        - access:
+            configFile: false
+            host: 192.168.1.12
+            user: pi
+          config: {}
+        - access:
+            configFile: false
+            host: 192.168.1.13
+            user: pi
+          config: {}
+      token: a-token-for-snapshots
+    self: urn:pulumi:dev::app::kubewright:index:ControlPlane$pulumi-nodejs:dynamic/kubewright:Quorum::home
+    spec:
+      servers:
+        - certificateNames: []
+          clusterId: <cluster id>
+          distribution: k3s
+          host: 192.168.1.11
+          id: 192.168.1.11
+          labels: {}
+          pool: home
+          role: server
+          survey:
+            address: 192.168.1.11
+            architecture: amd64
+            loginKeys: {}
+            machineId: <machine id>
+            nodeName: 192.168.1.11
+            offline: false
+            pins: {}
+            reachedAt: 192.168.1.11
+            selinux: false
+          taints: []
+          takeOver: false
+          timeouts:
+            boot: 300
+            connect: 15
+            download: 900
+            drain: 300
+            ready: 600
+          version: v1.34.3+k3s1
+        - certificateNames: []
+          clusterId: <cluster id>
+          distribution: k3s
+          host: 192.168.1.12
+          id: 192.168.1.12
+          labels: {}
+          pool: home
+          role: server
+          survey:
+            address: 192.168.1.12
+            architecture: amd64
+            loginKeys: {}
+            machineId: <machine id>
+            nodeName: 192.168.1.12
+            offline: false
+            pins: {}
+            reachedAt: 192.168.1.12
+            selinux: false
+          taints: []
+          takeOver: false
+          timeouts:
+            boot: 300
+            connect: 15
+            download: 900
+            drain: 300
+            ready: 600
+          version: v1.34.3+k3s1
+        - certificateNames: []
+          clusterId: <cluster id>
+          distribution: k3s
+          host: 192.168.1.13
+          id: 192.168.1.13
+          labels: {}
+          pool: home
+          role: server
+          survey:
+            address: 192.168.1.13
+            architecture: amd64
+            loginKeys: {}
+            machineId: <machine id>
+            nodeName: 192.168.1.13
+            offline: false
+            pins: {}
+            reachedAt: 192.168.1.13
+            selinux: false
+          taints: []
+          takeOver: false
+          timeouts:
+            boot: 300
+            connect: 15
+            download: 900
+            drain: 300
+            ready: 600
+          version: v1.34.3+k3s1
+  pulumi-nodejs:dynamic/kubewright:Readiness general:
+    __provider: <__provider>
+    after:
+      named: {}
+    format: 2
+    secrets:
+      nodes:
+        - access:
+            configFile: false
+            host: 192.168.1.21
+            user: ubuntu
+          config: {}
+      servers:
+        - access:
+            configFile: false
+            host: 192.168.1.11
+            user: pi
+          config: {}
+        - access:
+            configFile: false
+            host: 192.168.1.12
+            user: pi
+          config: {}
+        - access:
+            configFile: false
+            host: 192.168.1.13
+            user: pi
+          config: {}
+    self: urn:pulumi:dev::app::kubewright:index:WorkerPool$pulumi-nodejs:dynamic/kubewright:Readiness::general
+    spec:
+      clusterId: <cluster id>
+      nodes:
+        - certificateNames: []
+          clusterId: <cluster id>
+          distribution: k3s
+          host: 192.168.1.21
+          id: named
+          labels: {}
+          name: named
+          pool: general
+          role: agent
+          survey:
+            address: 192.168.1.21
+            architecture: amd64
+            loginKeys: {}
+            machineId: <machine id>
+            nodeName: named
+            offline: false
+            pins: {}
+            reachedAt: 192.168.1.21
+            selinux: false
+          taints: []
+          takeOver: false
+          timeouts:
+            boot: 300
+            connect: 15
+            download: 900
+            drain: 300
+            ready: 600
+          version: v1.34.3+k3s1
+      servers:
+        - certificateNames: []
+          clusterId: <cluster id>
+          distribution: k3s
+          host: 192.168.1.11
+          id: 192.168.1.11
+          labels: {}
+          pool: home
+          role: server
+          survey:
+            address: 192.168.1.11
+            architecture: amd64
+            loginKeys: {}
+            machineId: <machine id>
+            nodeName: 192.168.1.11
+            offline: false
+            pins: {}
+            reachedAt: 192.168.1.11
+            selinux: false
+          taints: []
+          takeOver: false
+          timeouts:
+            boot: 300
+            connect: 15
+            download: 900
+            drain: 300
+            ready: 600
+          version: v1.34.3+k3s1
+        - certificateNames: []
+          clusterId: <cluster id>
+          distribution: k3s
+          host: 192.168.1.12
+          id: 192.168.1.12
+          labels: {}
+          pool: home
+          role: server
+          survey:
+            address: 192.168.1.12
+            architecture: amd64
+            loginKeys: {}
+            machineId: <machine id>
+            nodeName: 192.168.1.12
+            offline: false
+            pins: {}
+            reachedAt: 192.168.1.12
+            selinux: false
+          taints: []
+          takeOver: false
+          timeouts:
+            boot: 300
+            connect: 15
+            download: 900
+            drain: 300
+            ready: 600
+          version: v1.34.3+k3s1
+        - certificateNames: []
+          clusterId: <cluster id>
+          distribution: k3s
+          host: 192.168.1.13
+          id: 192.168.1.13
+          labels: {}
+          pool: home
+          role: server
+          survey:
+            address: 192.168.1.13
+            architecture: amd64
+            loginKeys: {}
+            machineId: <machine id>
+            nodeName: 192.168.1.13
+            offline: false
+            pins: {}
+            reachedAt: 192.168.1.13
+            selinux: false
+          taints: []
+          takeOver: false
+          timeouts:
+            boot: 300
+            connect: 15
+            download: 900
+            drain: 300
+            ready: 600
+          version: v1.34.3+k3s1
+  pulumi-nodejs:dynamic/kubewright:Readiness home:
+    __provider: <__provider>
+    after: {}
+    format: 2
+    secrets:
+      nodes:
+        - access:
+            configFile: false
+            host: 192.168.1.11
+            user: pi
+          config: {}
+        - access:
+            configFile: false
+            host: 192.168.1.12
+            user: pi
+          config: {}
+        - access:
+            configFile: false
+            host: 192.168.1.13
+            user: pi
+          config: {}
+    self: urn:pulumi:dev::app::kubewright:index:ControlPlane$pulumi-nodejs:dynamic/kubewright:Readiness::home
+    spec:
+      clusterId: <cluster id>
+      kubeconfig:
+        endpoint:
+          kind: server
+          url: https://192.168.1.11:6443
+        name: home
+      nodes:
+        - certificateNames: []
+          clusterId: <cluster id>
+          distribution: k3s
+          host: 192.168.1.11
+          id: 192.168.1.11
+          labels: {}
+          pool: home
+          role: server
+          survey:
+            address: 192.168.1.11
+            architecture: amd64
+            loginKeys: {}
+            machineId: <machine id>
+            nodeName: 192.168.1.11
+            offline: false
+            pins: {}
+            reachedAt: 192.168.1.11
+            selinux: false
+          taints: []
+          takeOver: false
+          timeouts:
+            boot: 300
+            connect: 15
+            download: 900
+            drain: 300
+            ready: 600
+          version: v1.34.3+k3s1
+        - certificateNames: []
+          clusterId: <cluster id>
+          distribution: k3s
+          host: 192.168.1.12
+          id: 192.168.1.12
+          labels: {}
+          pool: home
+          role: server
+          survey:
+            address: 192.168.1.12
+            architecture: amd64
+            loginKeys: {}
+            machineId: <machine id>
+            nodeName: 192.168.1.12
+            offline: false
+            pins: {}
+            reachedAt: 192.168.1.12
+            selinux: false
+          taints: []
+          takeOver: false
+          timeouts:
+            boot: 300
+            connect: 15
+            download: 900
+            drain: 300
+            ready: 600
+          version: v1.34.3+k3s1
+        - certificateNames: []
+          clusterId: <cluster id>
+          distribution: k3s
+          host: 192.168.1.13
+          id: 192.168.1.13
+          labels: {}
+          pool: home
+          role: server
+          survey:
+            address: 192.168.1.13
+            architecture: amd64
+            loginKeys: {}
+            machineId: <machine id>
+            nodeName: 192.168.1.13
+            offline: false
+            pins: {}
+            reachedAt: 192.168.1.13
+            selinux: false
+          taints: []
+          takeOver: false
+          timeouts:
+            boot: 300
+            connect: 15
+            download: 900
+            drain: 300
+            ready: 600
+          version: v1.34.3+k3s1
