@@ -22,14 +22,14 @@ export interface NewVm {
   readonly timeouts: Pick<Timeouts, "connect" | "boot" | "command">;
 }
 
-/** Whether a VM that has been met still runs a node. One that is gone does not. */
-export async function isNode(run: Run, { access, lastingKey, where, timeouts }: NewVm): Promise<boolean> {
+/** Whether a VM that has been met may still hold a node. One that does not answer may. */
+export async function mayBeNode(run: Run, { access, lastingKey, where, timeouts }: NewVm): Promise<boolean> {
   try {
     const options = { pins: {}, timeoutMs: timeouts.connect * 1000, commandSeconds: timeouts.command };
     const remote = await run.fleet.reach({ ...access, hostKey: lastingKey.publicKey }, where, options);
     return !(await remote.attempt({ name: "look for a node", script: sh`test ! -e ${record.node}` })).ok;
   } catch (thrown) {
-    if (isGone(thrown)) return false;
+    if (isGone(thrown)) return true;
     throw thrown;
   }
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { joinAgent, joinNewAgent, leaveAgent, repointAgent } from "../cluster/agent";
 import { driftOfWorker } from "../cluster/drift";
 import { release } from "../cluster/staging";
@@ -12,6 +13,7 @@ import { endOfCertificates, oneNode, start } from "./state";
 import { handOver, successorOf } from "./successor";
 
 const revision = (node: Node): string => revisionOf(installationOf(node));
+const withoutConsent = ({ allowDataLoss, ...node }: Node): object => node;
 const due = ({ result }: Results): boolean => isExpiring(endOfCertificates(start.parse(result)));
 
 /** One worker. `result.joined` changes each time the machine is worked on, which tells Readiness to wait for it. */
@@ -21,6 +23,9 @@ export const agent: Handler<Node> = {
   async converge(run, { inputs: node, before, results }) {
     const entry = clusterEntry(node.clusterId);
     entry.keep([node]);
+    // A worker that joined by token has to get its consent into state even where it, or its cluster, is gone.
+    if (before?.settled && !due(results) && isDeepStrictEqual(withoutConsent(before.inputs), withoutConsent(node)))
+      return;
     const api = apiFor(run, node);
     const moved = before !== undefined && before.inputs.survey.machineId !== node.survey.machineId;
     if (moved && !successorOf(before.inputs)) {

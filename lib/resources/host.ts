@@ -13,6 +13,7 @@ import type { Handler } from "./lifecycle";
 import { apiForRemoval, clusterEntry } from "./registry";
 import { oneNode } from "./state";
 import { claim, handOver, successorOf } from "./successor";
+import { noteReleased } from "./vm-guard";
 
 /** What is written to, or fetched onto, the machine. */
 const footprint = (node: Node): object => {
@@ -37,11 +38,15 @@ async function leaveWithoutGate(run: Run, node: Node): Promise<void> {
     if (api) return await leaveAgent(run, api, node, !entry.ending);
     if (!(await new ClusterApi(run, [node]).kubectl().catch(noAnswer))) return;
     const observed = `The cluster of ${node.survey.nodeName} is running, and this run does not know its servers to drain the node through.`;
-    const fix = "Run `pulumi up`. To remove the node, take it out of `machines` first.";
-    throw new DiagnosticError(error("node/drain-blocked", observed, fix, whereOf(node)));
+    throw new DiagnosticError(error("node/drain-blocked", observed, "", whereOf(node)));
   } catch (thrown) {
     // The servers are uninstalled beside the workers, and a drain then fails.
-    if (!entry.ending) throw thrown;
+    if (entry.ending) return;
+    const fix = [
+      "To remove this node, take it out of `machines` and run `pulumi up`. A destroy does not read `allowDataLoss`.",
+      "To end the whole cluster after a destroy that stopped halfway, run `pulumi up`, and then destroy again.",
+    ].join("\n");
+    throw new DiagnosticError(...diagnosticsOf(thrown).map((found) => ({ ...found, fix })));
   }
 }
 
@@ -59,11 +64,14 @@ async function leave(run: Run, node: Node, deletion: Deletion): Promise<void> {
 
 async function clean(run: Run, node: Node, deletion: Deletion): Promise<void> {
   const entry = clusterEntry(node.clusterId);
-  const state = await observe(run, node).catch((thrown: unknown) => {
+  const state = await observe(run, node).catch(async (thrown: unknown) => {
     if (!isGone(thrown)) throw thrown;
     if (!entry.wanted) {
       if (!node.join && !entry.ending) requireUnprotected(node, deletion);
       requireAbandoned(node, deletion, diagnosticsOf(thrown));
+    } else if (node.role === "server") {
+      // With --continue-on-error the Quorum may have refused to give this server up, and its VM would be deleted next.
+      await entry.api(run).kubectl();
     }
     run.report(notCleaned(node, diagnosticsOf(thrown)));
   });
@@ -92,5 +100,6 @@ export const host: Handler<Node> = {
   async remove(run, node, _results, deletion) {
     const successor = successorOf(node);
     await (successor ? handOver(run, successor) : clean(run, node, deletion));
+    noteReleased(node.id);
   },
 };

@@ -113,6 +113,7 @@ const handler: Handler<Inputs> = {
   },
   async remove(run, given, results) {
     // In a destroy the objects go with the cluster, and a CNI or controller among them is needed to the end.
+    clusterEntry(given.clusterId).setServers(given.servers, "state");
     if (!knowsProgram(given)) return;
     const edit = findDropped(given, appliedIn(results));
     if (edit.dropped.length > 0) await pruneObjects(run, await connect(run, given), edit, given.helm === "all");

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isNode } from "../cluster/first-contact";
+import { mayBeNode } from "../cluster/first-contact";
 import { type Diagnostic, DiagnosticError, error } from "../diagnostics/diagnostic";
 import { holdsUnknown } from "../spec/parse";
 import { firstContact, vmIn } from "./first-contact";
@@ -18,7 +18,11 @@ const checked = new Set<unknown>();
 const doomed = new Set<unknown>();
 /** The VMs that are gone already, and those whose pool's gate has had its say. */
 const cleared = new Set<string>();
+/** The machines whose Hosts this run has deleted, after their own checks. */
+const released = new Set<string>();
 let isUpdate = false;
+
+export const noteReleased = (name: string): void => void released.add(name);
 
 /** Called by each gate that runs, with the VMs that need no guard for the rest of the run. */
 export function clearVms(names: readonly string[]): void {
@@ -87,6 +91,7 @@ export const guardedFirstContact: Provider = {
       await requireSameProject(olds);
       if (!doomed.has(id)) return;
       const vm = readVm(olds);
-      if (await isNode(run, vm)) throw new DiagnosticError(explainRefusal(vm.name, false));
+      if (!released.has(vm.name) && (await mayBeNode(run, vm)))
+        throw new DiagnosticError(explainRefusal(vm.name, false));
     }),
 };

@@ -161,7 +161,11 @@ test("with the protection off, a destroy that targets a worker still keeps to it
 
 test("a destroy that reaches no machine keeps the state, until it is told to give them up", async () => {
   await Promise.all([server, worker].map((host) => on(host, "systemctl stop ssh.socket ssh || systemctl stop ssh")));
-  succeeded(await declare({ deletionProtection: false }).up());
+  declare({ deletionProtection: false });
+  succeeded(await project.up("--target", "**:Quorum::*", "--target", "**:Host::*"));
+  const consenting = (await resources()).filter(({ outputs }) => outputs?.deletionProtection === false);
+  assert.deepEqual(consenting.map(({ type }) => type.split(":").at(-1)).sort(), ["Host", "Host", "Quorum"]);
+  succeeded(await project.up());
   const refused = errorsOf(failed(await project.destroy()));
   assert.deepEqual([...new Set(refused.map(({ code }) => code))], ["host/not-cleaned"]);
   assert.match(refused[0].text, /KUBEWRIGHT_ABANDON=pi-[12]/);

@@ -75,8 +75,14 @@ for (const { release, onHetzner, file } of recordings) {
       await lab.removeHosts();
     });
 
-    test("previews with no change", async () => {
-      assert.deepEqual(await declare(project, program).plan(), []);
+    /** Hooks were Commands, whose state held the operator's own key. The first `up` replaces them, and runs none. */
+    const hookMigration = async () =>
+      JSON.parse(await project.state())
+        .deployment.resources.filter(({ type }) => type === "command:remote:Command")
+        .flatMap(({ urn }) => ["create Hook", "delete Command"].map((step) => `${step} ${urn.split("::").at(-1)}`));
+
+    test("previews with no change, but for the migration of its hooks", async () => {
+      assert.deepEqual(await declare(project, program).plan(), (await hookMigration()).sort());
     });
 
     if (!onHetzner)
@@ -87,17 +93,17 @@ for (const { release, onHetzner, file } of recordings) {
           const timeouts = { ready: 999 };
           new WorkerPool("general", { controlPlane, ...pools.general, timeouts, transform: { agent } });
         }, program);
-        assert.deepEqual(await project.plan(), [
-          `update Host general/${site.hosts[1].name}`,
-          "update Preflight general",
-          "update Readiness general",
-        ]);
+        const updates = [`Host general/${site.hosts[1].name}`, "Preflight general", "Readiness general"];
+        const steps = [...(await hookMigration()), ...updates.map((resource) => `update ${resource}`)];
+        assert.deepEqual(await project.plan(), steps.sort());
       });
 
     test("gains the protection in a plain up, with no node restarted, no VM replaced and no hook run", async () => {
       await kubectl("--namespace kube-public create configmap precious --from-literal=text=kept");
       succeeded(await declare(project, program).up());
       assert.deepEqual(await observe(), started);
+      assert.deepEqual(await project.plan(), []);
+      assert.doesNotMatch(await project.state(), /command:remote:Command/);
       assert.match(failed(await project.pulumi("destroy", "--yes")).output, /because it is protected/);
     });
 
@@ -145,8 +151,7 @@ for (const { release, onHetzner, file } of recordings) {
     test("is destroyed once the protection is off, and leaves nothing behind", async () => {
       const controlPlane = { ...program.controlPlane, deletionProtection: false };
       succeeded(await declare(project, { ...program, controlPlane }).up());
-      const { vms, starts } = await observe();
-      assert.deepEqual([vms, starts], [started.vms, started.starts]);
+      assert.deepEqual(await observe(), started);
       succeeded(await project.destroy());
       await site.assertClean();
       succeeded(await project.pulumi("stack", "rm", "--yes"));
