@@ -214,10 +214,10 @@ export async function testCloudProtection(lab, site, declareOwn) {
     const servers = { ...renamed.servers, args: { deletionProtection: false } };
     succeeded(await declare({ ...renamed, servers, workers: { ...renamed.workers, vms: { generation: 2 } } }).up());
     const ids = await listIds("servers");
-    assertRefused(
-      await project.up("--target-replace", await findUrn(`${site.vmType}::prod-general-1-g2`)),
-      "data/at-risk",
-    );
+    const worker = await findUrn(`${site.vmType}::prod-general-1-g2`);
+    assertRefused(await project.up("--target-replace", worker), "data/at-risk");
+    await on(await cloud.host("prod-general-1-g2"), "systemctl stop ssh");
+    assertRefused(await project.up("--target-replace", worker), "data/at-risk");
     assert.deepEqual(await listIds("servers"), ids);
     succeeded(await site.destroy({ project, findUrn, assertRefused }));
     for (const kind of site.kinds) assert.deepEqual(await cloud.list(kind), [], kind);

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
 import { testCloudProtection } from "./cloud-protection.mjs";
+import { on } from "./hosts.mjs";
 import { succeeded } from "./project.mjs";
 
 const lab = await connectLab();
@@ -46,6 +47,17 @@ await testCloudProtection(
         workers: { vms: { generation: 2 } },
       });
       assertRefused(await project.preview(), "cluster/immutable", /network cannot change/);
+      await assertUntouched();
+    });
+
+    test("the only server's VM stays where it does not answer, and an update goes on past the refusal", async () => {
+      const server = await cloud.host("prod-server-1");
+      await on(server, "systemctl stop ssh");
+      declare({ servers: { vms: { generation: 2 } } });
+      assertRefused(await project.up("--continue-on-error"), "cluster/no-quorum");
+      assert.ok((await cloud.list("servers")).some(({ name }) => name === "prod-server-1"));
+      await on(server, "systemctl start ssh");
+      succeeded(await declare().up());
       await assertUntouched();
     });
 
