@@ -3,6 +3,9 @@
 // source openrc.sh, or export OS_CLOUD
 // pulumi config set flavor m1.medium
 // pulumi config set image debian-12
+// openstack application credential create prod
+// pulumi config set controllerCredentialId ID
+// pulumi config set --secret controllerCredentialSecret
 // pulumi up
 import * as pulumi from "@pulumi/pulumi";
 import { CloudControllerManager, ControlPlane, WorkerPool } from "pulumi-kubewright";
@@ -11,7 +14,7 @@ import { OpenStackCloud } from "pulumi-kubewright/openstack";
 const config = new pulumi.Config();
 const vm = { flavor: config.require("flavor"), image: config.require("image") };
 
-// Your own login makes the VMs. Set these to keep its password out of the cluster.
+// Your own login makes the VMs. The controller gets one of its own, so that yours stays out of the cluster.
 const cloud = new OpenStackCloud("prod", {
   controllerCredentials: {
     username: config.get("controllerUser"),

@@ -46,6 +46,8 @@ test("the example comes up with RKE2 through its edge, and no node keeps the tai
     masters: 1,
     workers: 4,
   });
+  assert.match(onlyError(await project.preview(), "cloud/personal-password"), /from OS_PASSWORD/);
+  await configure({}, { controllerPassword: cloud.password });
   assert.deepEqual(verdicts(findings(succeeded(await project.up()))), ["warning cloud/personal-password"]);
   kubectl = await project.kubectl();
   assert.deepEqual(await kubectl.ready(), NODES);
@@ -123,6 +125,7 @@ test("with the password fixed the fifth worker joins, the controller restarts, a
   const [before, pod, asked] = [await serverIds(), await controller(), (await cloud.requests()).length];
   // This lifts the lock that the refused logins have come near to.
   await cloud.setPassword(AWKWARD);
+  await configure({}, { controllerPassword: AWKWARD });
   project.env.OS_PASSWORD = AWKWARD;
   succeeded(await project.up());
   assert.deepEqual(await kubectl.ready(), [...NODES, "prod-worker-5"]);

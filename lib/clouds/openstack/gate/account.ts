@@ -62,8 +62,11 @@ export async function checkController(
   const found: Diagnostic[] = [];
   if (!application && user.id === own?.token.user.id) {
     const observed = `The password of ${session.who}, from ${origin}, would be stored in the cluster. Whoever can read Secrets there could use it, and the controller stops when it is changed.`;
-    const fix = "Run `openstack application credential create`, and give that as `controllerCredentials`.";
-    found.push(warning("cloud/personal-password", observed, fix, { property }));
+    const fix =
+      "Run `openstack application credential create`, and give that as `controllerCredentials`. If the account exists only for this cluster, waive this code.";
+    // An argument is named in backticks. A password from a variable or from clouds.yaml was never handed over.
+    const report = origin.startsWith("`") ? warning : error;
+    found.push(report("cloud/personal-password", observed, fix, { property }));
   }
   if (own && (project.id !== own.token.project.id || session.region !== own.region)) {
     const observed = `The controller would look in project ${project.name}, region ${session.region}. The VMs are in project ${own.token.project.name}, region ${own.region}, so it would find no node.`;
