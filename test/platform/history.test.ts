@@ -72,7 +72,13 @@ for (const name of distributions) {
       const findings = await foresee([{ pool: "cp", role: "server", args: all, source }]);
       const spec = { resource: "cloud", inspector, preview: false, watched: true };
       const { mock } = t.mock.method(console, "error", () => {});
-      await cloudCredentials.check(firstRun ? {} : { spec: { errors: 0 } }, { spec, subject: {}, findings });
+      await cloudCredentials.check(firstRun ? {} : { spec: { errors: 0 } }, {
+        spec,
+        subject: {},
+        findings,
+        pools: [],
+        logins: [],
+      });
       return mock.calls.map(({ arguments: [text] }) => text.split(" ")[0]);
     };
     const args = { config: { "no-deploy": "traefik" }, restore: { snapshot: "old" }, labels: { a: "b c" } };
