@@ -1,9 +1,9 @@
 import { error } from "../diagnostics/diagnostic";
 import { plainCommand } from "../host/envelope";
-import { DUE, hookInput, type HookName, isDueScript, markDoneScript } from "../host/hooks";
+import { DUE, hookInput, type HookName, isDueScript, markDoneScript, unmarkDoneScript } from "../host/hooks";
 import { placed, type Remote } from "../host/remote";
 import type { Node } from "../spec/node";
-import { reach, type Run } from "./run";
+import { noAnswer, reach, type Run } from "./run";
 import { layoutOf } from "./staging";
 
 export interface Hook {
@@ -43,4 +43,13 @@ export async function runHookOnce(run: Run, node: Node, hook: Hook): Promise<voi
   run.progress(`running hooks.${hook.name}`);
   await execute(remote, hook, node.timeouts.download);
   await remote.run({ name: `note that hooks.${hook.name} has run`, script: markDoneScript(hook.name, node) });
+}
+
+/** A run can stop between `beforeInstall` and the claim. One small file is no reason for a deletion to fail. */
+export async function forgetHook(run: Run, node: Node, name: HookName): Promise<void> {
+  if (name !== "beforeInstall") return;
+  const step = { name: `forget that hooks.${name} has run`, script: unmarkDoneScript(node) };
+  await reach(run, node)
+    .then((remote) => remote.run(step))
+    .catch(noAnswer);
 }

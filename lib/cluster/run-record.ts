@@ -3,9 +3,11 @@ import { type Diagnostic, DiagnosticError, error } from "../diagnostics/diagnost
 import { record, RECORD_DIR } from "../host/layout";
 import { paced } from "../host/pace";
 import { type Script, sh, writeFile } from "../host/shell";
+import { renewUninstallFile } from "../host/uninstall";
 import type { Memory } from "../spec/memory";
 import { componentOf, type Node } from "../spec/node";
 import { noAnswer, reach, type Run } from "./run";
+import { layoutOf } from "./staging";
 
 // Each `pulumi up` has an id. State keeps the ids that it has issued, and the servers keep that of the last run which
 // changed something. An id there that this state never issued is from another copy of the state.
@@ -85,6 +87,7 @@ export async function recordRun(
     const swap = sh`exec 8<${RECORD_DIR}
 flock -w ${paced(10)} 8
 if [ "$(${printId})" = ${expected} ]; then
+${renewUninstallFile(layoutOf(server))}
 ${writeFile(record.run, `${id}\n`, "644")}
 fi
 ${printId}`;

@@ -154,7 +154,7 @@ export interface TimeoutArgs {
    */
   boot?: Input<number>;
   /**
-   * For one download or upload.
+   * For one download, upload or hook.
    * @default 900
    */
   download?: Input<number>;

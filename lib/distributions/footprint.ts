@@ -23,7 +23,7 @@ export const describeDataDir = (program: string, data: string): Footprint => ({
   remove: [
     ...under(
       `${data}/server`,
-      `db tls cred token agent-token node-token kine.sock before-restore restoring restoring.undo static/charts
+      `db tls cred token agent-token node-token kine.sock before-restore restoring restoring.undo
       etc/cloud-config.yaml etc/egress-selector-config.yaml`,
     ),
     ...under(`${data}/agent`, "containerd client-ca.crt server-ca.crt images/.cache.json"),
@@ -37,6 +37,8 @@ export const describeDataDir = (program: string, data: string): Footprint => ({
   ],
   removeNamed: {
     [`${data}/server`]: [`tls-${TIME}`],
+    // Rancher's builds of a chart have "+up" and the original's version in theirs.
+    [`${data}/server/static/charts`]: ["traefik-[0-9]*+up*.tgz", "traefik-crd-[0-9]*+up*.tgz"],
     [`${data}/server/logs`]: ["audit.log", "audit-????-??-??T*.log"],
     [`${data}/agent`]: [
       ...["client-kubelet", "serving-kubelet", "client-kube-proxy", `client-${program}-controller`].flatMap((stem) => [
@@ -51,7 +53,7 @@ export const describeDataDir = (program: string, data: string): Footprint => ({
     [`${data}/data`]: RELEASE_FOLDERS,
   },
   removeIfEmpty: [
-    ...under(`${data}/server`, "static etc logs manifests"),
+    ...under(`${data}/server`, "static/charts static etc logs manifests"),
     ...under(`${data}/agent`, "etc/containerd etc/kubelet.conf.d etc images logs pod-manifests"),
     ...under(data, "server agent data"),
   ],

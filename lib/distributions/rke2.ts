@@ -21,6 +21,11 @@ const CNIS = ["canal", "calico", "cilium", "flannel", "none"];
 const CANAL_MTU = 1450;
 const VXLAN_OVERHEAD = 50;
 const BUNDLED_CONTROLLERS = ["rancher-vsphere", "harvester"];
+/** RKE2 notes each image of its own in the images folder, where people put lists of theirs too. */
+const IMAGE_LISTS = [
+  ...["runtime", "pause", "etcd", "cloud-controller-manager"],
+  ...["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"],
+].map((name) => `${name}-image.txt`);
 
 // The kubelet and containerd are processes of their own, which KillMode=process would leave holding their sockets.
 const AFTER_STOP = `Environment=HOME=/root
@@ -121,7 +126,7 @@ export const rke2: Distribution = {
         { from: `${dataDir}/data`, within: "charts", to: `${dataDir}/server/manifests` },
       ],
       removeFiles: [...layout.removeFiles, bin, `${dataDir}/force-restart`],
-      removeNamed: { ...layout.removeNamed, [layout.imagesDir]: ["*-image.txt"] },
+      removeNamed: { ...layout.removeNamed, [layout.imagesDir]: IMAGE_LISTS },
       links: [],
       logFiles: [`${layout.dataDir}/agent/logs/kubelet.log`],
       crashLine: "Kubelet exited",

@@ -32,9 +32,14 @@ echo ${DUE}`;
 }
 
 export const markDoneScript = (hook: HookName, { clusterId }: Install): Script =>
-  hook === "afterJoin"
-    ? sh`rm -f ${AFTER_JOIN_DUE}`
-    : writeFiles([[BEFORE_INSTALL_DONE, `${clusterId}\n`, "644"]]);
+  hook === "afterJoin" ? sh`rm -f ${AFTER_JOIN_DUE}` : writeFiles([[BEFORE_INSTALL_DONE, `${clusterId}\n`, "644"]]);
+
+/** Undoes the note of `beforeInstall` on a machine that was never claimed. That of a claimed one goes with its record. */
+export const unmarkDoneScript = ({ clusterId }: Install): Script =>
+  sh`if [ ! -e ${record.cluster} ] && [ "$(cat ${BEFORE_INSTALL_DONE} 2>/dev/null)" = ${clusterId} ]; then
+rm -f ${BEFORE_INSTALL_DONE}
+rmdir ${RECORD_DIR} 2>/dev/null || true
+fi`;
 
 /** Goes before a claim is written. Only a cluster's first claim of a machine starts an install. */
 export const markDueScript = ({ clusterId }: Install): Script =>

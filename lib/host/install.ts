@@ -7,7 +7,7 @@ import { lock, unlock } from "./lock";
 import { type Prerequisites, prerequisitesScript } from "./prerequisites";
 import { draftFrom, folderOf, putInPlace, type Script, sh, writeFile, writeFiles } from "./shell";
 import { stagedPath } from "./stage";
-import { noRestartDir } from "./uninstall";
+import { noRestartDir, renewUninstallFile } from "./uninstall";
 
 /** What a node runs. */
 export interface Installation {
@@ -50,6 +50,7 @@ for path in ${[layout.configFile, layout.unitFile]}; do
 if [ -e "$path" ]; then (umask 077 && mkdir -p ${record.adopted} && cp -p "$path" ${record.adopted}); fi
 done
 fi
+${renewUninstallFile(layout)}
 ${writeFile(record.node, `${installation.nodeName}\n`, "644")}
 mkdir -p ${folderOf(layout.binary)}
 ${draftFrom(member === undefined ? sh`cat ${staged}` : sh`tar -xzOf ${staged} ${member}`, draft)}
@@ -77,5 +78,6 @@ systemctl daemon-reload`;
 export const repointScript = (layout: Layout, join: string): Script => sh`if [ -e ${record.node} ]; then
 ${lock}
 ${writeFile(layout.joinFile, join, "600")}
+${renewUninstallFile(layout)}
 ${unlock}
 fi`;

@@ -4,7 +4,7 @@ import { type Layout, record, RECORD_DIR } from "./layout";
 import { lock, LOCK_FILE } from "./lock";
 import { paced } from "./pace";
 import { SYSCTL_FILE } from "./prerequisites";
-import { type Script, sh } from "./shell";
+import { type Script, sh, writeFile } from "./shell";
 
 // Stopping the service leaves the pods running, by design. Their shims, and all below them, are ended here.
 export const endContainers = (layout: Layout): Script => sh`${family}
@@ -122,3 +122,6 @@ PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH
 ${removeInstall(layout)}
 ${forget}
 `.source;
+
+/** The file of an older release may remove more than the node wrote, so steps that write to the machine replace it. */
+export const renewUninstallFile = (layout: Layout): Script => writeFile(record.uninstall, uninstallFile(layout), "700");

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { type Hook, isHookDue, runHookOnce } from "../cluster/hooks";
+import { forgetHook, type Hook, isHookDue, runHookOnce } from "../cluster/hooks";
 import { whereOf } from "../cluster/run";
 import { warning } from "../diagnostics/diagnostic";
 import { type Node, nodeSecrets, nodeSpec } from "../spec/node";
@@ -44,7 +44,7 @@ const handler: Handler<Inputs> = {
       (await isHookDue(run, node, name)) || (name === "afterJoin" && (await isHookDue(run, node, "beforeInstall")));
     return due ? `hooks.${name} has not run for the install that ${node.host} needs.` : undefined;
   },
-  remove: () => Promise.resolve(),
+  remove: (run, { node, hook: { name } }) => forgetHook(run, node, name),
 };
 
 const provider = providerFor(handler);

@@ -1,0 +1,100 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, dirname, join, matchesGlob } from "node:path";
+import { test } from "node:test";
+import { recordRun } from "../../lib/cluster/run-record";
+import { quietRun } from "../../lib/cluster/run";
+import { layoutOf } from "../../lib/cluster/staging";
+import { installationOf } from "../../lib/cluster/start";
+import { DiagnosticError, error } from "../../lib/diagnostics/diagnostic";
+import { Fleet } from "../../lib/host/fleet";
+import { installScript, repointScript } from "../../lib/host/install";
+import { record, RECORD_DIR } from "../../lib/host/layout";
+import { LOCK_FILE } from "../../lib/host/lock";
+import { writeFile } from "../../lib/host/shell";
+import { uninstallFile } from "../../lib/host/uninstall";
+import { hook } from "../../lib/resources/hook";
+import { nodeOf } from "../distributions/nodes";
+
+/** A folder that stands for a machine, with these files in our record. Every node is reached there. */
+function machine(t, files) {
+  const root = mkdtempSync(join(tmpdir(), "leftovers-"));
+  t.after(() => rmSync(root, { recursive: true }));
+  mkdirSync(join(root, "record"));
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(root, "record", name), `${text}\n`);
+  const moved = (text) => text.replaceAll(RECORD_DIR, join(root, "record")).replaceAll(LOCK_FILE, join(root, "lock"));
+  const run = ({ source }) => execFileSync("sh", ["-seu"], { input: moved(source), encoding: "utf8", timeout: 20_000 });
+  t.mock.method(Fleet.prototype, "reach", async () => ({ run: async ({ script }) => run(script) }));
+  const list = () => readdirSync(root, { recursive: true }).sort();
+  return { root, run, moved, list, read: (path) => readFileSync(moved(path), "utf8") };
+}
+
+const node = nodeOf();
+const older = { cluster: node.clusterId, node: "pi-1", "uninstall.sh": "an older release's" };
+
+test("each start of a node writes this release's uninstall.sh", () => {
+  const write = writeFile(record.uninstall, uninstallFile(layoutOf(node)), "700");
+  assert.ok(installScript(installationOf(node, "token"), "").source.includes(write.source));
+});
+
+test("a node that is pointed at another server gets this release's uninstall.sh", (t) => {
+  const { root, run, moved, read } = machine(t, older);
+  const layout = { ...layoutOf(node), joinFile: join(root, "join.yaml") };
+  run(repointScript(layout, "{}"));
+  assert.equal(read(record.uninstall), moved(uninstallFile(layout)));
+});
+
+test("a server that records a run gets this release's uninstall.sh", async (t) => {
+  const { moved, read } = machine(t, older);
+  await recordRun(quietRun(), [node], undefined, "id");
+  assert.equal(read(record.uninstall), moved(uninstallFile(layoutOf(node))));
+});
+
+function deleteHook() {
+  const { access, config, ...spec } = node;
+  const secrets = { access, config, script: "true", secretScript: false };
+  return hook.delete("id", { spec: { ...spec, hook: "beforeInstall" }, secrets, settled: true });
+}
+
+test("a machine that got no further than `beforeInstall` is left clean", async (t) => {
+  const { list } = machine(t, { "before-install-done": node.clusterId });
+  await deleteHook();
+  assert.deepEqual(list(), []);
+});
+
+for (const [which, files] of Object.entries({
+  "is claimed": { "before-install-done": node.clusterId, cluster: node.clusterId },
+  "another cluster's hook has prepared": { "before-install-done": "other" },
+})) {
+  test(`deleting a hook leaves the record of a machine that ${which}`, async (t) => {
+    const { list } = machine(t, files);
+    const before = list();
+    await deleteHook();
+    assert.deepEqual(list(), before);
+  });
+}
+
+test("a machine that is gone does not hold up the deletion of its hook", async (t) => {
+  const reach = t.mock.method(Fleet.prototype, "reach", async () => {
+    throw new DiagnosticError(error("ssh/unreachable", "No answer.", "Start it."));
+  });
+  await deleteHook();
+  assert.equal(reach.mock.callCount(), 1);
+});
+
+test("an uninstall removes upstream's charts and image lists, and not the user's", () => {
+  const removed = (distribution, folder, names) => {
+    const { dataDir, remove, removeNamed } = layoutOf(nodeOf({ distribution }));
+    const goes = (path) =>
+      remove.some((one) => path.startsWith(`${one}/`)) ||
+      removeNamed[dirname(path)]?.some((pattern) => matchesGlob(basename(path), pattern));
+    return names.filter((name) => goes(`${dataDir}/${folder}/${name}`));
+  };
+  const charts = ["traefik-27.0.201+up27.0.2.tgz", "traefik-crd-27.0.201+up27.0.2.tgz"];
+  assert.deepEqual(removed("k3s", "server/static/charts", [...charts, "shop-1.0.0.tgz", "traefik-30.0.0.tgz"]), charts);
+  assert.deepEqual(removed("rke2", "server/static/charts", ["shop-1.0.0.tgz"]), []);
+  const lists = ["etcd-image.txt", "kube-apiserver-image.txt", "runtime-image.txt"];
+  assert.deepEqual(removed("rke2", "agent/images", [...lists, "my-image.txt"]), lists);
+});
