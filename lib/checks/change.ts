@@ -7,6 +7,7 @@ import { sameIp } from "../spec/address";
 import type { Node } from "../spec/node";
 import type { Config } from "../spec/pool";
 import { compareVersions, minorOf } from "../spec/version";
+import { checkMovedPaths } from "./paths";
 import { addressOf, nodeNameOf, ownClaim, type Wanted } from "./wanted";
 
 const REJOIN = "Take the machine out of the program, run `pulumi up`, and then add it as you want it.";
@@ -50,6 +51,7 @@ export function checkChange(facts: Facts, wanted: Wanted, before: Node | undefin
     refuse(`The machine is in the cluster as ${claim.owner}, and cannot change its role in place.`, REJOIN);
   for (const key of before ? changedKeys(distribution.fixedKeys, before.config, wanted.config) : [])
     refuse(`"${key}" cannot change on an installed node.`, REJOIN);
+  if (before && found.length === 0) found.push(...checkMovedPaths(facts, wanted, before.config));
   if (role !== "server") return [...found, ...skew(claim.version)];
   if (!facts.installed.datastore) return found;
 

@@ -14,6 +14,7 @@ export interface ApiServerArgs {
   oidc?: Input<OidcArgs>;
   /**
    * Encrypts Secrets in the datastore. A live cluster can turn it on, and not off. RKE2 always does it.
+   * A new k3s cluster with a `datastore` and a `token` of your own has to set it.
    * @default true for a new cluster; a live one stays as it is
    */
   secretsEncryption?: Input<boolean>;

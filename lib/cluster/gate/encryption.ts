@@ -1,3 +1,4 @@
+import { type Diagnostic, error } from "../../diagnostics/diagnostic";
 import { distributions } from "../../distributions";
 import { isOn, lastOf } from "../../distributions/config";
 import type { Config, DistributionName, Settings } from "../../spec/pool";
@@ -7,19 +8,31 @@ import type { GateRequest } from "./request";
 
 const KEY = "secrets-encryption";
 
+const choiceNeeded = (): Diagnostic =>
+  error(
+    "spec/invalid",
+    "With a `token` of your own, the datastore may hold an earlier cluster, and k3s has to be told whether that one encrypted its Secrets. With the wrong setting, Secrets become unreadable.",
+    "Set this to true if the datastore is empty or its cluster encrypted them, and to false if that cluster did not.",
+    { property: "apiServer.secretsEncryption" },
+  );
+
 /**
  * A database of the user's outlives all servers, so the config has to say whether its Secrets are encrypted. With a
- * `token` of the user's, it may hold an earlier cluster, which must be left as it is.
+ * `token` of the user's it may hold an earlier cluster, and no default is safe: switched off, k3s passes over the key in
+ * the datastore, and switched on where there is none, each server makes a key of its own.
  */
 export function chooseDatastoreEncryption(
   { before }: GateRequest,
   name: DistributionName,
   { datastore, apiServer, config = {}, token }: Settings,
-): Config {
+  usable: (...fields: string[]) => boolean,
+): { keys: Config; found: Diagnostic[] } {
   const given = apiServer?.secretsEncryption ?? lastOf(config, KEY);
-  if (!datastore || given !== undefined || distributions[name].encryptsSecrets({})) return {};
-  const on = before ? before.nodes.some((node) => isOn(node.config, KEY)) : token === undefined;
-  return on ? { [KEY]: true } : {};
+  if (!datastore || given !== undefined || distributions[name].encryptsSecrets({})) return { keys: {}, found: [] };
+  if (!before && (token !== undefined || !usable("token")))
+    return { keys: {}, found: usable("distribution", "apiServer", "config") ? [choiceNeeded()] : [] };
+  const on = !before || before.nodes.some((node) => isOn(node.config, KEY));
+  return { keys: on ? { [KEY]: true } : {}, found: [] };
 }
 
 /** Whether the servers are seen to have no key. */

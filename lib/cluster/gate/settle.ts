@@ -81,8 +81,11 @@ export async function settle(run: Run, request: GateRequest): Promise<Settled> {
   const configKnown =
     configProblems.length === 0 && !["config", "backup"].some((field) => parsed.unusable.includes(field));
   const usable = (...fields: string[]): boolean => !fields.some((field) => parsed.unusable.includes(field));
-  const encryption = chooseDatastoreEncryption(request, name, value);
-  const settings = { ...value, config: configKnown ? { ...value.config, ...backupKeys, ...encryption } : undefined };
+  const encryption = chooseDatastoreEncryption(request, name, value, usable);
+  const settings = {
+    ...value,
+    config: configKnown ? { ...value.config, ...backupKeys, ...encryption.keys } : undefined,
+  };
 
   const preflight = {
     mode:
@@ -140,6 +143,7 @@ export async function settle(run: Run, request: GateRequest): Promise<Settled> {
     diagnostics: [
       ...parsed.problems,
       ...configProblems,
+      ...encryption.found,
       ...checkRawScheduling(raw),
       ...choice.found,
       ...(unknown.length > 0 ? [deferred(`${listed(unknown)} cannot be known before \`pulumi up\`.`)] : []),
