@@ -110,8 +110,10 @@ export type Rounds = z.infer<typeof rounds>;
 export const history = z.object({
   /** The `again` of the restore that the program names. */
   again: z.string().optional(),
-  /** The earlier restores that have run. */
+  /** The earlier restores that have run. It is there, if only empty, once a restore has been asked for. */
   restores: z.array(z.object({ snapshot: z.string(), again: z.string().optional() })).optional(),
+  /** Restores were asked for before the stack kept `restores`, so any snapshot may have been restored. */
+  hasUnlistedRestores: z.literal(true).optional(),
   /** The earlier values of `rotate.token`. */
   tokenRotations: z.array(z.string()).optional(),
 });

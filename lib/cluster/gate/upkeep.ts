@@ -43,6 +43,14 @@ const restoreRepeated = (snapshot: string): Diagnostic =>
     { property: "restore" },
   );
 
+const restoreInDoubt = (snapshot: string): Diagnostic =>
+  error(
+    "cluster/already-done",
+    `This cluster has been restored before, and its state does not say from which snapshot. If an older commit brought this line back, ${snapshot} would replace the present data a second time.`,
+    "Take `restore` out. To go back to that snapshot on purpose, give `restore.again` a new value, such as today's date.",
+    { property: "restore" },
+  );
+
 const rotationRepeated = (): Diagnostic =>
   warning(
     "cluster/already-done",
@@ -67,7 +75,11 @@ export function settleUpkeep(
   const isRepeatedRestore = restores.some(
     ({ snapshot, again }) => snapshot === restore?.snapshot && (restore.again ?? again) === again,
   );
-  const wanted = isRepeatedRestore ? undefined : restore;
+  const hasUnlistedRestores =
+    history?.hasUnlistedRestores ?? (history?.restores === undefined && (rounds.restore ?? 0) > last.length);
+  const isInDoubt =
+    hasUnlistedRestores && !isRepeatedRestore && restore?.again === undefined && restore?.snapshot !== earlier.restore;
+  const wanted = isRepeatedRestore || isInDoubt ? undefined : restore;
   const isRepeatedRotation = rotate?.token !== undefined && Boolean(history?.tokenRotations?.includes(rotate.token));
 
   // Taking `rotate` out asks for nothing.
@@ -88,11 +100,13 @@ export function settleUpkeep(
     fresh,
     history: orNothing({
       again: wanted?.again,
-      restores: restores.length > 0 ? restores : undefined,
+      restores: rounds.restore !== undefined || wanted ? restores : undefined,
+      hasUnlistedRestores: hasUnlistedRestores || undefined,
       tokenRotations: tokenRotations.length > 0 ? tokenRotations : undefined,
     }),
     repeats: [
       ...(restore && isRepeatedRestore ? [restoreRepeated(restore.snapshot)] : []),
+      ...(restore && isInDoubt ? [restoreInDoubt(restore.snapshot)] : []),
       ...(isRepeatedRotation ? [rotationRepeated()] : []),
     ],
   };

@@ -5,7 +5,8 @@ import { settleTokens, settleUpkeep } from "../../../lib/cluster/gate/upkeep";
 /** Runs the programs one after the other, each on the state that the last one left. */
 function runs(...programs) {
   let before;
-  return programs.map(({ unknown = false, lastFailed = false, adoptee, ...settings }) => {
+  return programs.map(({ unknown = false, lastFailed = false, adoptee, stored, ...settings }) => {
+    before = stored ? { cluster: stored, memory: {} } : before;
     const last = [before?.cluster.requests?.restore, before?.memory.history?.again];
     const changed = last[0] !== settings.restore?.snapshot || last[1] !== settings.restore?.again;
     const { fresh, history, repeats, ...cluster } = settleUpkeep(
@@ -62,6 +63,31 @@ test("each new `again` restores once more, and taking it out or back does not", 
 test("a restore that failed and was taken back can be asked for again", () => {
   const programs = [restoring("one"), restoring("two"), { ...restoring("one"), lastFailed: true }, restoring("two")];
   assert.deepEqual(asked(...programs), ["restore", "restore", "", "restore"]);
+});
+
+test("where state has counted restores that it cannot name, only one with `again` runs", () => {
+  const stored = { rounds: { restore: 1 } };
+  const deliberate = { restore: { snapshot: "two", again: "a" }, token: "t" };
+  for (const between of [[], [restoring()], [deliberate, restoring()]]) {
+    const { fresh, codes } = runs({ stored, ...restoring() }, ...between, restoring("one")).at(-1);
+    assert.deepEqual([fresh, codes], ["", "cluster/already-done"]);
+  }
+  assert.deepEqual(asked({ stored, ...restoring("one") }), [""]);
+  assert.deepEqual(asked({ stored, ...deliberate }, deliberate), ["restore", ""]);
+});
+
+test("the restore that such state still names stays as it is, and accounts for one round", () => {
+  const from = (restore) =>
+    runs({ stored: { requests: { restore: "two" }, rounds: { restore } }, ...restoring("two") }, restoring("one")).map(
+      ({ fresh, codes }) => fresh + codes,
+    );
+  assert.deepEqual(from(1), ["", "restore"]);
+  assert.deepEqual(from(2), ["", "cluster/already-done"]);
+});
+
+test("a first restore that failed and was taken out needs no `again`", () => {
+  const programs = [restoring("one"), { ...restoring(), lastFailed: true }, restoring("one")];
+  assert.deepEqual(asked(...programs), ["restore", "", "restore"]);
 });
 
 test("an older value of `rotate.token` leaves the token as it is, with a warning", () => {
