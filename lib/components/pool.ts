@@ -245,7 +245,11 @@ export class Pool {
       pulumi.unsecret(
         pulumi
           .all([this.spec, this.secrets, readiness.result, hooked])
-          .apply(([spec, secrets]) => Promise.all(joined(spec?.nodes ?? [], secrets?.nodes ?? []).map(describeNode))),
+          .apply(([spec, secrets]) =>
+            Promise.all(
+              joined(spec?.nodes ?? [], secrets?.nodes ?? []).map((node) => describeNode(this.options.component, node)),
+            ),
+          ),
       );
   }
 }

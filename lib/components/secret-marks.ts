@@ -53,7 +53,8 @@ export function throwIfRefused(): void {
 /**
  * The same arguments, in which an Output fails if it is secret where the library would not keep it so. Its value then
  * reaches no resource. Pulumi marks a whole object for one secret in it, so an object may be secret where it holds a
- * confidential field, and the mark is taken to be that field's.
+ * confidential field, and the mark is taken to be that field's. A flag beside that field is refused all the same, since
+ * it may well be a secret too, and would be published.
  */
 export function guardSecrets<Args>(component: pulumi.Resource, resource: string, args: Args, root?: Path): Args;
 export function guardSecrets(component: pulumi.Resource, resource: string, args: unknown, root: Path = []): unknown {
@@ -83,6 +84,8 @@ export function guardSecrets(component: pulumi.Resource, resource: string, args:
   function guard(value: unknown, path: Path, inSecret: boolean): unknown {
     if (pulumi.Output.isInstance(value)) return guardOutput(value, path, inSecret);
     if (value instanceof Promise) return value.then((known) => guard(known, path, inSecret));
+    const isLeaf = value !== undefined && typeof value !== "object";
+    if (inSecret && isLeaf && isFlagPath(path) && !isConfidential(path)) refuse(path);
     const parts = partsOf(value);
     const guarded = parts.map(([key, part]) => [key, guard(part, [...path, key], inSecret)] as const);
     // A provider cannot see marks, and secret values go into a Secret in place of the HelmChart.

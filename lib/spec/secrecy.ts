@@ -12,7 +12,7 @@ const CHARTS = ["network.chart", "ingress.chart", "addons.*.chart"];
 const CLOUD_SECRETS = ["password", "applicationCredentialSecret"];
 
 /** The distributions copy every other key's value into an annotation of the Node. */
-const MASKED_KEYS = ["datastore-endpoint", "etcd-s3-access-key", "etcd-s3-secret-key"];
+const MASKED_KEYS = ["datastore-endpoint", "etcd-s3-access-key", "etcd-s3-secret-key", "vpn-auth"];
 
 /**
  * These arguments, with all that is under them, are encrypted in state and quoted nowhere. Any other is public, so a new

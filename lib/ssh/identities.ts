@@ -11,7 +11,7 @@ import { abbreviateHome, expandHome, MEBIBYTE, readTextFile } from "./text-file"
 
 const DEFAULT_FILES = ["id_ed25519", "id_ecdsa", "id_rsa", "id_ed25519_sk", "id_ecdsa_sk"];
 
-interface AgentSigner {
+export interface AgentSigner {
   readonly place: AgentPlace;
   readonly socket: string;
   /** The key as the agent lists it. */
@@ -22,6 +22,8 @@ export interface Identity {
   /** The key, or its certificate. */
   readonly offer: PublicKey;
   readonly signer: PrivateKey | AgentSigner;
+  /** For a key file: an agent that holds the same key. */
+  readonly agent?: AgentSigner;
   readonly name: string;
   readonly origin: string;
   /** `given` in the hop's fields; `named` by ssh_config or lent by the machine; `found` in an agent or default file. */
@@ -187,7 +189,8 @@ class Search {
     if (!signer) return false;
     const beside = await sibling("-cert.pub");
     const more = [known, ...(beside ? [beside] : []), ...held.map((entry) => entry.key)];
-    for (const offer of [...this.certificatesOf(key, more), key]) this.add({ ...about, offer, signer });
+    for (const offer of [...this.certificatesOf(key, more), key])
+      this.add({ ...about, offer, signer, agent: held[0]?.signer });
     return true;
   }
 }

@@ -1,7 +1,7 @@
 import { plainKey } from "./certificate";
 import { atHop, HopFailure } from "./failure";
 import { parseGivenKeys } from "./host-trust";
-import { type Credentials, findCredentials } from "./identities";
+import { type AgentSigner, type Credentials, findCredentials } from "./identities";
 import { fingerprint, formatKey, parsePublicKey } from "./public-key";
 import { type Hop, resolvePath } from "./route";
 import type { LoginKeys, Pins, PortableConnection, PortableHop, SshTarget } from "./types";
@@ -48,7 +48,7 @@ function portableKey(
   credentials: Credentials | undefined,
   machine: Credentials | undefined,
   loginKey: string | undefined,
-): Pick<PortableHop, "privateKey" | "agentSocketPath"> {
+): Pick<PortableHop, "privateKey" | "agentSocketPath" | "withheldKey"> {
   const { identities = [], password } = credentials ?? {};
   const chosen =
     identities.find(({ offer }) => fingerprint(plainKey(offer)) === loginKey) ??
@@ -58,13 +58,17 @@ function portableKey(
   if ("key" in signer) {
     // A bastion may borrow the machine's key. One from ssh_config or ~/.ssh is the operator's own.
     const known = [...identities, ...(machine?.identities ?? [])];
-    if (!known.some((one) => one.rank === "given" && one.signer === signer)) return {};
+    if (!known.some((one) => one.rank === "given" && one.signer === signer))
+      return chosen.agent ? portableAgent(chosen.agent) : { withheldKey: chosen.name };
     // Go reads neither PuTTY's format nor encrypted PKCS#8, and fails on a passphrase that a key does not need.
     return { privateKey: signer.openSshText ?? signer.key.export({ type: "pkcs8", format: "pem" }).toString() };
   }
-  // The provider finds the usual agent by itself. Its path differs with each login, and would show as a change.
-  return signer.place.usual || signer.socket === "pageant" ? {} : { agentSocketPath: signer.socket };
+  return portableAgent(signer);
 }
+
+/** The provider finds the usual agent by itself. Its path differs with each login, and would show as a change. */
+const portableAgent = ({ place, socket }: AgentSigner): Pick<PortableHop, "agentSocketPath"> =>
+  place.usual || socket === "pageant" ? {} : { agentSocketPath: socket };
 
 /**
  * The provider offers the key's type as its only host key algorithm. For an RSA key that is ssh-rsa with SHA-1,

@@ -102,6 +102,8 @@ export interface PortableHop {
   readonly privateKeyPassword?: string;
   readonly agentSocketPath?: string;
   readonly hostKey?: string;
+  /** The name of the operator's own key, where it is left out and no agent holds it. */
+  readonly withheldKey?: string;
 }
 
 export interface PortableConnection extends PortableHop {
