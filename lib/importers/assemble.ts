@@ -68,3 +68,12 @@ export function poolArgs(draft: Draft, role: Role): Args {
     machines,
   };
 }
+
+/** k3s encrypts only when told to, so a datastore's cluster did not where its description is silent. */
+export function carryDatastoreEncryption({ controlPlane, notes, choices }: Draft): void {
+  const has = (path: string): boolean => controlPlane.get(path) !== undefined;
+  if (choices.distribution !== "k3s" || !has("datastore.endpoint") || !has("token")) return;
+  if (has("apiServer.secretsEncryption")) return;
+  controlPlane.set("apiServer.secretsEncryption", false);
+  notes.add("`secretsEncryption` is false, as in the cluster described. If the datastore is empty, set it to true.");
+}

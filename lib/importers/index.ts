@@ -1,5 +1,5 @@
 import type { Diagnostic } from "../diagnostics/diagnostic";
-import { hoistShared } from "./assemble";
+import { carryDatastoreEncryption, hoistShared } from "./assemble";
 import { describe } from "./describe";
 import type { Choices, Draft } from "./draft";
 import type { Leftover } from "./field";
@@ -34,6 +34,7 @@ export async function importFile(file: string, choices: Choices): Promise<Import
   const { draft, format } = await describe(file, choices);
   const servers = draft.machinesOf("server");
   hoistShared(draft);
+  carryDatastoreEncryption(draft);
   const errors = await vet(draft);
   if (draft.machinesOf("server").length === 0) {
     const faults = servers.slice(0, 10).map(({ field }) => `${field.path}: ${field.fault}`);
