@@ -4,6 +4,7 @@ import { parse } from "yaml";
 import { runGate } from "../../lib/cluster/gate";
 import { Releases } from "../../lib/cluster/releases";
 import { installationOf } from "../../lib/cluster/start";
+import { DiagnosticError, error } from "../../lib/diagnostics/diagnostic";
 import { Redactor } from "../../lib/diagnostics/redact";
 import { samples } from "../checks/samples";
 import { certificate } from "./certificates";
@@ -36,7 +37,12 @@ function runWith(answers) {
       ...answers,
     });
     const session = { warnings: [], pins: {}, identity: {} };
-    const run = async ({ name }) => (steps.push(name), stdout);
+    const run = async ({ name }) => {
+      steps.push(name);
+      if (name === "ask the API whether it is ready")
+        throw new DiagnosticError(error("host/step-failed", "These machines have no API.", "None."));
+      return stdout;
+    };
     return { session, redactor, run, attempt: async (step) => ({ ok: true, stdout: await run(step) }) };
   };
   return { steps, fleet: { redactor, reach }, releases: new Releases(), progress() {}, report() {} };
