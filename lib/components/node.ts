@@ -1,9 +1,6 @@
 import type { types } from "@pulumi/command";
 import * as pulumi from "@pulumi/pulumi";
-import { warning } from "../diagnostics/diagnostic";
-import { eventLine } from "../diagnostics/event";
-import { format } from "../diagnostics/format";
-import { componentOf, type Node } from "../spec/node";
+import type { Node } from "../spec/node";
 import type { PortableHop } from "../ssh/types";
 
 export interface HopConnection {
@@ -54,33 +51,13 @@ function guarded({
   };
 }
 
-/** Inline programs share a process, and each of their runs has a monitor of its own. */
-const warnedRuns = new WeakSet<object>();
-
-function warnOfWithheldKey(component: pulumi.Resource, node: Node, key: string): void {
-  const run = pulumi.runtime.getMonitor() ?? component;
-  if (warnedRuns.has(run)) return;
-  warnedRuns.add(run);
-  const diagnostic = warning(
-    "ssh/key-withheld",
-    `\`nodes[].connection\` leaves out ${key}, since the program does not name that key, and no agent holds it. A Command that is given the connection cannot log in with it.`,
-    "Load the key into an agent with `ssh-add`. Or name it as `privateKey`, which lets it into the stack's state, encrypted.",
-    { resource: componentOf(node) },
-  );
-  void pulumi.log.debug(eventLine({ type: "diagnostic", diagnostic }), component);
-  void pulumi.log.warn(format(diagnostic), component);
-}
-
 /**
  * Worked out in the program at each run, since it depends on the operator's ssh_config and agent.
  * @internal
  */
-export async function describeNode(component: pulumi.Resource, node: Node): Promise<ClusterNode> {
-  const { access, survey, timeouts } = node;
+export async function describeNode({ access, survey, timeouts }: Node): Promise<ClusterNode> {
   const { portableConnection } = await import("../ssh/portable.js");
   const portable = await portableConnection({ ...access, seconds: timeouts.connect }, survey.pins, survey.loginKeys);
-  const withheld = portable.withheldKey ?? portable.proxy?.withheldKey;
-  if (withheld !== undefined) warnOfWithheldKey(component, node, withheld);
   const connection = {
     ...guarded(portable),
     ...(portable.proxy ? { proxy: guarded(portable.proxy) } : {}),

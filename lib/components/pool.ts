@@ -245,11 +245,7 @@ export class Pool {
       pulumi.unsecret(
         pulumi
           .all([this.spec, this.secrets, readiness.result, hooked])
-          .apply(([spec, secrets]) =>
-            Promise.all(
-              joined(spec?.nodes ?? [], secrets?.nodes ?? []).map((node) => describeNode(this.options.component, node)),
-            ),
-          ),
+          .apply(([spec, secrets]) => Promise.all(joined(spec?.nodes ?? [], secrets?.nodes ?? []).map(describeNode))),
       );
   }
 }

@@ -10,7 +10,6 @@ export const codes = [
   "ssh/auth-rejected",
   "ssh/bad-key",
   "ssh/unused-passphrase",
-  "ssh/key-withheld",
   "ssh/host-key-changed",
   "ssh/host-key-revoked",
   "ssh/bad-config",

@@ -48,7 +48,7 @@ function portableKey(
   credentials: Credentials | undefined,
   machine: Credentials | undefined,
   loginKey: string | undefined,
-): Pick<PortableHop, "privateKey" | "agentSocketPath" | "withheldKey"> {
+): Pick<PortableHop, "privateKey" | "agentSocketPath"> {
   const { identities = [], password } = credentials ?? {};
   const chosen =
     identities.find(({ offer }) => fingerprint(plainKey(offer)) === loginKey) ??
@@ -59,7 +59,7 @@ function portableKey(
     // A bastion may borrow the machine's key. One from ssh_config or ~/.ssh is the operator's own.
     const known = [...identities, ...(machine?.identities ?? [])];
     if (!known.some((one) => one.rank === "given" && one.signer === signer))
-      return chosen.agent ? portableAgent(chosen.agent) : { withheldKey: chosen.name };
+      return chosen.agent ? portableAgent(chosen.agent) : {};
     // Go reads neither PuTTY's format nor encrypted PKCS#8, and fails on a passphrase that a key does not need.
     return { privateKey: signer.openSshText ?? signer.key.export({ type: "pkcs8", format: "pem" }).toString() };
   }

@@ -102,8 +102,6 @@ export interface PortableHop {
   readonly privateKeyPassword?: string;
   readonly agentSocketPath?: string;
   readonly hostKey?: string;
-  /** The name of the operator's own key, where it is left out and no agent holds it. */
-  readonly withheldKey?: string;
 }
 
 export interface PortableConnection extends PortableHop {
