@@ -212,6 +212,24 @@ resources:
     __provider: <__provider>
     findings: []
     format: 2
+    logins:
+      - 9566af8cf90d40727d5aab8a5e871290d0a54e49b15c046a4ec5c917a9f0e139
+      - 9566af8cf90d40727d5aab8a5e871290d0a54e49b15c046a4ec5c917a9f0e139
+    pools:
+      - here: true
+        protected: false
+        resource: ControlPlane "prod"
+        urns:
+          - kubewright:index:ControlPlane::prod
+        vms:
+          - prod-server-1
+      - here: true
+        protected: false
+        resource: WorkerPool "general"
+        urns:
+          - kubewright:index:WorkerPool::general
+        vms:
+          - prod-general-1
     secrets: {}
     self: urn:pulumi:dev::app::kubewright:hetzner:HetznerCloud$pulumi-nodejs:dynamic/kubewright:CloudCredentials::prod
     spec:
@@ -270,6 +288,7 @@ resources:
   pulumi-nodejs:dynamic/kubewright:FirstContact prod-bastion:
     __provider: <__provider>
     format: 2
+    needs: true
     secrets:
       access:
         host: 203.0.113.132
@@ -286,9 +305,11 @@ resources:
       privateAddress: 10.0.1.132
       providerId: hcloud://132
       timeouts: {}
+    unprotected: true
   pulumi-nodejs:dynamic/kubewright:FirstContact prod-general-1:
     __provider: <__provider>
     format: 2
+    needs: true
     secrets:
       access:
         host: 10.0.1.161
@@ -311,9 +332,11 @@ resources:
       privateAddress: 10.0.1.161
       providerId: hcloud://161
       timeouts: {}
+    unprotected: true
   pulumi-nodejs:dynamic/kubewright:FirstContact prod-server-1:
     __provider: <__provider>
     format: 2
+    needs: true
     secrets:
       access:
         host: 203.0.113.248
@@ -330,6 +353,7 @@ resources:
       privateAddress: 10.0.1.248
       providerId: hcloud://248
       timeouts: {}
+    unprotected: true
   pulumi-nodejs:dynamic/kubewright:Host general/prod-general-1:
     __provider: <__provider>
     cloudVm: true
@@ -817,6 +841,9 @@ resources:
         - 0
       namedHosts: []
       pool: general
+      pools:
+        - prod
+        - general
       preview: false
       role: agent
   pulumi-nodejs:dynamic/kubewright:Preflight prod:

@@ -108,6 +108,8 @@ resources:
       namedHosts:
         - 192.168.1.21
       pool: team
+      pools:
+        - team
       preview: false
       role: agent
   pulumi-nodejs:dynamic/kubewright:Readiness team:

@@ -340,6 +340,9 @@ resources:
         - 192.168.1.13
         - 192.168.1.21
       pool: general
+      pools:
+        - home
+        - general
       preview: false
       role: agent
   pulumi-nodejs:dynamic/kubewright:Preflight home:

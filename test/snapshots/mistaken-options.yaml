@@ -268,6 +268,9 @@ resources:
         - 192.168.1.22
         - 192.168.1.23
       pool: general
+      pools:
+        - home
+        - general
       preview: false
       role: agent
   pulumi-nodejs:dynamic/kubewright:Preflight home:

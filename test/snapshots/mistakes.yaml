@@ -266,19 +266,25 @@ resources:
         - 192.168.1.22
         - 192.168.1.23
       pool: general
+      pools:
+        - home
+        - general
       preview: false
       role: agent
   pulumi-nodejs:dynamic/kubewright:Preflight home:
     __provider: <__provider>
     addons:
       again:
-        identities:
-          - '[[],"ConfigMap","default","settings"]'
+        listed:
+          - apiVersion: v1
+            kind: ConfigMap
+            metadata:
+              name: settings
         needsHelm: false
         needsNode: false
         problems: []
       empty:
-        identities: []
+        listed: []
         needsHelm: false
         needsNode: false
         problems:

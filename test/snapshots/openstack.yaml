@@ -183,6 +183,23 @@ resources:
     __provider: <__provider>
     findings: []
     format: 2
+    logins:
+      - 04752862b3a85cf44484100d1b250fcd13b6ddd9ed8306bdc872158034c930f1
+    pools:
+      - here: true
+        protected: true
+        resource: ControlPlane "prod"
+        urns:
+          - kubewright:index:ControlPlane::prod
+        vms:
+          - prod-server-1
+      - here: true
+        protected: false
+        resource: WorkerPool "general"
+        urns:
+          - kubewright:index:WorkerPool::general
+        vms:
+          - prod-general-1
     secrets: {}
     self: urn:pulumi:dev::app::kubewright:openstack:OpenStackCloud$pulumi-nodejs:dynamic/kubewright:CloudCredentials::prod
     spec:
@@ -232,7 +249,11 @@ resources:
       usesProvider: true
   pulumi-nodejs:dynamic/kubewright:FirstContact prod-general-1:
     __provider: <__provider>
+    environment:
+      facts: {}
+      inspector: pulumi-kubewright/openstack/inspector
     format: 2
+    needs: true
     secrets:
       access:
         host: 203.0.113.92
@@ -249,9 +270,14 @@ resources:
       privateAddress: 10.0.1.158
       providerId: openstack:///107
       timeouts: {}
+    unprotected: false
   pulumi-nodejs:dynamic/kubewright:FirstContact prod-server-1:
     __provider: <__provider>
+    environment:
+      facts: {}
+      inspector: pulumi-kubewright/openstack/inspector
     format: 2
+    needs: true
     secrets:
       access:
         host: 203.0.113.223
@@ -268,6 +294,7 @@ resources:
       privateAddress: 10.0.1.106
       providerId: openstack:///4
       timeouts: {}
+    unprotected: false
   pulumi-nodejs:dynamic/kubewright:Host general/prod-general-1:
     __provider: <__provider>
     format: 2
@@ -483,6 +510,9 @@ resources:
         - 0
       namedHosts: []
       pool: general
+      pools:
+        - prod
+        - general
       preview: false
       role: agent
   pulumi-nodejs:dynamic/kubewright:Preflight prod:

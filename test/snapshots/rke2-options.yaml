@@ -850,14 +850,24 @@ resources:
         - 192.168.1.21
         - 192.168.1.22
       pool: edge
+      pools:
+        - home
+        - edge
       preview: false
       role: agent
   pulumi-nodejs:dynamic/kubewright:Preflight home:
     __provider: <__provider>
     addons:
       cache:
-        identities:
-          - '[["helm.cattle.io"],"HelmChart","kube-system","cache"]'
+        listed:
+          - apiVersion: helm.cattle.io/v1
+            kind: HelmChart
+            metadata:
+              name: cache
+              namespace: kube-system
+            release:
+              chart: redis
+              namespace: default
         needsHelm: true
         needsNode: true
         problems: []
