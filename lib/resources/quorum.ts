@@ -132,7 +132,9 @@ export const quorum: Handler<Inputs> = {
           () => [node],
           (thrown: unknown) => {
             if (!isGone(thrown)) throw thrown;
-            requireAbandoned(node, deletion, diagnosticsOf(thrown));
+            // A rebuilt machine answers with another key, which its Host may know.
+            const silence = diagnosticsOf(thrown).filter(({ code }) => code === "ssh/unreachable");
+            if (silence.length > 0) requireAbandoned(node, deletion, silence);
             return [];
           },
         ),
