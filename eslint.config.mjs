@@ -2,7 +2,7 @@ import js from "@eslint/js";
 import globals from "globals";
 import tseslint from "typescript-eslint";
 
-// Imports go down this list, never up. See docs/architecture.md.
+// Imports go down this list, never up. See docs/development/architecture.md.
 const layers = [
   "cli",
   "importers",

@@ -1,4 +1,4 @@
-// Sets the lab up, runs the benchmark in it, and prints the figures. See docs/performance.md.
+// Sets the lab up, runs the benchmark in it, and prints the figures. See docs/development/performance.md.
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setUp } from "../scripts/set-up.mjs";

@@ -1,4 +1,4 @@
-// Records what a release leaves in state and on machines, for test/e2e/released.test.mjs. See docs/compatibility.md.
+// Records what a release leaves in state and on machines, for test/e2e/released.test.mjs. See docs/development/compatibility.md.
 import { existsSync, readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { down, exec, up } from "../test/lab/index.mjs";

@@ -1,4 +1,4 @@
-// Writes docs/reference.md from the arguments' JSDoc.
+// Writes docs/reference/arguments.md from the arguments' JSDoc.
 import { writeFileSync } from "node:fs";
 import { PAGE, readInterfaces, renderPage } from "./reference/page.mjs";
 

@@ -1,4 +1,4 @@
-/** Every diagnostic code. The spellings are public, and each has a section in docs/diagnostics.md. */
+/** Every diagnostic code. The spellings are public, and each has a section in docs/reference/diagnostics.md. */
 export const codes = [
   "spec/invalid",
   "project/unresolved",

@@ -2,7 +2,7 @@ export const DESCRIBED_ANEW = `The file's cluster is a kubeadm cluster. It is de
 This program founds a new cluster on clean machines. No workload, volume or Secret moves with it.`;
 
 export const ADOPTABLE = `This program founds a new cluster. If the machines already run this one, add \`adopt: true\` to the
-control plane. They are then the stack's, and a destroy uninstalls them. See docs/adoption.md.`;
+control plane. They are then the stack's, and a destroy uninstalls them. See docs/guides/adoption.md.`;
 
 export const RELATIVE_PATHS =
   "Relative paths count from the folder in which the import ran. Put the Pulumi project there.";

@@ -81,7 +81,7 @@ export function renderReport(edit = (text) => text) {
     .sort()
     .map((keyed) => keyed.split("\0")[1]);
   return `${[
-    "The public API. `npm run api-report` writes this file; see docs/compatibility.md.",
+    "The public API. `npm run api-report` writes this file; see docs/development/compatibility.md.",
     JSON.stringify({ bin: Object.keys(bin), engines, peerDependencies }, undefined, 2),
     ...lists,
     "# All that those names lead to",

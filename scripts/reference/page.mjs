@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import ts from "typescript";
 
 const components = new URL("../../lib/components/", import.meta.url);
-export const PAGE = new URL("../../docs/reference.md", import.meta.url);
+export const PAGE = new URL("../../docs/reference/arguments.md", import.meta.url);
 
 const ROOTS = ["ControlPlaneArgs", "WorkerPoolArgs", "JoiningWorkerPoolArgs", "CloudControllerManagerArgs"];
 

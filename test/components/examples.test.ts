@@ -31,7 +31,7 @@ function snippetsOf(page, markdown) {
   });
 }
 
-const pages = globSync(["*.md", "docs/*.md"], { cwd: root });
+const pages = globSync(["*.md", "docs/**/*.md"], { cwd: root });
 const snippets = pages.flatMap((page) => snippetsOf(page, readFileSync(join(root, page), "utf8")));
 const mistakes = snippetsOf("wrong.md", "```ts\nkubelet: { maxPod: 1 }\n```\n```ts\nworkers.node;\n```\n");
 const examples = globSync(join(root, "examples/*/*.ts"));

@@ -4,7 +4,7 @@ import { test } from "node:test";
 
 const generator = import("../../scripts/reference/page.mjs");
 
-test("docs/reference.md is what `npm run reference` writes", async () => {
+test("docs/reference/arguments.md is what `npm run reference` writes", async () => {
   const { PAGE, readInterfaces, renderPage } = await generator;
   assert.equal(readFileSync(PAGE, "utf8"), renderPage(readInterfaces()));
 });

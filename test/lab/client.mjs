@@ -34,7 +34,7 @@ function hostHandle(description) {
   };
 }
 
-/** The lab as a test sees it. See docs/lab.md. */
+/** The lab as a test sees it. See docs/development/lab.md. */
 export async function connectLab() {
   const pid = daemonPid();
   if (!pid || namespaceOf(pid, "net") !== namespaceOf("self", "net")) {

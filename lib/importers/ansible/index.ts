@@ -105,7 +105,7 @@ async function carryLocalFiles(draft: Draft, variables: HostVariables): Promise<
   const folder = variables.get("airgap_dir").explain("It needs an exact k3s_version.");
   if (!folder.given || draft.controlPlane.get("version") === undefined) return;
   draft.controlPlane.set("airGap.folder", pathOf(folder), folder);
-  draft.notes.add("The folder of airgap_dir needs the release's sha256sum file too. See docs/hosts.md.");
+  draft.notes.add("The folder of airgap_dir needs the release's sha256sum file too. See docs/guides/hosts.md.");
 }
 
 export async function fromAnsible(draft: Draft, inventory: Inventory): Promise<string> {

@@ -58,7 +58,7 @@ function carrySshArguments(machine: Machine, field: Field): void {
   const named = field.derive(text, () => Object.fromEntries([...options.toReversed(), ["other words", others]]));
   for (const [name, option] of named.entries()) {
     const own = FIELDS.get(loose(name));
-    option.explain("No option stands for it. See docs/ssh.md.");
+    option.explain("No option stands for it. See docs/guides/ssh.md.");
     if (own === "port") machine.number(own, machine.reliesOn(own, option));
     else if (own !== undefined) machine.text(own, option);
     else if (name === "-F") machine.text("configFile", option);

@@ -13,7 +13,7 @@ import { carrySupply } from "./supply";
 
 export const isKubeOne = (document: Field): boolean => document.at("kind").word() === "kubeonecluster";
 
-const CLOUD = "Write a cloud and its CloudControllerManager. See docs/hetzner.md and docs/openstack.md.";
+const CLOUD = "Write a cloud and its CloudControllerManager. See docs/guides/hetzner.md and docs/guides/openstack.md.";
 const VMS = "KubeOne has these machines made. Give a pool a cloud's machines(), or list their hosts.";
 
 export async function fromKubeOne(draft: Draft, cluster: Field): Promise<string> {

@@ -1,4 +1,4 @@
-// Runs seeded draws against one cluster. See docs/testing.md.
+// Runs seeded draws against one cluster. See docs/development/testing.md.
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { on } from "../hosts.mjs";

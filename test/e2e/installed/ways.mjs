@@ -1,4 +1,4 @@
-// The ways in which people install the package, as the files of their projects. docs/install.md has the same table.
+// The ways in which people install the package, as the files of their projects. docs/guides/install.md has the same table.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { repository } from "../../lab/paths.mjs";

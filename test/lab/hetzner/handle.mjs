@@ -1,4 +1,4 @@
-/** The stand-in Hetzner as a test sees it. `control` calls one of the API's controls. See docs/lab-hetzner.md. */
+/** The stand-in Hetzner as a test sees it. `control` calls one of the API's controls. See docs/development/lab-hetzner.md. */
 export async function hetznerHandle(control, hostHandle) {
   return {
     endpoint: await control("endpoint"),

@@ -1,4 +1,4 @@
-// The stand-in for k3s and RKE2. docs/lab-distributions.md says what it judges and where it differs from upstream.
+// The stand-in for k3s and RKE2. docs/development/lab-distributions.md says what it judges and where it differs from upstream.
 import { fatal } from "./log.mjs";
 import { program } from "./program.mjs";
 

@@ -1,6 +1,6 @@
 import { zones } from "./api/catalogue.mjs";
 
-/** The lab's OpenStack as a test sees it. `control` calls one of its controls. See docs/lab-openstack.md. */
+/** The lab's OpenStack as a test sees it. `control` calls one of its controls. See docs/development/lab-openstack.md. */
 export async function openstackHandle(control, hostHandle) {
   const faultsOf = (id) => ({ fail: (fault) => control("fail", id, fault), recover: () => control("recover", id) });
 
