@@ -1,5 +1,5 @@
-// Writes docs/reference/arguments.md from the arguments' JSDoc.
+// Writes the pages of arguments in docs/reference/ from the source's JSDoc.
 import { writeFileSync } from "node:fs";
-import { PAGE, readInterfaces, renderPage } from "./reference/page.mjs";
+import { PAGES, renderPage } from "./reference/page.mjs";
 
-writeFileSync(PAGE, renderPage(readInterfaces()));
+for (const page of PAGES) writeFileSync(page.file, renderPage(page));

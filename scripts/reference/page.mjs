@@ -1,10 +1,29 @@
 import { readdirSync, readFileSync } from "node:fs";
 import ts from "typescript";
 
-const components = new URL("../../lib/components/", import.meta.url);
-export const PAGE = new URL("../../docs/reference/arguments.md", import.meta.url);
+const inRepository = (path) => new URL(`../../${path}`, import.meta.url);
 
-const ROOTS = ["ControlPlaneArgs", "WorkerPoolArgs", "JoiningWorkerPoolArgs", "CloudControllerManagerArgs"];
+const cloudPage = (id, name) => ({
+  file: inRepository(`docs/reference/${id}.md`),
+  folder: inRepository(`lib/clouds/${id}/`),
+  roots: [`${name}CloudArgs`, `${name}MachinesArgs`],
+  title: `${name} arguments`,
+  intro: `Every argument of \`${name}Cloud\` and of its \`machines(…)\`. [The guide](../guides/${id}.md) says how to use them.`,
+});
+
+/** Each page has the interfaces of one folder that its `roots` lead to. */
+export const PAGES = [
+  {
+    file: inRepository("docs/reference/arguments.md"),
+    folder: inRepository("lib/components/"),
+    roots: ["ControlPlaneArgs", "WorkerPoolArgs", "JoiningWorkerPoolArgs", "CloudControllerManagerArgs"],
+    title: "Arguments",
+    intro:
+      "Every argument of the components. [Hetzner](hetzner.md) and [OpenStack](openstack.md) have pages of their own.",
+  },
+  cloudPage("hetzner", "Hetzner"),
+  cloudPage("openstack", "OpenStack"),
+];
 
 const oneLine = (text) => text.replace(/\s+/g, " ").trim();
 
@@ -15,44 +34,66 @@ function docsOf(node) {
   return { about: text(doc?.comment), default: tag("default"), example: tag("example") };
 }
 
-/** A type as it is written, without the `Input<…>` that nearly every one has. */
-function typeOf(node) {
-  if (ts.isTypeReferenceNode(node) && /^(pulumi\.)?Input$/.test(node.typeName.getText()))
-    return typeOf(node.typeArguments[0]);
+/** A type as it is written, without the `Input<…>` that nearly every one has. `aliases` are spelled out. */
+function typeOf(node, aliases) {
+  const print = (part) => typeOf(part, aliases);
+  if (ts.isTypeReferenceNode(node)) {
+    const name = node.typeName.getText();
+    if (/^(pulumi\.)?Input$/.test(name)) return print(node.typeArguments[0]);
+    if (aliases.has(name)) return print(aliases.get(name));
+    if (node.typeArguments) return `${name}<${node.typeArguments.map(print).join(", ")}>`;
+  }
   if (ts.isArrayTypeNode(node)) {
-    const element = typeOf(node.elementType);
+    const element = print(node.elementType);
     return element.includes(" | ") ? `(${element})[]` : `${element}[]`;
   }
-  if (ts.isUnionTypeNode(node)) return node.types.map(typeOf).join(" | ");
-  if (ts.isTypeReferenceNode(node) && node.typeArguments)
-    return `${node.typeName.getText()}<${node.typeArguments.map(typeOf).join(", ")}>`;
+  if (ts.isUnionTypeNode(node)) return node.types.map(print).join(" | ");
+  if (ts.isTypeLiteralNode(node)) {
+    const members = node.members.map(
+      (one) => `${one.name.getText()}${one.questionToken ? "?" : ""}: ${print(one.type)}`,
+    );
+    return `{ ${members.join("; ")} }`;
+  }
   return oneLine(node.getText());
 }
 
-/** The interfaces that the components' arguments lead to, each after the first that names it. */
-export function readInterfaces() {
-  const declarations = readdirSync(components)
-    .map((file) => ts.createSourceFile(file, readFileSync(new URL(file, components), "utf8"), "ESNext", true))
-    .flatMap(({ statements }) => statements.filter(ts.isInterfaceDeclaration));
+/** A member's row, followed by those of its inline type's members that have a comment. */
+function readFields(member, aliases, prefix = "") {
+  const name = prefix + member.name.getText();
+  const inner = ts.isTypeLiteralNode(member.type) ? member.type.members.filter(({ jsDoc }) => jsDoc) : [];
+  return [
+    { name, optional: member.questionToken !== undefined, type: typeOf(member.type, aliases), ...docsOf(member) },
+    ...inner.flatMap((one) => readFields(one, aliases, `${name}.`)),
+  ];
+}
+
+const isChoice = (node) =>
+  ts.isTypeAliasDeclaration(node) && ts.isUnionTypeNode(node.type) && node.type.types.every(ts.isLiteralTypeNode);
+
+/** A page's interfaces, each after the first that names it. */
+export function readInterfaces({ folder, roots }) {
+  const statements = readdirSync(folder)
+    .filter((file) => file.endsWith(".ts"))
+    .flatMap(
+      (file) => ts.createSourceFile(file, readFileSync(new URL(file, folder), "utf8"), "ESNext", true).statements,
+    );
+  const declarations = statements.filter(ts.isInterfaceDeclaration);
+  const aliases = new Map(statements.filter(isChoice).map(({ name, type }) => [name.text, type]));
   const found = new Map();
   function visit(name) {
     const node = declarations.find((one) => one.name.text === name);
     if (node === undefined || found.has(name)) return;
     const parents = node.heritageClauses?.flatMap(({ types }) => types.map((one) => one.expression.getText())) ?? [];
-    const fields = node.members.map((member) => ({
-      name: member.name.getText(),
-      optional: member.questionToken !== undefined,
-      type: typeOf(member.type),
-      ...docsOf(member),
-    }));
+    const fields = node.members.flatMap((member) => readFields(member, aliases));
     found.set(name, { name, parents, fields, ...docsOf(node) });
     for (const next of [...parents, ...fields.flatMap(({ type }) => type.match(/\w+Args\b/g) ?? [])]) visit(next);
   }
-  ROOTS.forEach(visit);
+  roots.forEach(visit);
   return [...found.values()];
 }
 
-export function renderPage(interfaces) {
+export function renderPage(page) {
+  const interfaces = readInterfaces(page);
   const link = (name) => `[${name}](#${name.toLowerCase()})`;
   const row = (cells) => `| ${cells.map((cell) => cell.replaceAll("|", "\\|")).join(" | ")} |`;
   function fieldRow({ name, optional, type, about, example, default: fallback }) {
@@ -68,8 +109,9 @@ export function renderPage(interfaces) {
     [row(["field", "type", "default", "meaning"]), row(Array(4).fill("---")), ...fields.map(fieldRow)].join("\n"),
   ]);
   return `${[
-    "# Reference",
-    "Every argument of the components. A field may be an Output unless its text says otherwise. The clouds' arguments are in\n[Hetzner](hetzner.md) and [OpenStack](openstack.md). `npm run reference` writes this page from the source's JSDoc.",
+    `# ${page.title}`,
+    page.intro,
+    "Types are shown without `Input<…>`; your editor shows which fields take an Output. `npm run reference` writes this page\nfrom the source's JSDoc.",
     "<!-- prettier-ignore-start -->",
     ...sections.filter(Boolean),
     "<!-- prettier-ignore-end -->",

@@ -4,15 +4,22 @@ import { test } from "node:test";
 
 const generator = import("../../scripts/reference/page.mjs");
 
-test("docs/reference/arguments.md is what `npm run reference` writes", async () => {
-  const { PAGE, readInterfaces, renderPage } = await generator;
-  assert.equal(readFileSync(PAGE, "utf8"), renderPage(readInterfaces()));
+test("each page of arguments is what `npm run reference` writes", async () => {
+  const { PAGES, renderPage } = await generator;
+  for (const page of PAGES) assert.equal(readFileSync(page.file, "utf8"), renderPage(page));
 });
 
 test("each optional argument states its default", async () => {
-  const interfaces = (await generator).readInterfaces();
+  const { PAGES, readInterfaces } = await generator;
+  const interfaces = PAGES.flatMap(readInterfaces);
   const fields = interfaces.flatMap(({ name, fields }) => fields.map((field) => ({ ...field, of: name })));
   assert.ok(fields.length > 100);
+  for (const { roots } of PAGES)
+    for (const root of roots)
+      assert.ok(
+        fields.some(({ of }) => of === root),
+        root,
+      );
   assert.deepEqual(
     fields.filter((field) => field.optional && !field.default).map(({ of, name }) => `${of}.${name}`),
     [],

@@ -12,12 +12,19 @@ export interface HetznerCloudArgs {
    * @default `token`
    */
   controllerToken?: Input<string>;
-  /** @default the config value `hcloud:endpoint`, else `HCLOUD_ENDPOINT`, else https://api.hetzner.cloud/v1 */
+  /**
+   * The API's URL.
+   * @default the config value `hcloud:endpoint`, else `HCLOUD_ENDPOINT`, else https://api.hetzner.cloud/v1
+   */
   endpoint?: Input<string>;
-  /** @example "fsn1" */
+  /**
+   * Where VMs and load balancers go.
+   * @example "fsn1"
+   */
   location: Input<string>;
   /**
    * The zone of `location`. It is needed only for a location that is newer than this library.
+   * @default the one that the library knows for `location`
    * @example "eu-central"
    */
   networkZone?: Input<string>;
@@ -42,18 +49,30 @@ export interface HetznerCloudArgs {
    * @default everybody
    */
   allowApi?: Input<Input<string>[]>;
-  /** A firewall of yours, in place of those made from `allowSsh` and `allowApi`. */
+  /**
+   * A firewall of yours, in place of those made from `allowSsh` and `allowApi`.
+   * @default ours
+   */
   firewallId?: Input<string | number>;
-  /** The VM through which private machines are reached, and reach out. It is made only if there are any. */
+  /**
+   * The VM through which private machines are reached, and reach out. It is made only if there are any.
+   * @default the defaults of its fields
+   */
   bastion?: {
-    /** @default "cx23" */
+    /**
+     * The server type.
+     * @default "cx23"
+     */
     type?: Input<string>;
     /**
      * It needs iptables or nft.
      * @default "ubuntu-24.04"
      */
     image?: Input<string>;
-    /** Raising it replaces the bastion. */
+    /**
+     * Raising it replaces the bastion.
+     * @default 1
+     */
     generation?: number;
   };
   /**
@@ -71,7 +90,10 @@ export interface HetznerCloudArgs {
    * @default none
    */
   namePrefix?: string;
-  /** Adjusts the arguments of the `@pulumi/hcloud` resources of one kind. */
+  /**
+   * Adjusts the arguments of the `@pulumi/hcloud` resources of one kind.
+   * @default none
+   */
   transform?: Partial<Record<HetznerResource, Transform>>;
 }
 
@@ -92,7 +114,10 @@ export type HetznerResource =
 export interface HetznerMachinesArgs {
   /** A plain number, since it decides which resources there are. The last VMs go first. */
   count: number;
-  /** @example "cx23", or "cax11" for Arm */
+  /**
+   * The server type.
+   * @example "cx23", or "cax11" for Arm
+   */
   type: Input<string>;
   /**
    * A name, or a snapshot's id.
@@ -104,9 +129,16 @@ export interface HetznerMachinesArgs {
    * @default the cloud's `location`
    */
   locations?: Input<Input<string>[]>;
-  /** Hetzner's labels on the VMs. Those of the nodes are the pool's `labels`. */
+  /**
+   * Hetzner's labels on the VMs. Those of the nodes are the pool's `labels`.
+   * @default none
+   */
   labels?: Input<Record<string, Input<string>>>;
-  /** A cloud-config or a script, which runs beside ours. */
+  /**
+   * A cloud-config or a script, which runs beside ours.
+   * It may have up to 21 KiB.
+   * @default none
+   */
   userData?: Input<string>;
   /**
    * With `false` the VMs have no public address, and are reached through the cloud's bastion.
@@ -120,6 +152,7 @@ export interface HetznerMachinesArgs {
   placement?: "spread" | "none" | { id: Input<string | number> };
   /**
    * For a control plane: a load balancer for the API.
+   * Its address is the endpoint.
    * @default "public" for several servers or private ones, else "none"
    */
   loadBalancer?: "public" | "private" | "none";

@@ -9,35 +9,102 @@ export interface OpenStackCredentialArgs {
    * @default `OS_CLOUD`, unless the arguments say who logs in and where
    */
   cloud?: Input<string>;
-  /** @default `OS_CLIENT_CONFIG_FILE`, else clouds.yaml in the project, ~/.config/openstack or /etc/openstack */
+  /**
+   * The path of clouds.yaml.
+   * @default `OS_CLIENT_CONFIG_FILE`, else clouds.yaml in the project, ~/.config/openstack or /etc/openstack
+   */
   cloudsFile?: Input<string>;
-  /** @example "https://keystone.example.com:5000/v3" */
+  /**
+   * The URL of Keystone v3.
+   * @default the entry's, else `OS_AUTH_URL`
+   * @example "https://keystone.example.com:5000/v3"
+   */
   authUrl?: Input<string>;
+  /**
+   * For a password login.
+   * @default the entry's, else `OS_USERNAME`
+   */
   username?: Input<string>;
+  /**
+   * In place of `username`.
+   * @default the entry's, else `OS_USER_ID`
+   */
   userId?: Input<string>;
+  /**
+   * The user's password.
+   * @default the entry's, else `OS_PASSWORD`
+   */
   password?: Input<string | undefined>;
+  /**
+   * The project of a password login.
+   * @default the entry's, else `OS_PROJECT_NAME`
+   */
   projectName?: Input<string>;
+  /**
+   * In place of `projectName`.
+   * @default the entry's, else `OS_PROJECT_ID`
+   */
   projectId?: Input<string>;
   /**
    * The domain of both the user and the project.
    * @default the one with the id `default`
    */
   domainName?: Input<string>;
+  /**
+   * In place of `domainName`.
+   * @default "default"
+   */
   domainId?: Input<string>;
+  /**
+   * The user's domain.
+   * @default `domainName`
+   */
   userDomainName?: Input<string>;
+  /**
+   * In place of `userDomainName`.
+   * @default `domainId`
+   */
   userDomainId?: Input<string>;
+  /**
+   * The project's domain.
+   * @default `domainName`
+   */
   projectDomainName?: Input<string>;
+  /**
+   * In place of `projectDomainName`.
+   * @default `domainId`
+   */
   projectDomainId?: Input<string>;
-  /** An application credential has its own project, and takes the place of the password. */
+  /**
+   * An application credential has its own project, and takes the place of the password.
+   * @default the entry's, else `OS_APPLICATION_CREDENTIAL_ID`
+   */
   applicationCredentialId?: Input<string>;
-  /** In place of the id. It needs the user too. */
+  /**
+   * In place of the id. It needs the user too.
+   * @default the entry's, else `OS_APPLICATION_CREDENTIAL_NAME`
+   */
   applicationCredentialName?: Input<string>;
+  /**
+   * The application credential's secret.
+   * @default the entry's, else `OS_APPLICATION_CREDENTIAL_SECRET`
+   */
   applicationCredentialSecret?: Input<string | undefined>;
-  /** @default the catalogue's only one */
+  /**
+   * The region's name.
+   * @default the catalogue's only one
+   */
   region?: Input<string>;
-  /** @default "public" */
+  /**
+   * Which of the catalogue's endpoints are used.
+   * @default "public"
+   */
   interface?: Input<"public" | "internal" | "admin">;
-  /** A private CA, as PEM or as the path of its file. */
+  /**
+   * A private CA, as PEM or as the path of its file.
+   * The file may have up to 512 KiB.
+   * @default the public CAs
+   */
   caCert?: Input<string>;
   /**
    * Trusts any certificate.
@@ -84,7 +151,10 @@ export interface OpenStackCloudArgs extends OpenStackCredentialArgs {
    * @default the cloud's
    */
   nameservers?: Input<Input<string>[]>;
-  /** Groups of yours, in place of all of ours. They have to let the nodes reach each other on any port. */
+  /**
+   * Groups of yours, in place of all of ours. They have to let the nodes reach each other on any port.
+   * @default ours
+   */
   securityGroups?: Input<Input<string>[]>;
   /**
    * Who may reach SSH, as ranges.
@@ -117,7 +187,10 @@ export interface OpenStackCloudArgs extends OpenStackCredentialArgs {
    * @default none
    */
   namePrefix?: string;
-  /** Adjusts the arguments of the `@pulumi/openstack` resources of one kind. */
+  /**
+   * Adjusts the arguments of the `@pulumi/openstack` resources of one kind.
+   * @default none
+   */
   transform?: Partial<Record<OpenStackResource, Transform>>;
 }
 
@@ -143,7 +216,10 @@ export type OpenStackResource =
 export interface OpenStackMachinesArgs {
   /** A plain number, since it decides which resources there are. The last VMs go first. */
   count: number;
-  /** @example "m1.medium" */
+  /**
+   * The VMs' flavor.
+   * @example "m1.medium"
+   */
   flavor: Input<string>;
   /**
    * It has to run cloud-init.
@@ -165,9 +241,16 @@ export interface OpenStackMachinesArgs {
    * @default false
    */
   configDrive?: Input<boolean>;
-  /** A cloud-config or a script, which runs beside ours. */
+  /**
+   * A cloud-config or a script, which runs beside ours.
+   * It may have up to 32 KiB.
+   * @default none
+   */
   userData?: Input<string>;
-  /** Nova's metadata on the VMs. The nodes' labels are the pool's `labels`. */
+  /**
+   * Nova's metadata on the VMs. The nodes' labels are the pool's `labels`.
+   * @default none
+   */
   metadata?: Input<Record<string, Input<string>>>;
   /**
    * Keeps each ten VMs on different hosts: `"soft"` where Nova can, `"hard"` or not at all.
@@ -179,17 +262,25 @@ export interface OpenStackMachinesArgs {
    * @default true, unless there is a `bastion`
    */
   floatingIps?: boolean;
-  /** The machines of another pool, which may be declared later. SSH goes through the first of them. */
+  /**
+   * The machines of another pool, which may be declared later. SSH goes through the first of them.
+   * @default none
+   */
   bastion?: MachineSource;
   /**
    * TCP ports that everybody may reach.
+   * @default none
    * @example [80, 443]
    */
   openPorts?: Input<Input<number>[]>;
-  /** Groups of yours, beside the cloud's. */
+  /**
+   * Groups of yours, beside the cloud's.
+   * @default none
+   */
   securityGroups?: Input<Input<string>[]>;
   /**
    * For a control plane: an Octavia load balancer for the API.
+   * Its address is the endpoint.
    * @default one where the region has Octavia, which is "public" unless the subnet is reached directly
    */
   loadBalancer?: "public" | "private" | "none";
