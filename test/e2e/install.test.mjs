@@ -11,8 +11,22 @@ const [way] = ways;
 const modules = join(prepared, way.name, "node_modules");
 const installed = join(modules, "pulumi-kubewright");
 
-test("it ships the build and the docs, each file that it exports, and no test code", () => {
-  assert.deepEqual(readdirSync(installed).sort(), ["LICENSE", "README.md", "dist", "docs", "package.json"]);
+test("it ships the build and the users' docs, each file that it exports, and no test code", () => {
+  assert.deepEqual(readdirSync(installed).sort(), [
+    "CHANGELOG.md",
+    "LICENSE",
+    "README.md",
+    "dist",
+    "docs",
+    "package.json",
+  ]);
+  assert.deepEqual(readdirSync(join(installed, "docs")).sort(), [
+    "README.md",
+    "concepts",
+    "guides",
+    "reference",
+    "tutorial.md",
+  ]);
   const files = readdirSync(join(installed, "dist"), { recursive: true });
   assert.deepEqual(
     files.filter((file) => /\.test\.|fixture|stand-in|\.mjs$/.test(file)),
