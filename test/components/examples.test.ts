@@ -57,7 +57,18 @@ test("the examples compile against the library's types", () => {
 });
 
 test("each snippet in the docs compiles", () => {
-  assert.notEqual(snippets.length, 0);
+  for (const page of [
+    "README-md",
+    "docs-tutorial",
+    "docs-guides",
+    "docs-concepts",
+    "docs-reference",
+    "docs-development",
+  ])
+    assert.ok(
+      snippets.some(([file]) => file.includes(page)),
+      page,
+    );
   assert.deepEqual(problemsIn(snippets.map(([file]) => file)), []);
 });
 

@@ -45,5 +45,6 @@ test("its program gives two Ready nodes, and an app that is rolled out", async (
 
 test("its last commands uninstall both machines", async () => {
   succeeded(await follow("Remove it"));
-  for (const host of hosts) assert.equal(await on(host, "ls -d /var/lib/kubewright /etc/rancher 2>/dev/null || true"), "");
+  for (const host of hosts)
+    assert.equal(await on(host, "ls -d /var/lib/kubewright /etc/rancher 2>/dev/null || true"), "");
 });
