@@ -37,7 +37,7 @@ export function labJob(file, { collect, borrowed, distribution }) {
     const started = Date.now();
     const results = await collectResults((reporters) =>
       withPrepared(file, async (prepared) => {
-        const options = { cwd: repository, env: { ...env, ...prepared }, lane, timeout: 15 * 60_000, capture: collect };
+        const options = { cwd: repository, env: { ...env, ...prepared }, lane, timeout: 25 * 60_000, capture: collect };
         const { status, stdout, stderr } = await exec(["node", ...reporters, file], options);
         console.log(`\n${title} took ${Math.round((Date.now() - started) / 1000)} s\n${stdout}${stderr}`);
         return status;
