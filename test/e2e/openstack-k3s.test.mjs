@@ -74,6 +74,7 @@ test("one preview names every fault, and a function that the program calls sends
   assert.deepEqual(errors.map(({ place, code }) => `${/"(\w+)"/.exec(place)[1]} ${code}`).sort(), [
     "bent cloud/stray-variable",
     "c cloud/controller-unschedulable",
+    "c cloud/personal-password",
     "wrong cloud/auth-failed",
   ]);
   assert.match(errors.find(({ place }) => place.includes("bent")).text, /reads OS_PASSWORD by itself/);
