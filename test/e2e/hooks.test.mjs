@@ -6,7 +6,7 @@ import { distributionIn } from "./distribution.mjs";
 import { invocation, on } from "./hosts.mjs";
 import { failed, findings, Project, succeeded } from "./project.mjs";
 import { replay } from "./released/replay.mjs";
-import { addMachines, recordingsOf } from "./released/site.mjs";
+import { addMachines, machineParticulars, recordingsOf } from "./released/site.mjs";
 
 const lab = await connectLab();
 const distribution = distributionIn(lab);
@@ -105,7 +105,9 @@ test("nodes that an earlier release installed run no hook, and are not restarted
     project.remove();
     await lab.removeHosts(hosts);
   });
-  const { controlPlane, pools } = await replay(recordingsOf(distribution.name)[0].file, distribution, hosts, project);
+  const { file } = recordingsOf(distribution.name).find(({ release }) => release.endsWith("c22a3af"));
+  const site = { hosts, particulars: await machineParticulars(lab, hosts) };
+  const { controlPlane, pools } = await replay(JSON.parse(readFileSync(file, "utf8")), distribution, site, project);
   const started = await Promise.all(hosts.map(invocation));
   succeeded(await project.declare({ ...controlPlane, hooks }, { general: { ...pools.general, hooks } }).up());
   assert.deepEqual(await Promise.all(hosts.map(runsOn)), [[], []]);

@@ -160,7 +160,7 @@ test("the region and its services are looked up in the catalogue", async () => {
     await check(project, { login, controller: asUser(await project.addUser()), args: { serviceLoadBalancers: true } }),
     /endpoint of Octavia/,
   );
-  only(await check(project, { notes }), /cluster\/immutable: .* region RegionTwo/);
+  only(await check(project, { notes }), /cloud\/wrong-project: .* region RegionTwo/);
 });
 
 test("what does not exist or does not fit is named, with what can be had", async () => {
