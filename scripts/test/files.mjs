@@ -6,12 +6,12 @@ const e2e = (names) => names.split(" ").map((name) => `test/e2e/${name}.test.mjs
 
 /** The files that take minutes, longest first. They start first, so that the short ones fill the end of the run. */
 const LONG = e2e(
-  "faults edits edits-hetzner day-two-upkeep day-two-servers released protection-openstack protection-clouds recovery clouds lifecycle openstack-k3s hetzner openstack platform platform-datastore platform-example servers install trust objects protection hosts day-two-undo",
+  "protection-openstack protection-clouds faults day-two-servers released day-two-upkeep hetzner recovery lifecycle protection encryption edits edits-hetzner install-ways objects openstack-k3s released-rke2 openstack clouds volumes snapshots restore-once servers secrets platform volumes-hetzner hooks platform-datastore day-two-undo hosts install trust platform-example",
 );
 
 /** The end-to-end files of a plain `npm test`, which should take about a quarter of an hour on two cores. */
 const USUAL = e2e(
-  "clouds doctor embedding examples hardened hosts install lifecycle objects openstack openstack-gate platform platform-preview protection recovery released servers ssh trust unknown",
+  "clouds doctor embedding examples hardened hosts install lifecycle openstack-gate platform platform-preview protection recovery released servers ssh trust unknown",
 );
 
 /** The end-to-end tests drive the same stand-ins as the stand-ins' own tests do. */

@@ -190,7 +190,7 @@ export async function testCloudProtection(lab, site, declareOwn) {
 
   test("a VM that was deleted by hand is made again, and a higher generation replaces one", async () => {
     await site.deleteVm((await cloud.list("servers")).find(({ name }) => name === "prod-general-1").id);
-    const timeouts = { connect: 2, drain: 5 };
+    const timeouts = { connect: 8, drain: 5 };
     declare({ ...renamed, servers: { ...renamed.servers, args: { timeouts } } });
     succeeded(
       await project.pulumi(

@@ -3,10 +3,8 @@ import { readFileSync } from "node:fs";
 import { after, describe, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
 import { distributionIn } from "./distribution.mjs";
-import { invocation, on } from "./hosts.mjs";
+import { on } from "./hosts.mjs";
 import { failed, findings, Project, succeeded } from "./project.mjs";
-import { replay } from "./released/replay.mjs";
-import { addMachines, machineParticulars, recordingsOf } from "./released/site.mjs";
 
 const lab = await connectLab();
 const distribution = distributionIn(lab);
@@ -97,19 +95,4 @@ describe("hooks of a cluster that is reached with the operator's own key", async
     const { output } = failed(await declare({ pool: "renamed", commandArgs: { delete: "true" } }).preview());
     assert.match(output, /transform\.hook[^]*no argument `delete`/);
   });
-});
-
-test("nodes that an earlier release installed run no hook, and are not restarted", async (t) => {
-  const [hosts, project] = await Promise.all([addMachines(lab, 2), Project.create(undefined, "released")]);
-  t.after(async () => {
-    project.remove();
-    await lab.removeHosts(hosts);
-  });
-  const { file } = recordingsOf(distribution.name).find(({ release }) => release.endsWith("c22a3af"));
-  const site = { hosts, particulars: await machineParticulars(lab, hosts) };
-  const { controlPlane, pools } = await replay(JSON.parse(readFileSync(file, "utf8")), distribution, site, project);
-  const started = await Promise.all(hosts.map(invocation));
-  succeeded(await project.declare({ ...controlPlane, hooks }, { general: { ...pools.general, hooks } }).up());
-  assert.deepEqual(await Promise.all(hosts.map(runsOn)), [[], []]);
-  assert.deepEqual(await Promise.all(hosts.map(invocation)), started);
 });

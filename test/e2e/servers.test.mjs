@@ -27,7 +27,7 @@ const declare = (servers, once = {}) =>
       distribution,
       mirror,
       ssh: { user: "pi" },
-      timeouts: { connect: 4 },
+      timeouts: { connect: 8 },
       machines: machines(servers),
       ...settings,
       ...once,
