@@ -4,7 +4,7 @@ import { connectLab } from "../lab/index.mjs";
 import { distributionIn } from "./distribution.mjs";
 import { connections, disk, invocation, machines, names, on } from "./hosts.mjs";
 import { pinVolume } from "./pinned.mjs";
-import { errorsOf, findings, onlyError, Project, succeeded } from "./project.mjs";
+import { errorsOf, failed, findings, onlyError, Project, succeeded } from "./project.mjs";
 import { upInTurns } from "./turns.mjs";
 
 const lab = await connectLab();
@@ -104,7 +104,8 @@ test("a worker may move to a pool that is declared late", async () => {
 });
 
 test("a late pool that leaves is stopped where it would be drained, before any of its nodes is", async () => {
-  onlyError(await declare({}).up(), "data/at-risk", "node/not-ready");
+  const codes = errorsOf(failed(await declare({}).up())).map(({ code }) => code);
+  assert.deepEqual(codes.sort(), ["data/at-risk", "node/not-ready"]);
   await assertUntouched();
   assert.deepEqual(await kubectl.ready(), names(hosts));
 });
