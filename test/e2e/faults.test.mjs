@@ -78,21 +78,24 @@ async function killAt(rounds) {
   succeeded(await project.up());
 }
 
-const declare = ({ version, servers, pool }) =>
+/** The workers of a pool that has left the program go one at a time. With `keepsPool` they go side by side. */
+const declare = ({ version, servers, pool, keepsPool }) =>
   project.declare(
     { ...d.release, version, ssh: { user: "pi" }, machines: machines(servers), timeouts: { ready: 90 } },
-    pool.length > 0 ? { general: { machines: machines(pool), maxUnavailable: "100%", labels: { tier: "x" } } } : {},
+    pool.length > 0 || keepsPool
+      ? { general: { machines: machines(pool), maxUnavailable: workers.length, labels: { tier: "x" } } }
+      : {},
   );
 
 let clusterUid;
 let failure;
 
 /** Each change starts from the last one's cluster, so none is tried after one has failed. */
-function change(title, { servers, pool, version }, strike) {
+function change(title, { servers, pool, version, keepsPool }, strike) {
   test(title, async () => {
     assert.equal(failure, undefined, `"${failure}" failed first`);
     failure = title;
-    declare({ version, servers, pool });
+    declare({ version, servers, pool, keepsPool });
     await strike();
 
     const kubectl = await project.kubectl();
@@ -150,6 +153,8 @@ change("a server is removed, though the engine is killed at each step", cluster(
 change("a server and workers are upgraded, though SSH is cut at each step", cluster(newest, [one]), () =>
   cutAt(upgrading(one, one, stopped)),
 );
-change("workers are removed, though the engine is killed at each step", cluster(newest, [one], []), () =>
-  killAt(removingWorkers),
+change(
+  "workers are removed, though the engine is killed at each step",
+  { ...cluster(newest, [one], []), keepsPool: true },
+  () => killAt(removingWorkers),
 );
