@@ -56,7 +56,10 @@ export async function removeIfMember(run: Run, api: ClusterApi, node: Node): Pro
   const ours = state?.machineId === node.survey.machineId && state.nodeName !== undefined;
   if (!ours) return;
   const member = state.datastore && !api.servers.some((server) => isNamesake(server, node));
-  await (member ? removeServer(run, api, node, true, api.servers) : moveSnapshots(run, node, api.servers));
+  if (member) return removeServer(run, api, node, true, api.servers);
+  // A restore leaves the old servers like this, and no check could see their volumes while the API was down.
+  await requireConsent(run, api, node, node.survey.nodeName, true);
+  await moveSnapshots(run, node, api.servers);
 }
 
 async function memberOf(api: ClusterApi, { survey }: Node): Promise<Member | undefined> {
