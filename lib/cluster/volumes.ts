@@ -2,11 +2,9 @@ import * as z from "zod";
 import { type Diagnostic, error, type Where } from "../diagnostics/diagnostic";
 import { listed } from "../diagnostics/format";
 import { consentName, isAllowed } from "../spec/consent";
-import type { Node } from "../spec/node";
 import type { ClusterApi } from "./api";
 import { isReady, type NodeObject } from "./node-object";
-import { claimsOf, listPods, type Pod, workloadOf } from "./pods";
-import { whereOf } from "./run";
+import { claimsOf, type Pod, workloadOf } from "./pods";
 
 const HOSTNAME = "kubernetes.io/hostname";
 
@@ -45,8 +43,6 @@ export interface PinnedVolume {
   /** None of those nodes is Ready. */
   readonly down: boolean;
 }
-
-export const leavingNodeOf = (node: Node): LeavingNode => ({ name: node.survey.nodeName, where: whereOf(node) });
 
 function meets({ operator, values }: Requirement, value: string | undefined): boolean {
   if (operator === "Exists" || operator === "DoesNotExist") return (value !== undefined) === (operator === "Exists");
@@ -156,14 +152,4 @@ export async function listPinned(api: ClusterApi, leaving: readonly LeavingNode[
   const list = await kubectl.get("list the volumes", ["persistentvolumes"], z.object({ items: z.array(volume) }));
   const volumes = list?.items.filter(mayBePinned) ?? [];
   return volumes.length === 0 ? [] : findPinned(volumes, await api.nodes(), leaving);
-}
-
-/** The `data/at-risk` errors for nodes that are about to go, but for the volumes that `allowed` names. */
-export async function checkVolumes(
-  api: ClusterApi,
-  leaving: readonly LeavingNode[],
-  allowed: readonly string[],
-): Promise<Diagnostic[]> {
-  const atRisk = withoutConsent(await listPinned(api, leaving), allowed);
-  return atRisk.length === 0 ? [] : describeRisk(atRisk, await listPods(await api.kubectl()));
 }
