@@ -45,7 +45,6 @@ function summarizeSize(samples, workers) {
     destroyOverFloor: over("destroy", "engineFloorDestroy", "hostsFloorUninstall"),
     firstPreviewOverFloor: over("firstPreview", "engineFloorFirstPreview", "sshRound"),
     noopPreviewOverFloor: over("noopPreview", "engineFloorPreview"),
-    upOverAgainst: over("firstUp", "againstUp"),
     connectionsPerHost: worst(
       ours.flatMap(({ connections, runs }) => connections.map((count) => Math.ceil(count / runs))),
     ),
@@ -62,8 +61,19 @@ function summarizeSize(samples, workers) {
   };
 }
 
-/** A figure that is measured at several sizes takes its worst value. A figure that was not measured is null. */
-export function computeFigures({ any, ...bySize }) {
+/** Another build's samples, with the floors of the run. */
+const addFloors = (own, samples) =>
+  mapValues(samples, (all, size) => ({
+    ...Object.fromEntries(Object.entries(all).filter(([name]) => /Floor|sshRound|roundTrip/.test(name))),
+    ...own[size],
+  }));
+
+/**
+ * A figure that is measured at several sizes takes its worst value. A figure that was not measured is null. `against`
+ * has the same figures for each of the `others`.
+ */
+export function computeFigures(samples, others) {
+  const { any, ...bySize } = samples;
   const sizes = mapValues(bySize, (samples, workers) => summarizeSize(samples, Number(workers)));
   const seconds = summarizeTimes(any);
   const overSizes = (key) => worst(Object.values(sizes).map((size) => size[key]));
@@ -95,5 +105,6 @@ export function computeFigures({ any, ...bySize }) {
     },
     seconds,
     sizes,
+    against: others && mapValues(others, (own) => computeFigures(addFloors(own, samples))),
   };
 }

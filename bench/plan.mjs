@@ -29,7 +29,7 @@ const without = (parts, ...left) => parts.filter((part) => !left.includes(part))
 const SIZES = ["5", "20", "200"];
 const ROUNDS = "3";
 
-const usage = `usage: npm run bench -- [--json] [--quick] [--workers N,N] [--rounds N] [--skip PART,PART] [--profile FOLDER] [--against FOLDER]
+const usage = `usage: npm run bench -- [--json] [--quick] [--workers N,N] [--rounds N] [--skip PART,PART] [--profile FOLDER] [--against FOLDER,FOLDER]
 parts: ${[...ONCE, ...PARTS].join(", ")}`;
 
 function whole(flag, text, most) {
@@ -54,7 +54,7 @@ export function readPlan(args) {
     return {
       json: values.json,
       profile: values.profile && resolve(process.env.INIT_CWD ?? ".", values.profile),
-      against: values.against && resolve(process.env.INIT_CWD ?? ".", values.against),
+      against: values.against?.split(",").map((folder) => resolve(process.env.INIT_CWD ?? ".", folder)) ?? [],
       once: without(ONCE, ...skip),
       sizes: sizes.map((size) => whole("--workers", size, MOST_WORKERS)),
       rounds: [parts, ...later],

@@ -38,6 +38,19 @@ function table(rows) {
     .join("\n");
 }
 
+/** The figures that have a target, for each of the other builds and then for this one. */
+function compare(results) {
+  const builds = [...Object.entries(results.against), ["this checkout", results]];
+  const row = (name, read) => [name, ...builds.map(([, figures]) => shown(read(figures)))];
+  return table([
+    ["figure", ...builds.map(([name]) => name)],
+    ...Object.keys(SIZE_TARGETS).flatMap((key) =>
+      Object.keys(results.sizes).map((size) => row(`${key}, ${size} workers`, ({ sizes }) => sizes[size][key])),
+    ),
+    ...Object.keys(TARGETS).map((key) => row(key, (figures) => figures[key])),
+  ]);
+}
+
 export function describe(results) {
   const { machine, roundTripMs, seconds } = results;
   const sizes = Object.entries(results.sizes);
@@ -64,5 +77,6 @@ export function describe(results) {
       ),
       ...Object.entries(TARGETS).map(([key, most]) => judge(key, results[key], most)),
     ]),
+    ...(Object.keys(results.against).length > 0 ? [compare(results)] : []),
   ].join("\n\n");
 }

@@ -1,7 +1,8 @@
 // The benchmark itself, on the lab's network.
 import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { availableParallelism } from "node:os";
+import { basename, join } from "node:path";
 import { connectLab } from "../test/lab/index.mjs";
 import { lightHosts } from "../test/lab/light/hosts.mjs";
 import { repository, state } from "../test/lab/paths.mjs";
@@ -21,14 +22,20 @@ const servers = await lab.addHosts(SERVERS);
 
 /** Every sample so far, by the number of workers and by name. Samples that depend on no size are under "any". */
 const samples = { any: {} };
-function note(size, name, { output, timeline, ...sample }) {
-  ((samples[size] ??= {})[name] ??= []).push(sample);
-  writeFileSync(resultFile, JSON.stringify(computeFigures(samples), null, 2));
+/** The same for each of the other builds, by the name of its folder. */
+const others = {};
+function note(size, name, { output, timeline, ...sample }, library) {
+  const build = library && basename(library);
+  (((build ? (others[build] ??= {}) : samples)[size] ??= {})[name] ??= []).push(sample);
+  writeFileSync(resultFile, JSON.stringify(computeFigures(samples, others), null, 2));
+  const title = build ? `${name}-${build}` : name;
   if (sample.seconds)
-    console.error(`bench: ${size === "any" ? "" : `${size} workers, `}${name} ${sample.seconds.toFixed(2)} s`);
-  if (output) writeFileSync(join(resultFolder, `${size}-${name}.log`), timeline);
+    console.error(`bench: ${size === "any" ? "" : `${size} workers, `}${title} ${sample.seconds.toFixed(2)} s`);
+  if (output) writeFileSync(join(resultFolder, `${size}-${title}.log`), timeline);
 }
 
+/** The folders of the other builds, and then this checkout. */
+const libraries = [...plan.against, undefined];
 const createStack = (program, library) => Stack.create(operator, program, { profile: plan.profile, library });
 const settings = (someServers, workers, more) => ({
   servers: addresses(someServers),
@@ -61,77 +68,83 @@ async function measurePreviews() {
 
 /** What a worker adds to the state where the program holds the key, with ssh-keygen's default size. */
 async function measureStateWithKey() {
-  const [file, workers, stack] = [join(state, "rsa"), await lightHosts(4), await createStack("ours")];
+  const [file, workers] = [join(state, "rsa"), await lightHosts(4)];
   execFileSync("ssh-keygen", ["-q", "-t", "rsa", "-N", "", "-f", file]);
   const [privateKey, publicKey] = [file, `${file}.pub`].map((path) => readFileSync(path, "utf8"));
   await runOnAll([servers[0], ...workers], `echo '${publicKey}' >>~pi/.ssh/authorized_keys`);
-  const sizes = [];
-  for (const count of [1, workers.length]) {
-    await stack.declare(settings([servers[0]], workers.slice(0, count), { privateKey })).up("--skip-preview");
-    sizes.push(stack.checkpoint());
+  for (const library of libraries) {
+    const stack = await createStack("ours", library);
+    const sizes = [];
+    for (const count of [1, workers.length]) {
+      await stack.declare(settings([servers[0]], workers.slice(0, count), { privateKey })).up("--skip-preview");
+      sizes.push(stack.checkpoint());
+    }
+    writeFileSync(join(resultFolder, "state-with-key.json"), sizes[1].text);
+    note("any", "rsaGrowth", { kiB: (sizes[1].kiB - sizes[0].kiB) / (workers.length - 1) }, library);
+    await stack.destroy();
   }
-  writeFileSync(join(resultFolder, "state-with-key.json"), sizes[1].text);
-  note("any", "rsaGrowth", { kiB: (sizes[1].kiB - sizes[0].kiB) / (workers.length - 1) });
-  await stack.destroy();
 }
 
-async function round(workers, spare, mirror, parts) {
-  const size = workers.length;
+/** Takes one build's stack from its first preview to its destroy. */
+async function measureBuild({ workers, spare, usual, floor, wants }, library) {
   const hosts = [...servers, ...workers];
-  const context = { wants: (part) => parts.includes(part), note: (name, sample) => note(size, name, sample) };
-  const { wants } = context;
+  const keep = (name, sample) => note(workers.length, name, sample, library);
   /** `runs` is how many of the engine's runs in this command may connect. A plain command has a preview before it. */
-  const measure = async (name, runs, work, among = hosts) =>
-    note(size, name, { ...(await measureHosts(among, work)), runs });
-  const usual = settings(servers, workers, { mirror });
-  for (const time of await operator.roundTrips()) note("any", "roundTrip", { milliseconds: time });
+  const measure = async (name, runs, work, among = hosts) => keep(name, { ...(await measureHosts(among, work)), runs });
 
-  if (wants("floors")) await measureHostFloors(operator, hosts, usual, context);
-  const floor = wants("floors") && (await createStack("floor")).declare(usual);
-  if (floor && wants("preview")) note(size, "engineFloorFirstPreview", await floor.preview());
-  if (floor) note(size, "engineFloorUp", await floor.up());
-
-  if (plan.against) {
-    const other = (await createStack("ours", plan.against)).declare(usual);
-    const commands = { againstUp: other.up, againstRefresh: other.refresh, againstDestroy: other.destroy };
-    for (const [name, work] of Object.entries(commands)) note(size, name, await measureHosts(hosts, work));
-  }
-  const ours = await createStack("ours");
-  if (wants("bastion")) {
+  const ours = await createStack("ours", library);
+  if (wants("bastion") && !library) {
     ours.declare({ ...usual, proxy: { host: spare.address, user: "pi" } });
     const up = () => ours.up("--skip-preview");
     const commands = { bastionPreview: ours.preview, bastionUp: up, bastionDestroy: ours.destroy };
-    for (const [name, work] of Object.entries(commands)) note(size, name, await measureHosts(hosts, work, [spare]));
+    for (const [name, work] of Object.entries(commands)) keep(name, await measureHosts(hosts, work, [spare]));
   }
   ours.declare(usual);
-  if (wants("wide")) {
-    note(size, "wideUp", await measureHosts(hosts, () => ours.up("--parallel", "256")));
-    await ours.destroy();
+  if (wants("wide") && !library) {
+    keep("wideUp", await measureHosts(hosts, () => ours.up("--parallel", "256")));
+    // Any `--parallel` turns off the work ahead of the engine, and this one is the engine's default.
+    for (const command of ["refresh", "destroy"]) {
+      const work = () => ours.pulumi(command, "--yes", "--parallel", String(4 * availableParallelism()));
+      keep(`${command}WithoutWorkAhead`, await measureHosts(hosts, work));
+    }
   }
   if (wants("preview")) await measure("firstPreview", 1, ours.preview);
   await measure("firstUp", 2, ours.up);
   const [own, idle] = [ours.checkpoint(), floor && floor.checkpoint()];
   if (idle && idle.resources !== own.resources) throw new Error("the floor no longer has the library's shape");
-  note(size, "checkpoint", { ours: own.fileKiB, floor: idle.fileKiB });
+  keep("checkpoint", { ours: own.fileKiB, floor: idle.fileKiB });
 
   if (wants("noop")) {
     for (let count = 0; count < 3; count++) {
-      if (floor) note(size, "engineFloorPreview", await floor.preview("--expect-no-changes"));
+      if (floor) keep("engineFloorPreview", await floor.preview("--expect-no-changes"));
       await measure("noopPreview", 1, () => ours.preview("--expect-no-changes"));
     }
-    await measure("noopUp", 2, () => ours.up("--expect-no-changes"));
+    if (!library) await measure("noopUp", 2, () => ours.up("--expect-no-changes"));
   }
   if (wants("refresh")) await measure("refresh", 2, ours.refresh);
   const upgraded = wants("upgrade") ? { ...usual, version: nextVersion } : usual;
   if (wants("upgrade")) await measure("upgrade", 2, ours.declare(upgraded).up);
-  if (wants("add")) {
+  if (wants("add") && !library) {
     const before = ours.checkpoint();
     ours.declare({ ...upgraded, workers: addresses([...workers, spare]) });
     await measure("oneMoreWorker", 2, ours.up, [...hosts, spare]);
     const { kiB, fileKiB } = ours.checkpoint();
-    note(size, "growth", { kiB: kiB - before.kiB, fileKiB: fileKiB - before.fileKiB });
+    keep("growth", { kiB: kiB - before.kiB, fileKiB: fileKiB - before.fileKiB });
   }
   await measure("destroy", 1, ours.destroy);
+}
+
+async function round(workers, spare, mirror, parts) {
+  const context = { wants: (part) => parts.includes(part), note: (name, sample) => note(workers.length, name, sample) };
+  const { wants } = context;
+  const usual = settings(servers, workers, { mirror });
+  for (const time of await operator.roundTrips()) note("any", "roundTrip", { milliseconds: time });
+
+  if (wants("floors")) await measureHostFloors(operator, [...servers, ...workers], usual, context);
+  const floor = wants("floors") && (await createStack("floor")).declare(usual);
+  if (floor && wants("preview")) context.note("engineFloorFirstPreview", await floor.preview());
+  if (floor) context.note("engineFloorUp", await floor.up());
+  for (const library of libraries) await measureBuild({ workers, spare, usual, floor, wants }, library);
   if (floor) await finishEngineFloors(floor, usual, context);
 }
 
