@@ -31,31 +31,31 @@ const KERNEL_OPTIONS: Readonly<Record<string, string>> = {
   xt_conntrack: "NETFILTER_XT_MATCH_CONNTRACK",
   xt_comment: "NETFILTER_XT_MATCH_COMMENT",
 };
+const getKernelOption = (name: string): string => KERNEL_OPTIONS[name] ?? name.toUpperCase();
 const SECONDS_FOR_MIRROR = 10;
 
-const systemScript = (tools: readonly string[]): Script => sh`date +%s | say time
-uname -s | say system
-uname -m | say machine
-kernel=$(uname -r)
-echo "kernel $kernel"
-uname -n | say hostname
+const systemScript = (tools: readonly string[]): Script => sh`echo "time $(date +%s)"
+set -- $(uname -srm)
+kernel=\${2:-} machine=\${3:-}
+printf '%s\n' "system \${1:-}" "kernel $kernel" "machine $machine" "hostname $(uname -n)"
 show os /etc/os-release
 cat /proc/sys/kernel/random/boot_id /etc/machine-id | say identity
-[ -d /run/systemd/system ] && echo "systemd $(systemctl --version | sed -n 1p)"
+[ -d /run/systemd/system ] && systemctl --version | { read -r line; echo "systemd $line"; }
 for tool in ${[...TOOLS, ...tools]}; do command -v "$tool" >/dev/null || echo "missing $tool"; done
-sed -n 's/^MemTotal: *\([0-9]*\).*/memory \1/p' /proc/meminfo
+while read -r key size _; do [ "$key" != MemTotal: ] || { echo "memory $size"; break; }; done </proc/meminfo
 for file in /boot/firmware/current/cmdline.txt /boot/firmware/cmdline.txt /boot/cmdline.txt; do
 [ -f "$file" ] && echo "cmdline $file"
 done
 if [ -f /sys/fs/cgroup/cgroup.controllers ]; then
 echo 'cgroups 2'
-tr ' ' '\n' </sys/fs/cgroup/cgroup.controllers | say controller
+read -r names </sys/fs/cgroup/cgroup.controllers
+for name in $names; do echo "controller $name"; done
 else
 echo 'cgroups 1'
 cut -d: -f2 /proc/self/cgroup | tr ',' '\n' | say controller
 fi
 show selinux /sys/fs/selinux/enforce
-ls /usr/share/selinux/packages | say policy`;
+[ -d /usr/share/selinux/packages ] && ls /usr/share/selinux/packages | say policy`;
 
 const networkScript = sh`ip -o addr show | say address
 ip -o link show | say link
@@ -66,16 +66,19 @@ ${firewallFactsScript}`;
 
 // A module is present if it is loaded, built in, or on disk. Without a module index its state is unknown.
 const modulesScript = (names: readonly string[]): Script => sh`index=/lib/modules/$kernel
+is_built_in() {
+[ "\${options+read}" ] || options=$({ gzip -dc /proc/config.gz; cat "/boot/config-$kernel"; } | grep -E ${`^CONFIG_(${names.map(getKernelOption).join("|")})=y`})
+case $options in *"CONFIG_$1=y"*) ;; *) false ;; esac
+}
 module() {
 if [ -d "/sys/module/$1" ] || grep -qw "$1" /proc/filesystems ||
-grep -qE "/$1\.ko[^/ ]*(:|$)" "$index/modules.builtin" "$index/modules.dep" ||
-{ gzip -dc /proc/config.gz; cat "/boot/config-$kernel"; } | grep -q "^CONFIG_$2=y"; then
+grep -qE "/$1\.ko[^/ ]*(:|$)" "$index/modules.builtin" "$index/modules.dep" || is_built_in "$2"; then
 echo "module $1 present"
 elif [ -f "$index/modules.dep" ]; then echo "module $1 missing"
 else echo "module $1 unknown"
 fi
 }
-${names.map((name) => sh`module ${name} ${KERNEL_OPTIONS[name] ?? name.toUpperCase()}`)}`;
+${names.map((name) => sh`module ${name} ${getKernelOption(name)}`)}`;
 
 const installedScript = (layout: Layout): Script =>
   sh`${isTraceFunction}
@@ -90,7 +93,9 @@ read -r state
 case $state in active | activating) echo "running $unit" ;; esac
 done
 [ -s /etc/kubernetes/kubelet.conf ] && echo 'authority /etc/kubernetes/kubelet.conf'
-ls /usr/local/bin/*-uninstall.sh /usr/bin/rke2-uninstall.sh /opt/rke2/bin/rke2-uninstall.sh | say uninstaller
+for path in /opt/rke2/bin/rke2-uninstall.sh /usr/bin/rke2-uninstall.sh /usr/local/bin/*-uninstall.sh; do
+[ -e "$path" ] && printf 'uninstaller %s\n' "$path"
+done
 ${showRecordScript}`;
 
 const disksScript = (layout: Layout): Script => sh`nearest() {
@@ -98,18 +103,18 @@ path=$1
 while [ ! -e "$path" ]; do case $path in ?*/*) path=\${path%/*} ;; /*) path=/ ;; *) path=. ;; esac; done
 echo "$path"
 }
-mounted() { findmnt -nr -o TARGET,OPTIONS -T "$(nearest "$2")" | tail -n 1 | say "mount $1"; }
-df -Pk "$(nearest ${layout.imagesDir})" | sed -n '2p' | say disk
+mounted() { findmnt -nr -o TARGET,OPTIONS -T "$(nearest "$2")" | { while read -r line; do last=$line; done; [ "\${last:-}" ] && printf '%s\n' "mount $1 $last"; }; }
+df -Pk "$(nearest ${layout.imagesDir})" | { read -r _ && read -r line && printf 'disk %s\n' "$line"; }
 mounted data ${getParentFolder(layout.imagesDir)}
 mounted binary ${layout.binary}`;
 
 const fetchChecksumsScript = ({ releaseUrls }: FactsQuery): Script => sh`${fetchFunction}
-case $(uname -m) in
+case \${machine:-$(uname -m)} in
 ${Object.entries(releaseUrls).map(([machine, url]) => sh`${machine}) url=${url} ;;`)}
 *) url= ;;
 esac
 if [ -n "$url" ]; then
-{ why=$(fetch "$url" - ${scaleTimeout(SECONDS_FOR_MIRROR)} 2>&1 >/dev/null); echo "release $? $(echo "$why" | tr '\n' ' ' | cut -c1-300)"; } &
+{ why=$(fetch "$url" - ${scaleTimeout(SECONDS_FOR_MIRROR)} 2>&1 >/dev/null); echo "release $? \${why:+$(echo "$why" | tr '\n' ' ' | cut -c1-300)}"; } &
 fi`;
 
 export const tryReleaseScript = (query: FactsQuery): Script => sh`set +e

@@ -27,10 +27,13 @@ export interface MachineRecord {
   readonly restoreRound?: number;
 }
 
-export interface ServiceState extends MachineRecord {
+export interface ClaimState extends MachineRecord {
+  readonly active: boolean;
+}
+
+export interface ServiceState extends ClaimState {
   /** The binary's own version. It is read only if the binary or another of our files was changed. */
   readonly binaryVersion?: string;
-  readonly active: boolean;
   /** The revision that the service was started with. Absent if its files were changed since. */
   readonly revision?: string;
   /** A digest of the cluster's CA. */
@@ -72,24 +75,32 @@ show version ${record.version}
 show restore ${record.restore}`;
 
 // A file holds the leaf and then its CA. Only the leaf is sent, so no tool is needed on the machine.
-export const observeScript = (layout: Layout): Script => sh`${reportFunctions}
+export const showCertificatesScript = ({ certificates }: Layout): Script => sh`for path in ${certificates}; do
+if [ -s "$path" ]; then sed -n '/^-----END CERT/q; /^-----BEGIN CERT/,$p' "$path" | sed 1d | tr -d '\r\n' | say certificate; fi
+done`;
+
+/** The part of `observeScript` that does not read the whole binary. */
+export const observeClaimScript = (layout: Layout): Script => sh`${reportFunctions}
 ${showRecordScript}
+if systemctl is-active --quiet ${layout.unit}; then echo 'active yes'; fi`;
+
+export const observeScript = (layout: Layout): Script => sh`${observeClaimScript(layout)}
 show key ${record.encryptionKey}
 ${showOsUpdateRecordScript}
 if [ -e ${record.rotatingToken} ]; then echo 'rotating yes'; fi
 if [ -s ${record.rotatingToken} ]; then echo 'rotated yes'; fi
 if sha256sum --check --status ${record.checksums} 2>/dev/null; then show revision ${record.revision}
 elif [ -e ${record.node} ]; then timeout ${scaleTimeout(10)} ${layout.binary} --version 2>/dev/null | say binary; fi
-if systemctl is-active --quiet ${layout.unit}; then echo 'active yes'; fi
 if [ -d ${layout.datastore} ]; then echo 'datastore yes'; fi
 ${tokenDigestScript(layout)}
 ${caDigestScript(layout)}
-for path in ${layout.certificates}; do
-if [ -s "$path" ]; then sed -n '/^-----END CERT/q; /^-----BEGIN CERT/,$p' "$path" | sed 1d | tr -d '\r\n' | say certificate; fi
-done`;
+${showCertificatesScript(layout)}`;
 
 export const parseCertificateExpiry = (base64: string): string | undefined =>
   tryOrUndefined(() => new Date(new X509Certificate(Buffer.from(base64, "base64")).validTo).toISOString());
+
+export const parseFirstExpiry = (report: Report): string | undefined =>
+  findEarliest(report.all("certificate").map(parseCertificateExpiry));
 
 export const parseMachineRecord = (report: Report): MachineRecord => ({
   clusterId: report.one("cluster"),
@@ -100,13 +111,17 @@ export const parseMachineRecord = (report: Report): MachineRecord => ({
   restoreRound: report.number("restore"),
 });
 
-export const parseServiceState = (report: Report): ServiceState => ({
+export const parseClaimState = (report: Report): ClaimState => ({
   ...parseMachineRecord(report),
-  binaryVersion: parseVersionOutput(report.one("binary")),
   active: report.has("active"),
+});
+
+export const parseServiceState = (report: Report): ServiceState => ({
+  ...parseClaimState(report),
+  binaryVersion: parseVersionOutput(report.one("binary")),
   revision: report.one("revision"),
   caDigest: report.one("authority"),
-  expires: findEarliest(report.all("certificate").map(parseCertificateExpiry)),
+  expires: parseFirstExpiry(report),
   datastore: report.has("datastore"),
   tokenDigest: report.one("token"),
   rotatingToken: report.has("rotating"),

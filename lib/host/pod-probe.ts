@@ -83,11 +83,13 @@ flock 8
 trap ${sh`rm -f ${manifest} ${draft}`.source} EXIT
 printf '%s' ${head} "$image" ${tail} >${draft}
 mv -fT ${draft} ${manifest}
-end=$(($(date +%s) + ${startSeconds}))
+now() { read -r now _ </proc/uptime && now=\${now%.*}; }
+now && end=$((now + ${startSeconds}))
 while sleep 0.25; do
-  pid=$(grep -lsxzF ${`KUBEWRIGHT_PROBE=${name}`} /proc/[0-9]*/environ | head -n 1 | cut -d/ -f3)
+  pid=$(grep -lsxzF ${`KUBEWRIGHT_PROBE=${name}`} /proc/[0-9]*/environ) || true
+  pid=\${pid#/proc/} && pid=\${pid%%/*}
   [ -z "$pid" ] || break
-  [ "$(date +%s)" -ge "$end" ] || continue
+  now && [ "$now" -ge "$end" ] || continue
   echo 'failed no-pod'
   { journalctl -q -o cat -n 2000 -u ${layout.unit}; tail -q -n 2000 /dev/null ${layout.logFiles}; } 2>/dev/null |
     grep -F ${name} | grep -i err | tail -n 1 | say log

@@ -113,7 +113,7 @@ ${verifyAndKeep(path, sh`"$expected"`)}`;
 export const isVacantScript: Script = sh`[ -e ${record.node} ] || echo vacant`;
 
 export const isStagedScript = (version: string, name: string): Script =>
-  sh`[ ! -f ${getStagedPath(version, name)} ] || echo staged`;
+  sh`[ ! -f ${getStagedPath(version, name)} ] || echo 'staged yes'`;
 
 /** The upload belongs to the login user, so root checks its own copy. */
 export function receiveScript(version: string, name: string, upload: string, checksum: string): Script {

@@ -8,23 +8,23 @@ import { type Script, sh, writeFile } from "./shell";
 import { scaleTimeout } from "./timeout-scale";
 
 // Stopping the service leaves the pods running, by design. This kills their shims and all processes below them.
+// The kernel cuts a process's name at 15 characters.
 export const killContainers = (layout: Layout): Script => sh`${processTreeFunction}
 shims=$(readlink -m ${layout.shimPath})
 for process in /proc/[0-9]*; do
+{ read -r name <"$process/comm"; } 2>/dev/null && [ "$name" = containerd-shim ] || continue
 case $(readlink "$process/exe" 2>/dev/null || true) in
 "$shims"/*/containerd-shim*) kill -9 $(family "\${process#/proc/}") 2>/dev/null || true ;;
 esac
 done`;
 
 // A volume that is still mounted holds somebody's data, so nothing is removed until every mount is gone.
-// The kernel lists paths with their links resolved, and people do link /var/lib/rancher to a larger disk.
-const unmount = (layout: Layout): Script => sh`mounted() {
-for path in ${layout.remove}; do
-path=$(readlink -m "$path")
-while read -r _ point _; do
-case $point in "$path"/*) printf '%b\n' "$(printf '%s' "$point" | sed 's/\\/\\0/g')" ;; esac
-done </proc/self/mounts
-done
+// The kernel lists paths with their links resolved and their blanks escaped, and people do link /var/lib/rancher to a
+// larger disk.
+const unmount = (layout: Layout): Script => sh`resolved=$(readlink -m ${layout.remove})
+mounted() {
+printf '%s\n' "$resolved" | sed -n 's/\\/\\134/g; s/ /\\040/g; s/\t/\\011/g; s|^/..*| &/|p' |
+grep -Ff - /proc/self/mounts | cut -d' ' -f2 | sed 's/\\/\\0/g' | while IFS= read -r point; do printf '%b\n' "$point"; done
 grep -o ' /run/netns/cni-[^ ]*' /proc/self/mounts | cut -c2-
 }
 mounted | sort -r | while IFS= read -r point; do timeout ${scaleTimeout(20)} umount "$point" 2>/dev/null || umount -l "$point" 2>/dev/null || true; done
@@ -34,7 +34,7 @@ rm -f /run/netns/cni-*`;
 
 // On a machine without iptables, k3s wrote its rules with the one that it brings.
 const clearNetwork = (layout: Layout): Script =>
-  sh`for name in ${layout.interfaces}; do ip link delete "$name" 2>/dev/null || true; done
+  sh`printf 'link delete %s\n' ${layout.interfaces} | ip -force -batch - 2>/dev/null || true
 PATH=$PATH:${`${layout.dataDir}/data/current/bin`}:${`${layout.dataDir}/data/current/bin/aux`}
 for tables in iptables ip6tables; do
 if rules=$("$tables-save" 2>/dev/null) && printf '%s\n' "$rules" | grep -qE 'KUBE-|CNI-|FLANNEL|cali[-:]|CILIUM_'; then
@@ -70,9 +70,11 @@ for link in ${layout.links}; do
 if [ "$(readlink "$link" || true)" = ${layout.binary} ]; then rm -f "$link"; fi
 done
 ${removeWritten(layout)}
+set --
 for path in ${[...layout.remove, getNoRestartDir(layout), ...ours, ...ours.map((path) => `${path}.new`)]}; do
-if mountpoint -q "$path" 2>/dev/null; then find "$path" -mindepth 1 -xdev -delete; else rm -rf --one-file-system "$path"; fi
+if [ -e "$path" ] && mountpoint -q "$path" 2>/dev/null; then find "$path" -mindepth 1 -xdev -delete; else set -- "$@" "$path"; fi
 done
+rm -rf --one-file-system "$@"
 rmdir ${layout.removeIfEmpty} 2>/dev/null || true
 systemctl daemon-reload
 systemctl reset-failed ${layout.unit} 2>/dev/null || true

@@ -5,7 +5,7 @@ import type { Report } from "../../host/report";
 import { joinScripts, type Script } from "../../host/shell";
 import type { Node } from "../../spec/state/node";
 import { rawGetCommand } from "../kubernetes/kubectl";
-import { CORDONED, MACHINE } from "../kubernetes/node-object";
+import { CORDONED, getMachineAnnotation, isCordonedByUs, MACHINE, type NodeObject } from "../kubernetes/node-object";
 import { readReport, type Run } from "../run";
 import { buildInstallation, getLayout } from "./installation";
 
@@ -15,8 +15,15 @@ export const registrationScript = (node: Node): Script =>
 
 export const isUnregistered = (report: Report): boolean => report.one("registration") === "none";
 
+/** What `registrationScript` reports of this Node. */
+export function describeRegistration(object: NodeObject | undefined): string | undefined {
+  if (object === undefined) return "none";
+  if (isCordonedByUs(object)) return "cordoned";
+  return getMachineAnnotation(object) === undefined ? "bare" : undefined;
+}
+
 /** Describes how an installed node was changed outside the program, if it was. */
-export function describeDrift(node: Node, report: Report, state: ServiceState): string | undefined {
+export function describeDrift(node: Node, registration: string | undefined, state: ServiceState): string | undefined {
   if (!state.active) return "its service is not running";
   if (state.revision === undefined) {
     const other = state.binaryVersion !== undefined && state.binaryVersion !== (state.version ?? node.version);
@@ -24,17 +31,24 @@ export function describeDrift(node: Node, report: Report, state: ServiceState): 
       ? `its binary is ${state.binaryVersion}`
       : `its binary, config${node.setup?.files.length ? ", files" : ""} or unit was changed`;
   }
-  if (isUnregistered(report)) return "its Node was deleted";
+  if (registration === "none") return "its Node was deleted";
   if (isExpiring(state.expires)) return `its certificates end on ${state.expires?.slice(0, 10)}`;
-  if (report.one("registration") === "cordoned") return "a drain that did not end has left it cordoned";
-  return report.has("registration") ? "its Node was made anew, without its labels" : undefined;
+  if (registration === "cordoned") return "a drain that did not end has left it cordoned";
+  return registration ? "its Node was made anew, without its labels" : undefined;
+}
+
+export function describeWorkerDrift(
+  node: Node,
+  registration: string | undefined,
+  state: ServiceState,
+): string | undefined {
+  const current = state.revision === computeRevision(buildInstallation(node));
+  return describeDrift(node, registration, state) ?? (current ? undefined : "it runs with other settings");
 }
 
 /** Reads the Node through the worker's own credentials, since a refresh may not know the servers. */
 export async function findWorkerDrift(run: Run, node: Node): Promise<string | undefined> {
   const script = joinScripts(observeScript(getLayout(node)), registrationScript(node));
   const report = await readReport(run, node, { name: "look at the service", script });
-  const state = parseServiceState(report);
-  const current = state.revision === computeRevision(buildInstallation(node));
-  return describeDrift(node, report, state) ?? (current ? undefined : "it runs with other settings");
+  return describeWorkerDrift(node, report.one("registration"), parseServiceState(report));
 }

@@ -7,7 +7,7 @@ import { RECORD_DIR } from "../../host/layout";
 import { outboundScript } from "../../host/outbound";
 import { installPolicyScript } from "../../host/prerequisites";
 import { type HostSession, locateErrors } from "../../host/session";
-import { joinScripts, type Script } from "../../host/shell";
+import { joinScripts, type Script, sh } from "../../host/shell";
 import {
   type Artifact,
   claimScript,
@@ -26,7 +26,7 @@ import { formatOwner } from "../../spec/names";
 import type { Node } from "../../spec/state/node";
 import type { Download } from "../artifacts/local-files";
 import { checksumMismatch } from "../artifacts/releases";
-import { connect, type Run, runStep } from "../run";
+import { connect, readReport, type Run, runStep } from "../run";
 import { getClaimant, getLayout, getRelease } from "./installation";
 
 /** Fetches a file of the node's release to this computer, and verifies it. */
@@ -132,14 +132,14 @@ async function runStagingStep(session: HostSession, artifact: Artifact, step: St
   throw session.fail(error("cluster/foreign", observed, fix));
 }
 
-/** Whether this node still owns its machine, and its release and files are staged there. */
+/** Reports `staged` if this node still owns its machine, and its release and files are there. It may exit, so it comes last. */
+export const reportStagedScript = (node: Node): Script => sh`${exitUnlessOwned(getClaimant(node))}
+[ -z "$(${listUnstagedScript(listFileDigests(node.setup))})" ] || exit 0
+${isStagedScript(node.version, getRelease(node).binary.name)}`;
+
 export async function isStaged(run: Run, node: Node): Promise<boolean> {
-  if ((await findUnstagedFiles(run, node)).length > 0) return false;
-  const script = joinScripts(
-    exitUnlessOwned(getClaimant(node)),
-    isStagedScript(node.version, getRelease(node).binary.name),
-  );
-  return (await runStep(run, node, { name: "look at the staged release", script })).includes("staged");
+  const step = { name: "look at the staged release", script: reportStagedScript(node) };
+  return (await readReport(run, node, step)).has("staged");
 }
 
 /** Makes the downloads in the rest of a script use the node's proxy and trust its CAs. */

@@ -1,10 +1,17 @@
 import { type Diagnostic, warning } from "../../diagnostics/diagnostic";
 import { record } from "../../host/layout";
+import { type ClaimState, observeClaimScript, parseClaimState } from "../../host/observe";
 import { cleanHostScript, uninstallScript } from "../../host/uninstall";
 import type { Node } from "../../spec/state/node";
-import { explainHostGone, type Run, runStep } from "../run";
+import { explainHostGone, readReport, type Run, runStep } from "../run";
 import { getClaimant, getLayout, locateNode } from "./installation";
 import { getTransferLimit } from "./stage";
+
+/** Reads whose the machine is. */
+export async function readClaimState(run: Run, node: Node): Promise<ClaimState> {
+  const step = { name: "look at the service", script: observeClaimScript(getLayout(node)) };
+  return parseClaimState(await readReport(run, node, step));
+}
 
 /** Uninstalls the node. The machine stays claimed, and keeps its staged release. */
 export async function uninstall(run: Run, node: Node): Promise<void> {

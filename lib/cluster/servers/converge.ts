@@ -1,7 +1,8 @@
 import { distributions } from "../../distributions";
 import type { JoinMode } from "../../distributions/distribution";
 import { updateJoinFileScript } from "../../host/install";
-import { findEarliest, observeScript, parseServiceState } from "../../host/observe";
+import { findEarliest, parseFirstExpiry, showCertificatesScript } from "../../host/observe";
+import { reportFunctions } from "../../host/report";
 import {
   encryptSecretsScript,
   finishTokenRotationScript,
@@ -180,8 +181,9 @@ class Convergence {
         if (!servers.record.started.has(node.survey.machineId)) await awaitRegistration(run, api, node);
         const [url] = staying.filter((other) => other !== node).map(getJoinUrl);
         const join = renderJoinFile(node, { kind: "stay", url });
-        const script = joinScripts(updateJoinFileScript(getLayout(node), join), observeScript(getLayout(node)));
-        return parseServiceState(await readReport(run, node, { name: "look at the server", script })).expires;
+        const layout = getLayout(node);
+        const script = joinScripts(updateJoinFileScript(layout, join), reportFunctions, showCertificatesScript(layout));
+        return parseFirstExpiry(await readReport(run, node, { name: "look at the server", script }));
       }),
     );
     servers.record.expires = findEarliest(expiries);

@@ -82,7 +82,8 @@ async function observeServer(run: Run, servers: ServerSet, node: Node, purpose: 
       (purpose === "preview" && desired && state.machineId === undefined && recorded === undefined);
     if (!same) return { ...unreachable, current: false };
     const serving = report.has("serving");
-    const drift = describeDrift(node, report, state) ?? (serving ? undefined : "its API does not answer");
+    const drift =
+      describeDrift(node, report.one("registration"), state) ?? (serving ? undefined : "its API does not answer");
     const encryption = parseEncryptionStage(report);
     const keyless = state.datastore && (encryption ?? "on") !== "on";
     const [{ version, rounds } = node] = servers.desired;

@@ -6,9 +6,8 @@ import { getOwnerAnnotation, isReady, type NodeObject } from "../kubernetes/node
 import { requireDataLossConsent } from "../nodes/data-loss";
 import { drainForRemoval } from "../nodes/drain";
 import { locateNode } from "../nodes/installation";
-import { readServiceState } from "../nodes/start";
-import { uninstall } from "../nodes/uninstall";
-import { ignoreHostGone, type Run } from "../run";
+import { readClaimState, uninstall } from "../nodes/uninstall";
+import { connect, ignoreHostGone, type Run } from "../run";
 
 /** A worker that is about to leave the cluster. `name` is its former name if it is being renamed. */
 interface LeavingWorker {
@@ -29,7 +28,7 @@ async function inspectLeavingWorker(
   node: Node,
 ): Promise<LeavingWorker | undefined> {
   const { nodeName: name } = node.survey;
-  const state = await readServiceState(run, node).catch(ignoreHostGone);
+  const state = await readClaimState(run, node).catch(ignoreHostGone);
   // The machine, or its name, may have passed to another entry of the program in this same run.
   if (state?.owner !== undefined && (state.owner !== formatOwner(node) || state.clusterId !== node.clusterId)) return;
   // An adoption that failed before it changed the node is undone by leaving it alone.
@@ -45,7 +44,10 @@ async function inspectLeavingWorker(
  */
 export async function removeWorker(run: Run, api: ClusterApi | undefined, node: Node, drain: boolean): Promise<void> {
   if (drain) return drainAndRemove(run, node, () => inspectLeavingWorker(run, api, node));
-  const worker = await inspectLeavingWorker(run, api, node);
+  // With no Node to delete there is nothing to look at first: the uninstall itself spares another's machine.
+  const worker = api
+    ? await inspectLeavingWorker(run, api, node)
+    : { node, name: node.survey.nodeName, reachable: Boolean(await connect(run, node).catch(ignoreHostGone)) };
   if (worker) await uninstallAndDelete(run, worker);
 }
 

@@ -1,7 +1,18 @@
-import { findWorkerDrift } from "../../cluster/nodes/drift";
-import { describeStaged, isStaged } from "../../cluster/nodes/stage";
-import type { Run } from "../../cluster/run";
+import { ClusterApi } from "../../cluster/kubernetes/api";
+import type { NodeObject } from "../../cluster/kubernetes/node-object";
+import {
+  describeRegistration,
+  describeWorkerDrift,
+  findWorkerDrift,
+  registrationScript,
+} from "../../cluster/nodes/drift";
+import { getLayout } from "../../cluster/nodes/installation";
+import { describeStaged, isStaged, reportStagedScript } from "../../cluster/nodes/stage";
+import { ignoreDiagnosticError, readReport, type Run } from "../../cluster/run";
+import { observeScript, parseServiceState } from "../../host/observe";
+import { joinScripts } from "../../host/shell";
 import type { Node } from "../../spec/state/node";
+import { getOrCreate } from "../../util/cache";
 import { computeDigest } from "../../util/digest";
 import { isWorthWorkingAhead, Jobs, silence } from "./jobs";
 
@@ -14,14 +25,39 @@ const getAgentKey = (node: Node): string => computeDigest(JSON.stringify(node));
 class EarlyDrift {
   private readonly hosts = new Jobs<boolean>();
   private readonly agents = new Jobs<string | undefined>();
+  /** By the cluster's id. */
+  private readonly servers = new Map<string, readonly Node[]>();
+  private readonly lists = new Map<string, Promise<NodeObject[] | undefined>>();
 
   begin(run: Run, nodes: readonly Node[]): void {
+    if (nodes[0]?.role === "server") this.servers.set(nodes[0].clusterId, nodes);
     const workers = nodes.filter(({ role, maintenance }) => role === "agent" && !maintenance);
-    if (!isWorthWorkingAhead(workers.length)) return;
-    for (const node of workers) {
-      this.hosts.add(getHostKey(node), isStaged(silence(run), node));
-      this.agents.add(getAgentKey(node), findWorkerDrift(silence(run), node));
-    }
+    if (isWorthWorkingAhead(workers.length)) for (const node of workers) this.lookAt(silence(run), node);
+  }
+
+  /** One command serves the worker's Host and its Agent. */
+  private lookAt(run: Run, node: Node): void {
+    const script = joinScripts(observeScript(getLayout(node)), reportStagedScript(node));
+    const looking = readReport(run, node, { name: "look at the service", script });
+    const staged = looking.then((report) => report.has("staged"));
+    const drift = looking.then(async (report) =>
+      describeWorkerDrift(node, await this.readRegistration(run, node), parseServiceState(report)),
+    );
+    this.hosts.add(getHostKey(node), staged);
+    this.agents.add(getAgentKey(node), drift);
+  }
+
+  /** The servers list all Nodes at once. Where they are not known, or do not answer, each worker reads its own. */
+  private async readRegistration(run: Run, node: Node): Promise<string | undefined> {
+    const servers = node.join ? undefined : this.servers.get(node.clusterId);
+    const objects =
+      servers &&
+      (await getOrCreate(this.lists, node.clusterId, () =>
+        new ClusterApi(run, servers).listNodes().catch(ignoreDiagnosticError),
+      ));
+    if (objects) return describeRegistration(objects.find(({ metadata }) => metadata.name === node.survey.nodeName));
+    const step = { name: "look at its Node", script: registrationScript(node) };
+    return (await readReport(run, node, step)).one("registration");
   }
 
   isStaged(run: Run, node: Node): Promise<boolean> {
