@@ -104,7 +104,7 @@ while [ ! -e "$path" ]; do case $path in ?*/*) path=\${path%/*} ;; /*) path=/ ;;
 echo "$path"
 }
 mounted() { findmnt -nr -o TARGET,OPTIONS -T "$(nearest "$2")" | { while read -r line; do last=$line; done; [ "\${last:-}" ] && printf '%s\n' "mount $1 $last"; }; }
-df -Pk "$(nearest ${layout.imagesDir})" | { read -r _ && read -r line && printf 'disk %s\n' "$line"; }
+df -Pk "$(nearest ${layout.imagesDir})" | { read -r _ && say disk; }
 mounted data ${getParentFolder(layout.imagesDir)}
 mounted binary ${layout.binary}`;
 

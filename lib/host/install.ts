@@ -6,17 +6,13 @@ import { type Layout, record } from "./layout";
 import { lock, unlock } from "./lock";
 import { type Prerequisites, prerequisitesScript, relabelScript } from "./prerequisites";
 import { getParentFolder, putInPlace, type Script, sh, writeDraft, writeFile, writeFiles } from "./shell";
-import { getStagedPath } from "./stage";
+import { getStagedPath, type StagedBinary, takeBinaryScript } from "./stage";
 import { getNoRestartDir, renewUninstallFile } from "./uninstall";
 
 /** What a node runs. */
-export interface Installation {
+export interface Installation extends StagedBinary {
   readonly layout: Layout;
   readonly nodeName: string;
-  readonly version: string;
-  readonly binaryName: string;
-  /** The binary's path in the staged file, where that is an archive. */
-  readonly member?: string;
   /** Staged image archives. */
   readonly images: readonly string[];
   readonly prerequisites: Prerequisites;
@@ -39,8 +35,7 @@ export function describeRevision({ version, config, unit, setup, rounds, images 
 
 /** Puts the staged release and the files in place, without restarting the service. */
 export function installScript(installation: Installation, join: string): Script {
-  const { layout, version, member, images } = installation;
-  const staged = getStagedPath(version, installation.binaryName);
+  const { layout, version, images } = installation;
   const draft = `${layout.binary}.new`;
   const load = (name: string): Script => sh`mkdir -p ${layout.imagesDir}
 ${writeDraft(sh`cat ${getStagedPath(version, name)}`, `${layout.imagesDir}/${name}.new`)}
@@ -55,7 +50,7 @@ fi
 ${renewUninstallFile(layout)}
 ${writeFile(record.node, `${installation.nodeName}\n`, "644")}
 mkdir -p ${getParentFolder(layout.binary)}
-${writeDraft(member === undefined ? sh`cat ${staged}` : sh`tar -xzOf ${staged} ${member}`, draft)}
+${takeBinaryScript(installation, draft)}
 chmod 755 ${draft}
 ${putInPlace(draft, layout.binary)}
 for link in ${layout.links}; do

@@ -110,6 +110,33 @@ ${prefetched ? copyPrefetched(prefetched, `${path}.part`) : []}
 ${verifyAndKeep(path, sh`"$expected"`)}`;
 }
 
+/** A staged release, and the binary's path in it where it is an archive. */
+export interface StagedBinary {
+  readonly version: string;
+  readonly binaryName: string;
+  readonly member?: string;
+}
+
+const getCopyPath = ({ version, binaryName }: StagedBinary): string => getStagedPath(version, `${binaryName}.copy`);
+
+function extractBinary({ version, binaryName, member }: StagedBinary, draft: string): Script {
+  const staged = getStagedPath(version, binaryName);
+  return writeDraft(member === undefined ? sh`cat ${staged}` : sh`tar -xzOf ${staged} ${member}`, draft);
+}
+
+/** Copies the binary while other machines are waited for, so that the node's turn only has to move it. */
+export function copyBinaryScript(binary: StagedBinary): Script {
+  const copy = getCopyPath(binary);
+  return sh`${extractBinary(binary, `${copy}.part`)}
+${putInPlace(`${copy}.part`, copy)}`;
+}
+
+/** The staged release stays, for a repair. */
+export const takeBinaryScript = (binary: StagedBinary, draft: string): Script =>
+  sh`if [ -f ${getCopyPath(binary)} ]; then mv -fT ${getCopyPath(binary)} ${draft} || { rm -f ${draft}; exit 1; }
+else ${extractBinary(binary, draft)}
+fi`;
+
 export const isVacantScript: Script = sh`[ -e ${record.node} ] || echo vacant`;
 
 export const isStagedScript = (version: string, name: string): Script =>

@@ -51,6 +51,7 @@ export class PathProbe {
   private readonly mark = randomBytes(12).toString("hex");
   private readonly giveUp = new AbortController();
   private readonly commands = new Map<End, Promise<unknown>[]>();
+  private readonly stops = new Map<End, Promise<unknown>>();
   /** By socket: whether its listener is up, or has ended. */
   private readonly listeners = new Map<string, boolean>();
   /** By the index of its path: why a connection failed, and the largest datagram that has arrived. */
@@ -72,6 +73,7 @@ export class PathProbe {
     try {
       await Promise.all(servers.map((end) => this.start(end, this.listSockets(end), [])));
       await Promise.all(workers.map((end) => this.start(end, this.listSockets(end), this.listAttempts(end))));
+      for (const end of servers) if (this.hasHeardAll(end)) void this.stopListening(end);
       await Promise.all(servers.map((end) => this.start(end, [], this.listAttempts(end))));
       for (let round = 0; !(await this.awaitArrivals()) && round < RESENDS; round++)
         await Promise.all(ends.map((end) => this.start(end, [], this.listResends(end))));
@@ -98,6 +100,11 @@ export class PathProbe {
   private isAwaited(path: Path, id: number): boolean {
     const { from, size } = path;
     return size !== undefined && this.isListening(path) && !this.unproved.has(from) && this.arrivals.get(id) !== size;
+  }
+
+  /** Whether a server's listeners have done their part, once the workers have made their attempts. */
+  private hasHeardAll(end: End): boolean {
+    return this.paths.every((path, id) => path.to !== end || (path.from.role === "agent" && !this.isAwaited(path, id)));
   }
 
   private listAttempts(end: End): Attempt[] {
@@ -169,13 +176,20 @@ export class PathProbe {
     return reason === undefined ? [] : [{ ...path, reason }];
   }
 
-  /** The install may need the ports at once, so this waits until they are free. */
-  private async stop(end: End): Promise<void> {
+  private stopListening(end: End): Promise<unknown> {
     const isHeld = (path: Path, id: number): boolean =>
       path.to === end && this.isListening(path) && (end.role === "server" || this.arrivals.get(id) !== path.size);
     const signal = AbortSignal.timeout(SECONDS.toSend * this.options.timeoutScale * 1000);
     const step = { name: "stop listening", script: stopListenersScript(this.mark), orUnprivileged: true, signal };
-    if (this.paths.some(isHeld)) await this.sessions.get(end)?.attempt(step).catch(ignoreDiagnosticError);
+    return getOrCreate(this.stops, end, async () => {
+      if (this.paths.some(isHeld)) await this.sessions.get(end)?.attempt(step).catch(ignoreDiagnosticError);
+    });
+  }
+
+  /** The install may need the ports at once, so this waits until they are free. */
+  private async stop(end: End): Promise<void> {
+    const signal = AbortSignal.timeout(SECONDS.toSend * this.options.timeoutScale * 1000);
+    await this.stopListening(end);
     if (!signal.aborted) await Promise.race([Promise.all(this.commands.get(end) ?? []), once(signal, "abort")]);
   }
 }

@@ -11,6 +11,7 @@ import { joinScripts, type Script, sh } from "../../host/shell";
 import {
   type Artifact,
   claimScript,
+  copyBinaryScript,
   downloadScript,
   FOREIGN_STATUS,
   isStagedScript,
@@ -27,7 +28,7 @@ import type { Node } from "../../spec/state/node";
 import type { Download } from "../artifacts/local-files";
 import { checksumMismatch } from "../artifacts/releases";
 import { connect, readReport, type Run, runStep } from "../run";
-import { getClaimant, getLayout, getRelease } from "./installation";
+import { buildInstallation, getClaimant, getLayout, getRelease } from "./installation";
 
 /** Fetches a file of the node's release to this computer, and verifies it. */
 export function fetchArtifact({ releases }: Run, node: Node, artifact: Artifact): Promise<Download> {
@@ -103,7 +104,8 @@ async function stageRelease(run: Run, node: Node, prefetched: Prefetched | undef
   if (!survey.offline) {
     run.progress(`downloading and verifying ${binary.name} ${version}`);
     const download = downloadScript(version, checksumsUrl, binary, timeouts.download, prefetched);
-    const script = joinScripts(claim, isVacantScript, buildOutboundScript(run, node), download);
+    const copy = copyBinaryScript(buildInstallation(node));
+    const script = joinScripts(claim, isVacantScript, buildOutboundScript(run, node), download, copy);
     return runStagingStep(session, binary, { name: `download ${binary.url}`, script, ...getTransferLimit(node, 2) });
   }
   const limit = getTransferLimit(node);
