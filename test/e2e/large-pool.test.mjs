@@ -41,6 +41,13 @@ const declare = (args, pool) =>
     { general: { machines: workers.map(({ address }) => ({ host: address })), maxUnavailable: 10, ...pool } },
   );
 
+/** How many commands each worker gets during `work`. */
+async function countCommands(work) {
+  const before = await each(commandsRun);
+  await work();
+  return (await each(commandsRun)).map((now, index) => now - before[index]);
+}
+
 const readStarts = () => each((host) => on(host, "systemctl show -p ExecMainStartTimestampMonotonic k3s-agent"));
 const listRestarted = async (before) =>
   (await readStarts()).flatMap((now, index) => (now === before[index] ? [] : index));
@@ -71,6 +78,10 @@ test("all workers start at once, each with one connection and one download", asy
   assert.equal(await count("ls -l /proc/[0-9]*/fd | grep -q /var/lib/kubewright-"), 0, "a download is still held");
 });
 
+test("no copy of the binary is left beside the staged release", async () => {
+  assert.deepEqual(new Set(await each((host) => on(host, "ls /var/lib/kubewright/artifacts/*"))), new Set(["k3s"]));
+});
+
 test("a second up changes nothing, and dials no host", async () => {
   succeeded(await project.pulumi("up", "--yes", "--expect-no-changes"));
   assert.deepEqual(new Set(await each(connections)), new Set([1]));
@@ -86,6 +97,31 @@ test("a refresh finds the one worker that is stopped, and the next up starts onl
   const before = await readStarts();
   succeeded(await project.up());
   assert.deepEqual(await listRestarted(before), [11]);
+});
+
+test("a refresh finds Nodes that were changed through the server, or through each worker if that takes no login", async (t) => {
+  const kubectl = await project.kubectl();
+  await kubectl("delete", "node", "light-9");
+  await kubectl("annotate", "node", "light-10", "kubewright/machine-");
+  await kubectl("annotate", "node", "light-11", "kubewright/cordoned=true");
+  const refresh = async () => {
+    const { output } = succeeded(await project.pulumi("refresh", "--yes", "--skip-preview"));
+    assert.deepEqual([...new Set(output.match(/Worker light-\d+: .*/g))].sort(), [
+      "Worker light-10: its Node was made anew, without its labels.",
+      "Worker light-11: a drain that did not end has left it cordoned.",
+      "Worker light-9: its Node was deleted.",
+    ]);
+  };
+  const commands = await countCommands(refresh);
+  // The engine reads eight resources at a time, so a Host may come before its Preflight and look by itself.
+  assert.ok(commands.filter((number) => number !== 1).length < 8 && Math.max(...commands) <= 2, String(commands));
+
+  t.after(() => on(server, "systemctl start ssh"));
+  await on(server, "systemctl stop ssh");
+  await refresh();
+  await on(server, "systemctl start ssh");
+  succeeded(await project.up());
+  assert.equal((await kubectl.ready()).length, 13);
 });
 
 test("a rollout takes maxUnavailable workers at a time, and a first Ctrl-C lets those finish and starts no more", async () => {
@@ -135,8 +171,16 @@ test("a targeted upgrade restarts no worker but the one that it names", async ()
   assert.deepEqual(await listRestarted(before), [0]);
 });
 
-test("a destroy leaves every worker as it was found", async () => {
-  succeeded(await project.destroy());
+test("a destroy takes two commands for each worker, spares a mounted volume, and leaves each as it was found", async () => {
+  // The kernel writes the blank in this mount point as an escape.
+  await on(
+    workers[0],
+    `mkdir -p '/srv/big disk/pods/a' /srv/volume; echo data >/srv/volume/file; ln -s '/srv/big disk' /var/lib/kubelet
+    mount --bind /srv/volume /var/lib/kubelet/pods/a`,
+  );
+  const commands = await countCommands(async () => succeeded(await project.destroy()));
+  assert.equal(await on(workers[0], "rm /var/lib/kubelet; cat /srv/volume/file; ls '/srv/big disk'"), "data");
+  assert.deepEqual(new Set(commands), new Set([2]));
   const listLines = (text) => new Set(text.split("\n"));
   const changes = (await each(disk)).flatMap((now, index) => [
     ...listLines(now).symmetricDifference(listLines(pristine[index])),
