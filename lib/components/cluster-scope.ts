@@ -59,6 +59,8 @@ export class ClusterScope {
   ingress: SourceContext["ingress"];
   /** In an update, it resolves once the engine has been asked to start the servers. The control plane sets it. */
   serversFirst?: Promise<void>;
+  /** The same for the control plane's resources that follow the servers' start. */
+  controlPlaneFirst?: Promise<void>;
   private readonly hosts: string[] = [];
   private readonly independent = new Set<string>();
   private readonly pools: OfflinePool[] = [];

@@ -109,7 +109,10 @@ export interface Joinable {
 /** @internal */
 export const joinables = new WeakMap<object, Joinable>();
 
-const MS_TO_SEND_QUORUM = 50;
+const MS_TO_SEND = 50;
+
+const whenDependentsAreSent = (resources: pulumi.Output<pulumi.Resource[]>): Promise<void> =>
+  whenRegistered(resources).then(() => sleep(MS_TO_SEND));
 
 /** The servers of a cluster, with embedded etcd. */
 export class ControlPlane extends pulumi.ComponentResource {
@@ -180,7 +183,10 @@ export class ControlPlane extends pulumi.ComponentResource {
       hosts,
     );
     // The engine takes resources in the order in which they come. The servers should not queue behind every worker.
-    if (!isPreview()) scope.serversFirst = whenRegistered(hosts).then(() => sleep(MS_TO_SEND_QUORUM));
+    if (!isPreview()) {
+      scope.serversFirst = whenDependentsAreSent(hosts);
+      scope.controlPlaneFirst = whenDependentsAreSent(pulumi.output([quorum]));
+    }
     const manifests = declareManifests(pool, args, addons, quorum);
     const { apiFilter, ingress } = pool.fromCloud ?? {};
     const filter = apiFilter && { daemonSet: apiFilter.daemonSet, ranges: apiFilter.ranges };

@@ -79,8 +79,9 @@ export class Pool {
   readonly fromCloud?: CloudMachines;
   private readonly vms = new Map<string, readonly pulumi.Resource[]>();
   private readonly transform: Partial<Record<string, Transform>>;
-  /** For `dependsOn`. It holds a resource back, and adds no dependency that the resource does not have anyway. */
+  /** For `dependsOn`. They hold a resource back, and add no dependency that the resource does not have anyway. */
   private readonly afterServers: Promise<pulumi.Resource>[];
+  private readonly afterControlPlane: Promise<pulumi.Resource>[];
   private readonly plainIds: readonly string[] = [];
   /** This has only the public half of each node, so what is derived from it is no secret. */
   private readonly specsById: pulumi.Output<Map<string, NodeSpec>>;
@@ -96,8 +97,9 @@ export class Pool {
     if (options.args.hooks !== undefined) requirePlainObject(options.args.hooks, "hooks", refuse);
     this.transform = { ...options.transform };
     // A small pool does not fill the engine's queue, and downloads together with the servers.
-    const held = scope.serversFirst;
-    const serversFirst = held && nextTurn().then(() => (this.plainIds.length > FEWEST_AT_A_TIME ? held : undefined));
+    const ifLarge = (held: Promise<void> | undefined): Promise<void> | undefined =>
+      held && nextTurn().then(() => (this.plainIds.length > FEWEST_AT_A_TIME ? held : undefined));
+    const serversFirst = ifLarge(scope.serversFirst);
     const { args, source, made } = this.createMachines(serversFirst);
     this.fromCloud = made;
     const machines: unknown[] | undefined = Array.isArray(args.machines) ? args.machines : undefined;
@@ -125,7 +127,10 @@ export class Pool {
     const workerPools = role === "server" ? pulumi.secret(scope.describeWorkerPools()) : undefined;
     const inputs = { spec, args, addons, controlPlane, controller, source, workerPools };
     const preflight = (this.preflight = this.declare("Preflight", undefined, inputs, opts?.dependsOn));
-    this.afterServers = serversFirst ? [serversFirst.then(() => preflight)] : [];
+    const holdUntil = (held: Promise<void> | undefined): Promise<pulumi.Resource>[] =>
+      held ? [held.then(() => preflight)] : [];
+    this.afterServers = holdUntil(serversFirst);
+    this.afterControlPlane = holdUntil(ifLarge(scope.controlPlaneFirst));
     const outputs = pulumi
       .all([preflight.spec, preflight.secrets])
       .apply(([spec, secrets]) => readPreflightOutputs({ spec, secrets }));
@@ -238,7 +243,11 @@ export class Pool {
   }
 
   /** One machine's resource. A preview has no inputs for a machine that the preflight could not resolve. */
-  declareForMachine(kind: "Host" | "Agent", id: string, dependsOn: pulumi.Input<pulumi.Resource>[]): DynamicResource {
+  private declareForMachine(
+    kind: "Host" | "Agent",
+    id: string,
+    dependsOn: pulumi.Input<pulumi.Resource>[],
+  ): DynamicResource {
     const { component: parent, transform } = this.options;
     if (transform?.[kind.toLowerCase()]) {
       const spec = this.specsById.apply((all) => all.get(id) ?? {});
@@ -278,6 +287,11 @@ export class Pool {
     const vm = this.listVmResources(id);
     const hook = this.declareHook("beforeInstall", id, [...vm]);
     return this.declareForMachine("Host", id, [...vm, ...hook, ...this.afterServers]);
+  }
+
+  declareAgent(id: string, quorum: readonly pulumi.Resource[]): DynamicResource {
+    const dependsOn = [this.declareHost(id), ...this.listVmResources(id), ...quorum, ...this.afterControlPlane];
+    return this.declareForMachine("Agent", id, dependsOn);
   }
 
   /** A worker pool's `cluster` is its control plane's, which does not have the pool's own waivers. */

@@ -86,9 +86,7 @@ export class WorkerPool extends pulumi.ComponentResource {
       controlPlane: joinable?.preflightArgs,
     });
 
-    const agents = pool.eachMachine((id) =>
-      pool.declareForMachine("Agent", id, [pool.declareHost(id), ...pool.listVmResources(id), ...quorum]),
-    );
+    const agents = pool.eachMachine((id) => pool.declareAgent(id, quorum));
     const { nodeGroup } = pool.fromCloud ?? {};
     const autoscaled =
       nodeGroup && joinable ? [declareNodeGroup(pool, nodeGroup, joinable.pool.nodes, joinable.quorum)] : [];

@@ -17,8 +17,14 @@ import { describeComponent } from "../spec/names";
 import type { RememberedNode } from "../spec/state/memory";
 import type { Node } from "../spec/state/node";
 import { holdsUnknown } from "../spec/unknown";
-import { isRecord } from "../util/values";
-import { isWaived, listRunningServers, mayDial, type PreflightRequest, type PreflightResult } from "./request";
+import {
+  isWaived,
+  listMachineArgs,
+  listRunningServers,
+  mayDial,
+  type PreflightRequest,
+  type PreflightResult,
+} from "./request";
 
 /** A node that its pool no longer lists under that name. */
 interface Removal extends RememberedNode {
@@ -35,10 +41,6 @@ const toLeavingNode = ({ name, role, pool, host }: Removal): LeavingNode => ({
   name,
   where: { resource: describeComponent({ role, pool }), host },
 });
-
-function listMachineArgs({ args }: PreflightRequest): unknown[] | undefined {
-  return isRecord(args) && Array.isArray(args.machines) ? args.machines : undefined;
-}
 
 /** A cloud's id for a VM is unknown only where the run creates or replaces it. */
 export function findNewVms(request: PreflightRequest): string[] {

@@ -12,6 +12,7 @@ import type { Memory } from "../spec/state/memory";
 import type { Node, Survey } from "../spec/state/node";
 import type { NodeGroup, NodeGroupShape } from "../spec/state/node-group";
 import type { Manifest } from "../spec/state/objects";
+import { isRecord } from "../util/values";
 
 /** A control plane's tokens. */
 export interface Tokens {
@@ -160,3 +161,8 @@ export const isWaived = ({ preflight }: Pick<Cluster, "preflight">, code: Code):
 /** The last run's servers, each with the login that the program has for it now. */
 export const listRunningServers = ({ before }: PreflightRequest, servers: readonly Node[]): Node[] =>
   before?.nodes.map((old) => servers.find(({ survey }) => survey.machineId === old.survey.machineId) ?? old) ?? [];
+
+/** A pool's machines as the program gives them. Returns undefined if they are no list, or not known. */
+export function listMachineArgs({ args }: PreflightRequest): unknown[] | undefined {
+  return isRecord(args) && Array.isArray(args.machines) ? args.machines : undefined;
+}

@@ -3,7 +3,7 @@ import { prefetch, stage } from "../../cluster/nodes/stage";
 import type { Run } from "../../cluster/run";
 import type { Prefetched } from "../../host/stage";
 import { type BootedVm, checkBootedVm } from "../../preflight/early";
-import type { PreflightRequest } from "../../preflight/request";
+import { listMachineArgs, type PreflightRequest } from "../../preflight/request";
 import { formatOwner } from "../../spec/names";
 import type { Node } from "../../spec/state/node";
 import { isRecord } from "../../util/values";
@@ -11,9 +11,8 @@ import { isWorthWorkingAhead, Jobs, mayWorkAhead, silence } from "./jobs";
 
 const getKey = (node: Node): string => `${node.clusterId} ${formatOwner(node)} ${node.version}`;
 
-function listMachines({ args }: PreflightRequest): Record<string, unknown>[] {
-  return isRecord(args) && Array.isArray(args.machines) ? args.machines.filter(isRecord) : [];
-}
+const listMachines = (pool: PreflightRequest): Record<string, unknown>[] =>
+  listMachineArgs(pool)?.filter(isRecord) ?? [];
 
 async function stageVm(run: Run, pool: PreflightRequest, machine: object): Promise<void> {
   const node = await checkBootedVm(run, pool, machine);
