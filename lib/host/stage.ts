@@ -124,11 +124,13 @@ function extractBinary({ version, binaryName, member }: StagedBinary, draft: str
   return writeDraft(member === undefined ? sh`cat ${staged}` : sh`tar -xzOf ${staged} ${member}`, draft);
 }
 
-/** Copies the binary while other machines are waited for, so that the node's turn only has to move it. */
+/** Copies a binary that the node lacks while other machines are waited for, so that its turn only has to move it. */
 export function copyBinaryScript(binary: StagedBinary): Script {
   const copy = getCopyPath(binary);
-  return sh`${extractBinary(binary, `${copy}.part`)}
-${putInPlace(`${copy}.part`, copy)}`;
+  return sh`if ! grep -qsxF -e ${binary.version} ${record.version}; then
+${extractBinary(binary, `${copy}.part`)}
+${putInPlace(`${copy}.part`, copy)}
+fi`;
 }
 
 /** The staged release stays, for a repair. */

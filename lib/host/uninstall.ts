@@ -5,6 +5,7 @@ import { lock, LOCK_FILE } from "./lock";
 import { undoPreparationScript } from "./preparation";
 import { SYSCTL_FILE } from "./prerequisites";
 import { type Script, sh, writeFile } from "./shell";
+import { environment } from "./sudo-wrapper";
 import { scaleTimeout } from "./timeout-scale";
 
 // Stopping the service leaves the pods running, by design. This kills their shims and all processes below them.
@@ -24,7 +25,7 @@ done`;
 const unmount = (layout: Layout): Script => sh`resolved=$(readlink -m ${layout.remove})
 mounted() {
 printf '%s\n' "$resolved" | sed -n 's/\\/\\134/g; s/ /\\040/g; s/\t/\\011/g; s|^/..*| &/|p' |
-grep -Ff - /proc/self/mounts | cut -d' ' -f2 | sed 's/\\/\\0/g' | while IFS= read -r point; do printf '%b\n' "$point"; done
+grep -aFf - /proc/self/mounts | cut -d' ' -f2 | sed 's/\\/\\0/g' | while IFS= read -r point; do printf '%b\n' "$point"; done
 grep -o ' /run/netns/cni-[^ ]*' /proc/self/mounts | cut -c2-
 }
 mounted | sort -r | while IFS= read -r point; do timeout ${scaleTimeout(20)} umount "$point" 2>/dev/null || umount -l "$point" 2>/dev/null || true; done
@@ -117,7 +118,7 @@ export const renderUninstallFile = (layout: Layout): string =>
   sh`#!/bin/sh
 # Removes this machine's Kubernetes node and all of its data. Run it as root.
 set -eu
-PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH
+${environment}
 ${removeInstall(layout)}
 ${removeRecord}
 `.source;

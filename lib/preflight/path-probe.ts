@@ -51,7 +51,7 @@ export class PathProbe {
   private readonly mark = randomBytes(12).toString("hex");
   private readonly giveUp = new AbortController();
   private readonly commands = new Map<End, Promise<unknown>[]>();
-  private readonly stops = new Map<End, Promise<unknown>>();
+  private readonly stopped = new Set<End>();
   /** By socket: whether its listener is up, or has ended. */
   private readonly listeners = new Map<string, boolean>();
   /** By the index of its path: why a connection failed, and the largest datagram that has arrived. */
@@ -73,8 +73,10 @@ export class PathProbe {
     try {
       await Promise.all(servers.map((end) => this.start(end, this.listSockets(end), [])));
       await Promise.all(workers.map((end) => this.start(end, this.listSockets(end), this.listAttempts(end))));
-      for (const end of servers) if (this.hasHeardAll(end)) void this.stopListening(end);
-      await Promise.all(servers.map((end) => this.start(end, [], this.listAttempts(end))));
+      await Promise.all([
+        ...servers.filter((end) => this.hasHeardAll(end)).map((end) => this.stopListening(end)),
+        ...servers.map((end) => this.start(end, [], this.listAttempts(end))),
+      ]);
       for (let round = 0; !(await this.awaitArrivals()) && round < RESENDS; round++)
         await Promise.all(ends.map((end) => this.start(end, [], this.listResends(end))));
       return { blockages: this.paths.flatMap((path, id) => this.judge(path, id)), unproved: new Map(this.unproved) };
@@ -176,14 +178,13 @@ export class PathProbe {
     return reason === undefined ? [] : [{ ...path, reason }];
   }
 
-  private stopListening(end: End): Promise<unknown> {
+  private async stopListening(end: End): Promise<void> {
     const isHeld = (path: Path, id: number): boolean =>
       path.to === end && this.isListening(path) && (end.role === "server" || this.arrivals.get(id) !== path.size);
     const signal = AbortSignal.timeout(SECONDS.toSend * this.options.timeoutScale * 1000);
     const step = { name: "stop listening", script: stopListenersScript(this.mark), orUnprivileged: true, signal };
-    return getOrCreate(this.stops, end, async () => {
-      if (this.paths.some(isHeld)) await this.sessions.get(end)?.attempt(step).catch(ignoreDiagnosticError);
-    });
+    if (this.stopped.has(end) || !this.paths.some(isHeld)) return;
+    if ((await this.sessions.get(end)?.attempt(step).catch(ignoreDiagnosticError))?.ok) this.stopped.add(end);
   }
 
   /** The install may need the ports at once, so this waits until they are free. */

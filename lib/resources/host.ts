@@ -4,7 +4,7 @@ import { locateNode } from "../cluster/nodes/installation";
 import { prepare } from "../cluster/nodes/prepare";
 import { describeStaged, stage } from "../cluster/nodes/stage";
 import { cleanHost, readClaimState, reportNotCleaned } from "../cluster/nodes/uninstall";
-import { connect, ignoreDiagnosticError, ignoreHostGone, isHostGone, type Run } from "../cluster/run";
+import { ignoreDiagnosticError, ignoreHostGone, isHostGone, type Run } from "../cluster/run";
 import { removeIfMember } from "../cluster/servers/remove";
 import { removeWorker } from "../cluster/workers/remove";
 import { DiagnosticError, error, getDiagnostics } from "../diagnostics/diagnostic";
@@ -64,17 +64,9 @@ async function leave(run: Run, node: Node, deletion: Deletion): Promise<void> {
   if (node.role === "agent") await leaveWithoutPreflight(run, node);
 }
 
-/** Whether the machine holds this node, and that has to leave a cluster which may stay. */
-async function hasToLeave(run: Run, node: Node): Promise<boolean> {
-  const { isBeingDestroyed, isInProgram } = runState.getCluster(node.clusterId);
-  if (isBeingDestroyed && !isInProgram && !node.join) return connect(run, node).then(() => false);
-  const { nodeName, clusterId, owner } = await readClaimState(run, node);
-  return nodeName !== undefined && clusterId === node.clusterId && owner === formatOwner(node);
-}
-
 async function clean(run: Run, node: Node, deletion: Deletion): Promise<void> {
   const cluster = runState.getCluster(node.clusterId);
-  const isMember = await hasToLeave(run, node).catch(async (thrown: unknown) => {
+  const giveUp = async (thrown: unknown): Promise<void> => {
     if (!isHostGone(thrown)) throw thrown;
     if (!cluster.isInProgram) {
       if (!node.join && !cluster.isBeingDestroyed) requireUnprotected(node, deletion);
@@ -84,9 +76,13 @@ async function clean(run: Run, node: Node, deletion: Deletion): Promise<void> {
       await cluster.getApi(run).kubectl();
     }
     run.report(reportNotCleaned(node, getDiagnostics(thrown)));
-  });
-  if (isMember === undefined) return;
-  if (isMember) await leave(run, node, deletion);
+  };
+  // No node has to leave a cluster that goes as a whole, so there is nothing to look at first.
+  if (cluster.isBeingDestroyed && !cluster.isInProgram && !node.join) return cleanHost(run, node, giveUp);
+  const state = await readClaimState(run, node).catch(giveUp);
+  if (!state) return;
+  if (state.nodeName !== undefined && state.clusterId === node.clusterId && state.owner === formatOwner(node))
+    await leave(run, node, deletion);
   await cleanHost(run, node);
 }
 

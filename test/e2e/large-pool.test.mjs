@@ -172,14 +172,15 @@ test("a targeted upgrade restarts no worker but the one that it names", async ()
 });
 
 test("a destroy takes two commands for each worker, spares a mounted volume, and leaves each as it was found", async () => {
-  // The kernel writes the blank in this mount point as an escape.
-  await on(
-    workers[0],
-    `mkdir -p '/srv/big disk/pods/a' /srv/volume; echo data >/srv/volume/file; ln -s '/srv/big disk' /var/lib/kubelet
-    mount --bind /srv/volume /var/lib/kubelet/pods/a`,
-  );
+  // The kernel writes the blank in this mount point as an escape, and its last byte is no UTF-8.
+  const mount = String.raw`point=$(printf '/srv/big disk/pods/\344'); mkdir -p "$point" /srv/volume; echo data >/srv/volume/file
+    ln -s '/srv/big disk' /var/lib/kubelet; mount --bind /srv/volume "$point"`;
+  const withVolume = workers.slice(0, 2);
+  await each((host) => on(host, mount), withVolume);
+  await on(workers[1], "LC_ALL=C.UTF-8 /var/lib/kubewright/uninstall.sh");
   const commands = await countCommands(async () => succeeded(await project.destroy()));
-  assert.equal(await on(workers[0], "rm /var/lib/kubelet; cat /srv/volume/file; ls '/srv/big disk'"), "data");
+  const look = (host) => on(host, "rm /var/lib/kubelet; cat /srv/volume/file; ls '/srv/big disk'");
+  assert.deepEqual(await each(look, withVolume), ["data", "data"]);
   assert.deepEqual(new Set(commands), new Set([2]));
   const listLines = (text) => new Set(text.split("\n"));
   const changes = (await each(disk)).flatMap((now, index) => [

@@ -20,13 +20,15 @@ export async function uninstall(run: Run, node: Node): Promise<void> {
   await runStep(run, node, { name: "uninstall", script, ...getTransferLimit(node) });
 }
 
-/** Removes all that we put on the machine. If it is unreachable, that is a warning, so the deletion goes on. */
-export async function cleanHost(run: Run, node: Node): Promise<void> {
+/** Removes all that we put on the machine. By default an unreachable one is a warning, so the deletion goes on. */
+export async function cleanHost(
+  run: Run,
+  node: Node,
+  onFailure = (thrown: unknown): Promise<void> | void => run.report(reportNotCleaned(node, explainHostGone(thrown))),
+): Promise<void> {
   run.progress(`cleaning ${node.host}`);
   const script = cleanHostScript(getLayout(node), getClaimant(node));
-  await runStep(run, node, { name: "uninstall", script, ...getTransferLimit(node) }).catch((thrown: unknown) =>
-    run.report(reportNotCleaned(node, explainHostGone(thrown))),
-  );
+  await runStep(run, node, { name: "uninstall", script, ...getTransferLimit(node) }).catch(onFailure);
 }
 
 export const reportNotCleaned = (node: Node, causes: readonly Diagnostic[]): Diagnostic =>
