@@ -25,6 +25,7 @@ function summarizeTimes(samples) {
   const timed = Object.entries(samples).filter(([, [first]]) => "seconds" in first);
   return mapValues(Object.fromEntries(timed), (runs) => ({
     ...spread(runs.map(({ seconds }) => seconds)),
+    peakMiB: worst(runs.map(({ peakMiB }) => peakMiB)),
     cpu: mapValues(runs[0].cpu ?? {}, (_, role) => rounded(median(runs.map(({ cpu }) => cpu[role])))),
   }));
 }

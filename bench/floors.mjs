@@ -11,13 +11,14 @@ export function buildFloorCommand(job, { servers, workers, mirror, version }, us
   ];
 }
 
+export async function measureHostFloor(operator, hosts, job, settings) {
+  const { seconds, cpu } = await measureHosts(hosts, () => operator.time(buildFloorCommand(job, settings)));
+  return { seconds, cpu };
+}
+
 export async function measureHostFloors(operator, hosts, settings, { wants, note }) {
-  async function time(name, job, release = version) {
-    const command = buildFloorCommand(job, { ...settings, version: release });
-    const { seconds, cpu } = await measureHosts(hosts, () => operator.time(command));
-    note(name, { seconds, cpu });
-  }
-  await time("sshRound", "round");
+  const time = async (name, job, release = version) =>
+    note(name, await measureHostFloor(operator, hosts, job, { ...settings, version: release }));
   await time("hostsFloor", "install");
   if (wants("refresh")) await time("hostsFloorLook", "look");
   if (wants("upgrade")) await time("hostsFloorUpgrade", "upgrade", nextVersion);

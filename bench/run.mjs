@@ -8,7 +8,7 @@ import { lightHosts } from "../test/lab/light/hosts.mjs";
 import { repository, state } from "../test/lab/paths.mjs";
 import { measureCloud } from "./cloud.mjs";
 import { computeFigures } from "./figures.mjs";
-import { finishEngineFloors, measureHostFloors } from "./floors.mjs";
+import { finishEngineFloors, measureHostFloor, measureHostFloors } from "./floors.mjs";
 import { addresses, measureHosts, nextVersion, renderSlowStart, runOnAll, serverConfig, version } from "./hosts.mjs";
 import { startMirror } from "./mirror.mjs";
 import { startOperator } from "./operator.mjs";
@@ -85,7 +85,24 @@ async function measureStateWithKey() {
   }
 }
 
-/** Takes one build's stack from its first preview to its destroy. */
+/** A preview is short, and a computer's speed drifts. So the floors and the builds take turns. */
+async function measureFirstPreviews(workers, usual, floor) {
+  const [size, hosts] = [workers.length, [...servers, ...workers]];
+  const stacks = await Promise.all(libraries.map((library) => createStack("ours", library)));
+  for (let count = 0; count < 3; count++) {
+    if (floor) note(size, "sshRound", await measureHostFloor(operator, hosts, "round", usual));
+    if (floor) note(size, "engineFloorFirstPreview", await floor.preview());
+    for (const [index, stack] of stacks.entries())
+      note(
+        size,
+        "firstPreview",
+        { ...(await measureHosts(hosts, stack.declare(usual).preview)), runs: 1 },
+        libraries[index],
+      );
+  }
+}
+
+/** Takes one build's stack from its first `up` to its destroy. */
 async function measureBuild({ workers, spare, usual, floor, wants }, library) {
   const hosts = [...servers, ...workers];
   const keep = (name, sample) => note(workers.length, name, sample, library);
@@ -108,7 +125,6 @@ async function measureBuild({ workers, spare, usual, floor, wants }, library) {
       keep(`${command}WithoutWorkAhead`, await measureHosts(hosts, work));
     }
   }
-  if (wants("preview")) await measure("firstPreview", 1, ours.preview);
   await measure("firstUp", 2, ours.up);
   const [own, idle] = [ours.checkpoint(), floor && floor.checkpoint()];
   if (idle && idle.resources !== own.resources) throw new Error("the floor no longer has the library's shape");
@@ -142,7 +158,7 @@ async function round(workers, spare, mirror, parts) {
 
   if (wants("floors")) await measureHostFloors(operator, [...servers, ...workers], usual, context);
   const floor = wants("floors") && (await createStack("floor")).declare(usual);
-  if (floor && wants("preview")) context.note("engineFloorFirstPreview", await floor.preview());
+  if (wants("preview")) await measureFirstPreviews(workers, usual, floor);
   if (floor) context.note("engineFloorUp", await floor.up());
   for (const library of libraries) await measureBuild({ workers, spare, usual, floor, wants }, library);
   if (floor) await finishEngineFloors(floor, usual, context);
