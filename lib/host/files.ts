@@ -15,6 +15,9 @@ export const listFileDigests = (setup: NodeSetup | undefined): string[] => [
 export const listUnstagedScript = (digests: readonly string[]): Script =>
   sh`for digest in ${digests}; do [ -f ${record.staged}/"$digest" ] || echo "$digest"; done`;
 
+export const exitUnlessStaged = (digests: readonly string[]): Script =>
+  sh`[ -z "$(${listUnstagedScript(digests)})" ] || exit 0`;
+
 /** Stages what `source` prints, if it has this digest. */
 export function stageFileScript(digest: string, source: Script): Script {
   const draft = `${getStagedFile(digest)}.part`;

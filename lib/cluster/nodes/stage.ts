@@ -2,12 +2,18 @@ import { randomBytes } from "node:crypto";
 import { error } from "../../diagnostics/diagnostic";
 import { distributions } from "../../distributions";
 import { getConfigValue } from "../../distributions/config";
-import { listFileDigests, listUnstagedScript, stageTextScript, stageUploadScript } from "../../host/files";
+import {
+  exitUnlessStaged,
+  listFileDigests,
+  listUnstagedScript,
+  stageTextScript,
+  stageUploadScript,
+} from "../../host/files";
 import { RECORD_DIR } from "../../host/layout";
 import { outboundScript } from "../../host/outbound";
 import { installPolicyScript } from "../../host/prerequisites";
 import { type HostSession, locateErrors } from "../../host/session";
-import { joinScripts, type Script, sh } from "../../host/shell";
+import { joinScripts, type Script } from "../../host/shell";
 import {
   type Artifact,
   claimScript,
@@ -135,9 +141,12 @@ async function runStagingStep(session: HostSession, artifact: Artifact, step: St
 }
 
 /** Reports `staged` if this node still owns its machine, and its release and files are there. It may exit, so it comes last. */
-export const reportStagedScript = (node: Node): Script => sh`${exitUnlessOwned(getClaimant(node))}
-[ -z "$(${listUnstagedScript(listFileDigests(node.setup))})" ] || exit 0
-${isStagedScript(node.version, getRelease(node).binary.name)}`;
+export const reportStagedScript = (node: Node): Script =>
+  joinScripts(
+    exitUnlessOwned(getClaimant(node)),
+    exitUnlessStaged(listFileDigests(node.setup)),
+    isStagedScript(node.version, getRelease(node).binary.name),
+  );
 
 export async function isStaged(run: Run, node: Node): Promise<boolean> {
   const step = { name: "look at the staged release", script: reportStagedScript(node) };
