@@ -15,6 +15,7 @@ import { joinScripts, type Script } from "../../host/shell";
 import { discardDataScript, haltScript } from "../../host/snapshot";
 import type { Node } from "../../spec/state/node";
 import { formatHttpsUrl } from "../../util/address";
+import { retry } from "../../util/poll";
 import { ClusterApi, getJoinUrl } from "../kubernetes/api";
 import { Kubectl } from "../kubernetes/kubectl";
 import { isCordonedByUs } from "../kubernetes/node-object";
@@ -268,6 +269,9 @@ class Convergence {
 
   private async takeTurn(server: ObservedServer, { drain }: Step, work: () => Promise<void>): Promise<void> {
     const api = this.apiDuringTurn(server);
+    // With two servers the last turn has cost the quorum, and the API may fail again before it settles.
+    if (drain && this.servers.record.started.size > 0)
+      await retry(() => api.kubectl(), { seconds: server.node.timeouts.ready });
     const object = drain ? await api.getNode(server.name) : undefined;
     await (object ? whileDrained(this.run, api, server.node, object, work) : work());
   }
