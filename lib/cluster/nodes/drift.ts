@@ -1,7 +1,6 @@
 import { computeRevision } from "../../host/install";
 import { reportRegistrationScript } from "../../host/kubectl";
 import { isExpiring, observeScript, parseServiceState, type ServiceState } from "../../host/observe";
-import type { Report } from "../../host/report";
 import { joinScripts, type Script } from "../../host/shell";
 import type { Node } from "../../spec/state/node";
 import { rawGetCommand } from "../kubernetes/kubectl";
@@ -12,8 +11,6 @@ import { buildInstallation, getLayout } from "./installation";
 /** A kubelet registers only when it starts, and a Node that it has recreated has none of our labels. */
 export const registrationScript = (node: Node): Script =>
   reportRegistrationScript(rawGetCommand(node, `/api/v1/nodes/${node.survey.nodeName}`), CORDONED, MACHINE);
-
-export const isUnregistered = (report: Report): boolean => report.one("registration") === "none";
 
 /** What `registrationScript` reports of this Node. */
 export function describeRegistration(object: NodeObject | undefined): string | undefined {
