@@ -56,7 +56,7 @@ test("the example comes up, and no node keeps the taint", async () => {
     assert.equal(status.nodeInfo.kubeletVersion, version);
     assert.equal(spec.providerID, `hcloud://${server.id}`);
     assert.equal(status.addresses.find(({ type }) => type === "InternalIP").address, server.private_net[0].ip);
-    const taints = (spec.taints ?? []).map(({ key }) => key).filter((key) => key !== "node.kubernetes.io/not-ready");
+    const taints = (spec.taints ?? []).map(({ key }) => key);
     assert.deepEqual(taints, server.name.includes("server") ? ["CriticalAddonsOnly"] : []);
   }
 });

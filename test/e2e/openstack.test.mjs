@@ -63,7 +63,7 @@ test("the example comes up with RKE2 through its edge, and no node keeps the tai
       status.addresses.some(({ type }) => type === "ExternalIP"),
       isEdge,
     );
-    const taints = (spec.taints ?? []).map(({ key }) => key).filter((key) => key !== "node.kubernetes.io/not-ready");
+    const taints = (spec.taints ?? []).map(({ key }) => key);
     assert.deepEqual(taints, isEdge ? ["dedicated"] : []);
   }
   const [edge, worker] = [await cloud.host("prod-edge-1"), await cloud.host("prod-worker-1")];

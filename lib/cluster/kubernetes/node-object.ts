@@ -24,6 +24,8 @@ const MAINTENANCE = "kubewright/maintenance";
 /** Kubernetes adds it to a cordoned Node. */
 export const UNSCHEDULABLE_TAINT = "node.kubernetes.io/unschedulable";
 
+const NOT_READY_TAINTS = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+
 // `metadata` and `spec` are kept whole, since they may be written back.
 export const nodeObject = z.object({
   metadata: z.looseObject({ name: z.string(), resourceVersion: z.string(), labels: stringMap, annotations: stringMap }),
@@ -40,6 +42,13 @@ export type NodeObject = z.infer<typeof nodeObject>;
 export const isReady = (object: NodeObject): boolean => hasCondition(object, "Ready");
 
 export const hasTaint = ({ spec }: NodeObject, key: string): boolean => spec.taints.some((taint) => taint.key === key);
+
+/**
+ * The taint that keeps new pods off a Node that is not Ready. It stays on a Ready one until a controller manager lifts
+ * it. The `NoExecute` taint of the same key does not count, since pods tolerate that one by default.
+ */
+export const findNotReadyTaint = ({ spec }: NodeObject): string | undefined =>
+  spec.taints.find(({ key, effect }) => NOT_READY_TAINTS.includes(key) && effect === "NoSchedule")?.key;
 
 export const getOwnerAnnotation = ({ metadata }: NodeObject): string | undefined => metadata.annotations[OWNER];
 export const getMachineAnnotation = ({ metadata }: NodeObject): string | undefined => metadata.annotations[MACHINE];

@@ -5,7 +5,7 @@ import { describeComponent } from "../../spec/names";
 import type { Controller } from "../../spec/state/controller";
 import type { Node } from "../../spec/state/node";
 import type { ClusterApi } from "../kubernetes/api";
-import { hasTaint, isCordonedByUs, isReady, type NodeObject } from "../kubernetes/node-object";
+import { findNotReadyTaint, hasTaint, isCordonedByUs, isReady, type NodeObject } from "../kubernetes/node-object";
 import { findCondition } from "../kubernetes/schemas";
 import { awaitAll, connect, type Run } from "../run";
 import { createInitializationWait } from "./initialization";
@@ -21,15 +21,18 @@ const SILENT_AFTER_RESTART = /^v1\.32\.[012]\+/;
 const hasDesiredVersion = (object: NodeObject, node: Node): boolean =>
   object.status.nodeInfo?.kubeletVersion === node.version;
 
+const isReadyForPods = (object: NodeObject): boolean => isReady(object) && findNotReadyTaint(object) === undefined;
+
 function describeNotReady(object: NodeObject | undefined, node: Node): string {
   if (object === undefined) return "it has not registered with the cluster.";
   if (!hasDesiredVersion(object, node))
     return `it reports ${object.status.nodeInfo?.kubeletVersion ?? "no version"}, not ${node.version}.`;
-  if (isReady(object))
-    return hasTaint(object, UNINITIALIZED_TAINT)
-      ? `it has the taint ${UNINITIALIZED_TAINT}.`
-      : "its kubelet has not reported since the restart.";
-  return `its Ready condition says "${findCondition(object, "Ready")?.message ?? "nothing"}".`;
+  if (!isReady(object)) return `its Ready condition says "${findCondition(object, "Ready")?.message ?? "nothing"}".`;
+  if (hasTaint(object, UNINITIALIZED_TAINT)) return `it has the taint ${UNINITIALIZED_TAINT}.`;
+  const taint = findNotReadyTaint(object);
+  return taint === undefined
+    ? "its kubelet has not reported since the restart."
+    : `its kubelet is Ready, but no controller manager has lifted the taint ${taint}.`;
 }
 
 async function awaitNode(
@@ -81,7 +84,7 @@ export async function awaitReadyAfterRestart(
   return awaitNode(run, api, node, isBack);
 }
 
-/** Waits until each node is Ready and has lost the uninitialized taint. Throws the reasons otherwise. */
+/** Waits until each node is Ready and has lost the taints that a new node gets. Throws the reasons otherwise. */
 export async function awaitUsable(
   run: Run,
   api: ClusterApi,
@@ -101,7 +104,8 @@ export async function awaitUsable(
       const registered = await awaitNode(run, api, node);
       if (isCordonedByUs(registered)) await api.applyLabelsAndTaints(node, registered);
       if (hasTaint(registered, UNINITIALIZED_TAINT)) await awaitInitialized?.(node);
-      if (hasNetwork && awaitInitialized && !isReady(registered)) await awaitNode(run, api, node, isReady);
+      if (hasNetwork && awaitInitialized && !isReadyForPods(registered))
+        await awaitNode(run, api, node, isReadyForPods);
       waiting.delete(node.survey.nodeName);
       showProgress();
     }),
