@@ -66,8 +66,10 @@ export function s3Handle(access) {
   const bucket = (name) => new Bucket({ ...access, bucket: name, ca: access.caCert });
   return {
     ...access,
+    /** Gives an empty bucket. The server outlasts a test file, and a file that failed may run again. */
     async makeBucket(name) {
       if (!(await bucket(name).has())) await bucket(name).create();
+      for (const { key } of await bucket(name).list()) await bucket(name).delete(key);
     },
     list: async (name) => (await bucket(name).list()).map(({ key }) => key),
   };
