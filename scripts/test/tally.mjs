@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
-/** Gives `{ outcome, name }` for each test of a run. `start` gets the reporter flags for node, and returns its status. */
+/** Gives `{ outcome, name, cause }` for each test of a run. `start` gets the reporter flags for node, and returns its status. */
 export async function collectResults(start) {
   const folder = mkdtempSync(join(tmpdir(), "kubewright-tally-"));
   const file = join(folder, "results");
@@ -26,6 +26,17 @@ export async function collectResults(start) {
 
 const isFailure = ({ outcome }) => outcome === "failed";
 
+const MOST_CAUSE_LINES = 12;
+
+/** Often only the end of a long log is kept. A cause that is Pulumi's output tells the most in its diagnostics. */
+const quoteCause = (cause = "") =>
+  cause
+    .slice(Math.max(cause.lastIndexOf("\nDiagnostics:"), 0))
+    .split("\n")
+    .filter((line) => line.trim() !== "")
+    .slice(0, MOST_CAUSE_LINES)
+    .map((line) => `    ${line.slice(0, 200)}`);
+
 /** The results of several jobs, by title. Where a job ran twice, only its second run counts. */
 export class Tally {
   #results = new Map();
@@ -48,7 +59,7 @@ export class Tally {
   conclude({ ci }) {
     const listFailures = (word, jobs) =>
       [...jobs].flatMap(([title, results]) =>
-        results.filter(isFailure).map(({ name }) => `${word}: ${title}: ${name}`),
+        results.filter(isFailure).flatMap(({ name, cause }) => [`${word}: ${title}: ${name}`, ...quoteCause(cause)]),
       );
     const [passed, failed, skipped] = ["passed", "failed", "skipped"].map((outcome) => this.count(outcome));
     const skipFails = ci && skipped > 0;

@@ -12,9 +12,9 @@ after(() => rmSync(folder, { recursive: true }));
 
 const BODIES = {
   sound: `test("holds", () => {});`,
-  flaky: `test("holds", () => {}); test("wobbles", () => assert.ok(again));`,
+  flaky: `test("holds", () => {}); test("wobbles", () => assert.ok(again, "too soon"));`,
   crashing: `if (!again) process.exit(3); test("holds", () => {});`,
-  broken: `test("holds", () => {}); test("breaks", () => assert.fail());`,
+  broken: `test("holds", () => {}); test("breaks", () => assert.fail("Updating\\nDiagnostics:\\n\\n  no quorum"));`,
   skipping: `test("waits", { skip: true }, () => {});`,
   evasive: `test("hides", { skip: again }, () => assert.fail());`,
 };
@@ -49,7 +49,7 @@ async function runFiles(titles: (keyof typeof BODIES)[], ci: boolean) {
 
 test("in CI a file that fails or crashes runs once more alone, and only that run counts", async () => {
   assert.deepEqual(await runFiles(["flaky", "sound", "crashing"], true), {
-    lines: ["flaky: flaky: wobbles", "flaky: crashing: exit status 3", "4 passed, 0 failed, 0 skipped"],
+    lines: ["flaky: flaky: wobbles", "    too soon", "flaky: crashing: exit status 3", "4 passed, 0 failed, 0 skipped"],
     status: 0,
     reruns: [
       ["flaky", 0],
@@ -60,13 +60,20 @@ test("in CI a file that fails or crashes runs once more alone, and only that run
 
 test("a file that fails twice fails the run, and no other file gets a second try", async () => {
   const { lines, status, reruns } = await runFiles(["broken", "flaky"], true);
-  assert.deepEqual(lines.sort(), ["2 passed, 2 failed, 0 skipped", "failed: broken: breaks", "failed: flaky: wobbles"]);
+  assert.deepEqual(lines.sort(), [
+    "      no quorum",
+    "    Diagnostics:",
+    "    too soon",
+    "2 passed, 2 failed, 0 skipped",
+    "failed: broken: breaks",
+    "failed: flaky: wobbles",
+  ]);
   assert.deepEqual([status, reruns], [1, [["broken", 0]]]);
 });
 
 test("outside CI a failure is final", async () => {
   assert.deepEqual(await runFiles(["flaky"], false), {
-    lines: ["failed: flaky: wobbles", "1 passed, 1 failed, 0 skipped"],
+    lines: ["failed: flaky: wobbles", "    too soon", "1 passed, 1 failed, 0 skipped"],
     status: 1,
     reruns: [],
   });
