@@ -30,11 +30,6 @@ export const reportEvictionsScript = (requests: readonly (readonly [key: string,
   sh`${reportFunctions}
 ${requests.map(([key, command]) => sh`said=$(${addRequestTimeout(command)} 2>&1) || printf '%s' "\${said:-no answer}" | say ${key}`)}`;
 
-/** Reports a Node that is missing, has the `cordoned` annotation, or lacks the `machine` one. */
-export const reportRegistrationScript = (getNode: Script, cordoned: string, machine: string): Script =>
-  sh`case $(${getNode} 2>&1 || true) in
-*${JSON.stringify(cordoned)}*) echo 'registration cordoned' ;;
-*${machine}*) ;;
-'{'*) echo 'registration bare' ;;
-*NotFound*) echo 'registration none' ;;
-esac`;
+/** Reports a Node as its JSON, or as "none". It reports nothing if the API does not answer. */
+export const reportRegistrationScript = (getNode: Script): Script =>
+  sh`{ ${getNode} 2>&1 || true; echo; } | sed -n -e '/^{/!s/.*NotFound.*/registration none/p' -e 's/^{/registration {/p'`;

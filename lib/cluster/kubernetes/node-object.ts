@@ -16,7 +16,7 @@ const MANAGED = "kubewright/managed";
 const BY_TOKEN = "kubewright/joined-by-token";
 
 /** Marks our own cordon. We lift it if the node stays after all, but never lift anyone else's. */
-export const CORDONED = "kubewright/cordoned";
+const CORDONED = "kubewright/cordoned";
 
 /** Marks a node whose drain for `maintenance` has ended. */
 const MAINTENANCE = "kubewright/maintenance";

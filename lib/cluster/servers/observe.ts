@@ -11,7 +11,7 @@ import type { Node } from "../../spec/state/node";
 import type { Manifest } from "../../spec/state/objects";
 import { computeDigest } from "../../util/digest";
 import { readyCommand } from "../kubernetes/kubectl";
-import { describeDrift, registrationScript } from "../nodes/drift";
+import { describeDrift, parseRegistrationFault, registrationScript } from "../nodes/drift";
 import { buildInstallation, getLayout } from "../nodes/installation";
 import { awaitAll, explainHostGone, readReport, type Run } from "../run";
 import { observeDrains } from "./observe-drains";
@@ -82,7 +82,7 @@ async function observeServer(run: Run, servers: ServerSet, node: Node, purpose: 
       (purpose === "preview" && desired && state.machineId === undefined && recorded === undefined);
     if (!same) return { ...unreachable, current: false };
     const serving = report.has("serving");
-    const registration = report.one("registration");
+    const registration = parseRegistrationFault(report);
     const drift = describeDrift(node, registration, state) ?? (serving ? undefined : "its API does not answer");
     const encryption = parseEncryptionStage(report);
     const keyless = state.datastore && (encryption ?? "on") !== "on";
@@ -94,7 +94,7 @@ async function observeServer(run: Run, servers: ServerSet, node: Node, purpose: 
       reachable: true,
       serving,
       drift,
-      current: state.revision === getRevision(node) && registration !== "none" && !isExpiring(state.expires),
+      current: state.revision === getRevision(node) && registration !== "missing" && !isExpiring(state.expires),
       outdated: state.version !== version,
       oldToken: state.tokenDigest !== undefined && state.tokenDigest !== computeDigest(token),
       encryption,

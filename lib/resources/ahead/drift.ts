@@ -1,9 +1,11 @@
 import { ClusterApi } from "../../cluster/kubernetes/api";
 import type { NodeObject } from "../../cluster/kubernetes/node-object";
 import {
-  describeRegistration,
   describeWorkerDrift,
+  findRegistrationFault,
   findWorkerDrift,
+  parseRegistrationFault,
+  type RegistrationFault,
   registrationScript,
 } from "../../cluster/nodes/drift";
 import { getLayout } from "../../cluster/nodes/installation";
@@ -48,16 +50,16 @@ class EarlyDrift {
   }
 
   /** The servers list all Nodes at once. Where they are not known, or do not answer, each worker reads its own. */
-  private async readRegistration(run: Run, node: Node): Promise<string | undefined> {
+  private async readRegistration(run: Run, node: Node): Promise<RegistrationFault | undefined> {
     const servers = node.join ? undefined : this.servers.get(node.clusterId);
     const objects =
       servers &&
       (await getOrCreate(this.lists, node.clusterId, () =>
         new ClusterApi(run, servers).listNodes().catch(ignoreDiagnosticError),
       ));
-    if (objects) return describeRegistration(objects.find(({ metadata }) => metadata.name === node.survey.nodeName));
+    if (objects) return findRegistrationFault(objects.find(({ metadata }) => metadata.name === node.survey.nodeName));
     const step = { name: "look at its Node", script: registrationScript(node) };
-    return (await readReport(run, node, step)).one("registration");
+    return parseRegistrationFault(await readReport(run, node, step));
   }
 
   isStaged(run: Run, node: Node): Promise<boolean> {
