@@ -8,6 +8,7 @@ import type { Cluster } from "../spec/state/cluster";
 import type { Node } from "../spec/state/node";
 import { holdsUnknown, isKnown } from "../spec/unknown";
 import { isRecord } from "../util/values";
+import { connectNewWorkers } from "./checks/reachability";
 import type { Machine, PoolContext } from "./context";
 import { buildNodes } from "./phases/build-nodes";
 import { parseArguments } from "./phases/parse-arguments";
@@ -57,10 +58,11 @@ async function resolve(run: Run, request: PreflightRequest): Promise<{ context: 
 export async function probeEarly(run: Run, request: PreflightRequest): Promise<void> {
   if (holdsUnknown(request.args) || request.source) return;
   const { context, machines } = await resolve(run, { ...request, keepsFacts: true });
-  await probeMachines(
+  const probed = await probeMachines(
     context,
     machines.filter(({ access }) => isKnown(access) && (access.password ?? access.sudoPassword) === undefined),
   );
+  request.sharedPaths?.offer(request.pool, await connectNewWorkers({ ...context, machines: probed }));
 }
 
 /** Returns a VM's node if the VM passes every check of a single machine, and neither a hook nor a reboot has to come first. */

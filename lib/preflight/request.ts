@@ -13,6 +13,7 @@ import type { Node, Survey } from "../spec/state/node";
 import type { NodeGroup, NodeGroupShape } from "../spec/state/node-group";
 import type { Manifest } from "../spec/state/objects";
 import { isRecord } from "../util/values";
+import type { SharedPaths } from "./shared-paths";
 
 /** A control plane's tokens. */
 export interface Tokens {
@@ -99,6 +100,8 @@ export interface PreflightRequest {
   readonly onResolved?: (cluster: Cluster) => void;
   /** For an early probe: leaves the facts to the pool's own preflight. */
   readonly keepsFacts?: boolean;
+  /** For a worker pool: what it shares with the other pools of its cluster. */
+  readonly sharedPaths?: SharedPaths;
   /** For a control plane: its add-ons. One that is not known yet has no summary. */
   readonly addons?: Readonly<Record<string, AddonSummary | undefined>>;
   /** The machines of the pools that were checked earlier in this run. */

@@ -130,7 +130,9 @@ async function addRunId(
 /** A new cluster's workers are probed together with its servers. */
 function probeWorkers(run: Run, request: PreflightRequest, resolved: Cluster): void {
   if (request.before || !request.workerPools?.length || !mayWorkAhead()) return;
-  for (const pool of listWorkerRequests(request, resolved, [])) probeEarly(silence(run), pool).catch(() => undefined);
+  const { sharedPaths } = runState.getCluster(resolved.id);
+  for (const pool of listWorkerRequests(request, resolved, []))
+    probeEarly(silence(run), { ...pool, sharedPaths }).catch(() => undefined);
 }
 
 /** Begins what need not wait for the engine, once a pool has passed its checks in an update. */
@@ -180,6 +182,7 @@ export const preflight: Provider = {
         controller: addLookup(given.controller),
         before: olds.spec === undefined ? undefined : readState(storedState, unpack(olds)),
         otherMembers: runState.listCheckedMembers(given.controlPlane?.cluster.id),
+        sharedPaths: given.controlPlane && runState.getCluster(given.controlPlane.cluster.id).sharedPaths,
         addToPlan: given.preview ? (part) => void parts.push(part) : undefined,
         onResolved: (resolved) => probeWorkers(run, request, resolved),
       };

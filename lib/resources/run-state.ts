@@ -9,6 +9,7 @@ import { type Diagnostic, DiagnosticError, error, isError } from "../diagnostics
 import { HostPool } from "../host/pool";
 import { NodeRemovals } from "../preflight/removals";
 import type { PreflightRequest, PreflightResult } from "../preflight/request";
+import { SharedPaths } from "../preflight/shared-paths";
 import { describeComponent, formatOwner } from "../spec/names";
 import type { Node } from "../spec/state/node";
 import { getOrCreate } from "../util/cache";
@@ -25,6 +26,7 @@ type Milestone = "staged" | "vacant" | "joined";
 class ClusterRunState implements ClusterRun {
   readonly rollout: Rollout;
   readonly removals = new NodeRemovals();
+  readonly sharedPaths = new SharedPaths();
   private readonly preflights = new Map<string, PreflightResult>();
   private lastPreflight?: PreflightResult;
   private fullPreview?: PreflightResult;

@@ -61,6 +61,23 @@ for (const release of releases) {
 
 const [release] = releases;
 
+test("the server listens once for the workers of all pools, and once more for a pool with a fault", async () => {
+  const wrapper = "/usr/local/sbin/systemd-socket-activate";
+  const input = `#!/bin/sh\necho "$1" >>/run/listeners\nexec /usr/bin/systemd-socket-activate "$@"\n`;
+  await on(one, `cat >${wrapper}; chmod 755 ${wrapper}`, { input });
+  const countListeners = () => on(one, "grep -cx -e --datagram /run/listeners; rm /run/listeners");
+  try {
+    assert.deepEqual(findings(succeeded(await declare(release, {}, [one]).preview())), []);
+    assert.equal(await countListeners(), "1");
+    await Promise.all([near, far].map((host) => on(host, "iptables -A INPUT -p udp --dport 8472 -j DROP")));
+    const result = failed(await project.preview());
+    for (const host of [near, far]) assertFinding(about(result, host), "error network/blocked", fromTo(one, host));
+    assert.equal(await countListeners(), "2");
+  } finally {
+    await on(one, `rm ${wrapper}`);
+  }
+});
+
 test("a link with a smaller MTU than its peers' is refused, and passes with the `network.mtu` that the fix names", async () => {
   await on(far, "ip link set eth0 mtu 1300");
   const result = failed(await declare(release, {}, [one]).preview());

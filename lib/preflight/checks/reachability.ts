@@ -10,9 +10,10 @@ import type { Node } from "../../spec/state/node";
 import { getTimeoutScale } from "../../spec/timeouts";
 import { isKnown } from "../../spec/unknown";
 import { Semaphore } from "../../util/semaphore";
-import type { Context, ProbedMachine } from "../context";
+import type { Context, ProbedContext, ProbedMachine } from "../context";
 import { PathProbe } from "../path-probe";
 import { isWaived } from "../request";
+import type { PathTrial } from "../shared-paths";
 
 const SECONDS_FOR_PEER = 5;
 
@@ -27,7 +28,7 @@ interface Peer extends End {
 export const hasNoNode = ({ facts, desired }: ProbedMachine): boolean =>
   facts?.installed.running.length === 0 && findOwnClaim(facts, desired)?.nodeName === undefined;
 
-function listOwnPeers({ request, pool, machines }: Context, servers: readonly Node[]): Peer[] {
+function listOwnPeers({ request, pool, machines }: ProbedContext, servers: readonly Node[]): Peer[] {
   const addresses = [...machines, ...servers].map(({ survey }) => survey?.address);
   return machines.flatMap((machine): Peer[] => {
     const { where, survey, facts, probe, access, desired, probeDiagnostics } = machine;
@@ -49,7 +50,7 @@ function listOwnPeers({ request, pool, machines }: Context, servers: readonly No
 }
 
 /** A peer that is down must not hold up the run, so it gets less time than a machine that is to change. */
-async function connectPeer({ run, pool }: Context, peer: Peer): Promise<HostSession | undefined> {
+async function connectPeer({ run, pool }: ProbedContext, peer: Peer): Promise<HostSession | undefined> {
   if (peer.access === undefined) return undefined;
   const options = { ...getConnectOptions(pool.timeouts), pins: peer.survey.pins };
   const session = run.hosts.connect(peer.access, peer.where, options).catch(ignoreDiagnosticError);
@@ -58,7 +59,7 @@ async function connectPeer({ run, pool }: Context, peer: Peer): Promise<HostSess
 }
 
 /** Only a new machine needs the help of unchanged ones: a server that of all the others, and a worker that of one. */
-async function connectPeers(context: Context, peers: readonly Peer[]): Promise<Map<End, HostSession>> {
+async function connectPeers(context: ProbedContext, peers: readonly Peer[]): Promise<Map<End, HostSession>> {
   const sessions = new Map<End, HostSession>();
   const add = async (peer: Peer): Promise<boolean> => {
     const session = await connectPeer(context, peer);
@@ -75,8 +76,22 @@ async function connectPeers(context: Context, peers: readonly Peer[]): Promise<M
 
 const isOther = ({ state }: End): boolean => state === "other";
 
+/** The sound new workers of a pool, whose paths another pool may try for it. */
+export function connectNewWorkers(context: ProbedContext): Promise<Map<End, HostSession>> {
+  const peers = isWaived(context.pool, "network/blocked") ? [] : listOwnPeers(context, []);
+  return connectPeers(
+    context,
+    peers.filter(({ state, isFaulty }) => state === "new" && !isFaulty),
+  );
+}
+
 /** Tries the paths that the pool's new and changed machines need to the servers, and from them. */
-export async function checkReachability(context: Context): Promise<Diagnostic[]> {
+export function checkReachability(context: Context): Promise<Diagnostic[]> {
+  const { sharedPaths, pool } = context.request;
+  return tryPaths(context).finally(() => sharedPaths?.withdraw(pool));
+}
+
+async function tryPaths(context: Context): Promise<Diagnostic[]> {
   const { run, request, pool, machines } = context;
   const { traits, setup } = pool.cluster;
   const servers = request.controlPlane?.servers ?? request.servers ?? [];
@@ -85,10 +100,8 @@ export async function checkReachability(context: Context): Promise<Diagnostic[]>
 
   // In an update, `prepare` may be rebooting a server at this moment.
   const steady = servers.filter(({ survey }) => request.preview || !survey.preparation?.cmdlineFile);
-  const peers = [
-    ...listOwnPeers(context, servers),
-    ...steady.map((node): Peer => ({ ...node, where: locateNode(node), state: "other" })),
-  ];
+  const serverPeers = steady.map((node): Peer => ({ ...node, where: locateNode(node), state: "other" }));
+  const peers = [...listOwnPeers(context, servers), ...serverPeers];
   const sessions = await connectPeers(context, peers);
   const online = new Set(sessions.keys());
   const network = { traits, setup, serverConfig: servers[0]?.config ?? pool.serverConfig ?? {} };
@@ -101,13 +114,20 @@ export async function checkReachability(context: Context): Promise<Diagnostic[]>
   if (paths.length === 0) return [];
 
   run.progress("trying the paths between the machines");
-  const probe = new PathProbe(paths, sessions, {
+  const options = {
     mayBind,
     hasSharedOverlay: hasSharedOverlay(network),
     timeoutScale: getTimeoutScale(pool.timeouts.connect),
-  });
+  };
+  const trial: PathTrial = {
+    paths,
+    sessions,
+    listPathsOf: (workers) => listPaths(network, [...workers, ...serverPeers], new Set([...online, ...workers])),
+    probe: (some, ends) => new PathProbe(some, ends, options).run(),
+  };
   await turns.acquire();
-  const { blockages, unproved } = await probe.run().finally(() => turns.release());
+  const probing = request.sharedPaths?.probe(request.pool, trial) ?? trial.probe(paths, sessions);
+  const { blockages, unproved } = await probing.finally(() => turns.release());
   return [
     ...checkBlockages(network, blockages, online, serverCount),
     ...[...unproved].map(([end, why]) =>
