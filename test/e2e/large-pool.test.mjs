@@ -87,16 +87,19 @@ test("a second up changes nothing, and dials no host", async () => {
   assert.deepEqual(new Set(await each(connections)), new Set([1]));
 });
 
-test("a refresh finds the one worker that is stopped, and the next up starts only that one", async () => {
+test("a refresh finds a stopped worker and a lost release, and the next up starts only that worker", async () => {
+  await on(workers[0], "rm -r /var/lib/kubewright/artifacts");
   await on(workers[11], "systemctl stop k3s-agent");
   const drifted = findings(succeeded(await project.refresh())).filter(({ code }) => code === "host/drifted");
-  assert.deepEqual(
-    drifted.map(({ text }) => /light-\d+/.exec(text)[0]),
-    ["light-12"],
-  );
+  assert.deepEqual(drifted.map(({ text }) => /light-\d+|lost its staged release/.exec(text)[0]).sort(), [
+    "light-12",
+    "lost its staged release",
+  ]);
   const before = await readStarts();
   succeeded(await project.up());
   assert.deepEqual(await listRestarted(before), [11]);
+  // A node that runs this version already would never move a copy of the binary into place.
+  assert.equal(await on(workers[0], "ls /var/lib/kubewright/artifacts/*"), "k3s");
 });
 
 test("a refresh finds Nodes that were changed through the server, or through each worker if that takes no login", async (t) => {

@@ -7,6 +7,7 @@ import { holdNode } from "./budget.mjs";
 import { getDistribution } from "./distribution.mjs";
 import { disk, invocation, machines, on } from "./hosts.mjs";
 import { listErrors, failed, findings, onlyError, Project, repository, run, succeeded } from "./project.mjs";
+import { Traps } from "./traps.mjs";
 
 const lab = await connectLab();
 const distribution = getDistribution(lab, "k3s");
@@ -194,4 +195,15 @@ test("an abandoned cluster can be adopted, and one command then destroys it in s
 
   assert.deepEqual(findings(succeeded(await adopter.pulumi("destroy", "--yes"))), []);
   await assertClean(hosts);
+});
+
+test("a machine that is lost in the middle of a destroy stays in the stack", async () => {
+  succeeded(await declare({ deletionProtection: false }, adopter).up());
+  const traps = await Traps.on(lab, [worker]);
+  traps
+    .hold({ name: "cleans", pattern: /^step [^]*rm -rf \S+ \/run\/kubewright\.lock/ })
+    .then(({ cut }) => on(worker, "systemctl stop ssh").then(cut));
+  assert.match(onlyError(await adopter.destroy(), "host/not-cleaned"), new RegExp(`ABANDON=${worker.name}`));
+  assert.deepEqual(traps.unreached, []);
+  assert.ok((await adopter.state()).includes(`Host::general/${worker.name}`));
 });
