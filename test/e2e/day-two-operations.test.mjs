@@ -7,7 +7,7 @@ import { parse } from "yaml";
 import { installByScript } from "../lab/by-hand.mjs";
 import { connectLab } from "../lab/index.mjs";
 import { getDistribution } from "./distribution.mjs";
-import { disk, eventually, invocation, machines, names, on } from "./hosts.mjs";
+import { disk, eventually, invocation, listTaintKeys, machines, names, on } from "./hosts.mjs";
 import { listErrors, failed, findings, onlyError, Project, repository, run, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
@@ -262,7 +262,7 @@ test("a pool in another stack joins by URL and token, and is drained when it lea
   succeeded(await declareExternalPools({ team: pool }).up());
   kubectl = await project.kubectl();
   const { metadata, spec } = (await kubectl.nodes())[external.name];
-  assert.deepEqual([metadata.labels.team, spec.taints.map(({ key }) => key)], ["a", ["team"]]);
+  assert.deepEqual([metadata.labels.team, listTaintKeys(spec)], ["a", ["team"]]);
   assert.ok((await kubectl.ready()).includes(external.name));
 
   await kubectl("run", "external", "--image=pause", `--overrides={"spec":{"nodeName":"${external.name}"}}`);

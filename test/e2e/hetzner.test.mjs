@@ -7,7 +7,7 @@ import { gateway } from "../lab/network.mjs";
 import "../lab/proxies.mjs";
 import { holdNode } from "./budget.mjs";
 import { getDistribution } from "./distribution.mjs";
-import { eventually, invocation, on } from "./hosts.mjs";
+import { eventually, invocation, listTaintKeys, on } from "./hosts.mjs";
 import { findings, onlyError, Project, repository, run, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
@@ -56,7 +56,7 @@ test("the example comes up, and no node keeps the taint", async () => {
     assert.equal(status.nodeInfo.kubeletVersion, version);
     assert.equal(spec.providerID, `hcloud://${server.id}`);
     assert.equal(status.addresses.find(({ type }) => type === "InternalIP").address, server.private_net[0].ip);
-    const taints = (spec.taints ?? []).map(({ key }) => key);
+    const taints = listTaintKeys(spec);
     assert.deepEqual(taints, server.name.includes("server") ? ["CriticalAddonsOnly"] : []);
   }
 });

@@ -33,6 +33,10 @@ export async function eventually(what, holds, seconds = 90) {
   }
 }
 
+/** Kubernetes lifts this `NoExecute` taint some seconds after a Node is Ready. It keeps no pod off, so `up` does not wait. */
+export const listTaintKeys = ({ taints = [] }) =>
+  taints.flatMap(({ key, effect }) => (key === "node.kubernetes.io/not-ready" && effect === "NoExecute" ? [] : key));
+
 export const readBootId = (host) => on(host, "cat /proc/sys/kernel/random/boot_id");
 
 export const isOff = (host) =>

@@ -5,7 +5,7 @@ import { after, test } from "node:test";
 import { connectLab } from "../lab/index.mjs";
 import { gateway } from "../lab/network.mjs";
 import { listCodes } from "./cases.mjs";
-import { eventually, invocation, on } from "./hosts.mjs";
+import { eventually, invocation, listTaintKeys, on } from "./hosts.mjs";
 import { findings, onlyError, Project, repository, run, succeeded } from "./project.mjs";
 
 const lab = await connectLab();
@@ -63,7 +63,7 @@ test("the example comes up with RKE2 through its edge, and no node keeps the tai
       status.addresses.some(({ type }) => type === "ExternalIP"),
       isEdge,
     );
-    const taints = (spec.taints ?? []).map(({ key }) => key);
+    const taints = listTaintKeys(spec);
     assert.deepEqual(taints, isEdge ? ["dedicated"] : []);
   }
   const [edge, worker] = [await cloud.host("prod-edge-1"), await cloud.host("prod-worker-1")];
