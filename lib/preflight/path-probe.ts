@@ -58,6 +58,8 @@ export class PathProbe {
   private readonly failures = new Map<number, string | undefined>();
   private readonly arrivals = new Map<number, number>();
   private readonly unproved = new Map<End, string>();
+  /** The machines whose listener ended while a datagram was awaited. What they have sent still counts. */
+  private readonly endedEarly = new Map<End, string>();
 
   constructor(
     private readonly paths: readonly Path[],
@@ -79,7 +81,8 @@ export class PathProbe {
       ]);
       for (let round = 0; !(await this.awaitArrivals()) && round < RESENDS; round++)
         await Promise.all(ends.map((end) => this.start(end, [], this.listResends(end))));
-      return { blockages: this.paths.flatMap((path, id) => this.judge(path, id)), unproved: new Map(this.unproved) };
+      const blockages = this.paths.flatMap((path, id) => this.judge(path, id));
+      return { blockages, unproved: new Map([...this.endedEarly, ...this.unproved]) };
     } finally {
       await Promise.all(ends.map((end) => this.stop(end)));
       this.giveUp.abort();
@@ -131,11 +134,19 @@ export class PathProbe {
     return waitUntil(hasAll, SECONDS.toArrive * this.options.timeoutScale);
   }
 
+  private markClosed(end: End, socket: string): void {
+    const isCutOff = (path: Path, id: number): boolean =>
+      path.to === end && this.isAwaited(path, id) && formatSocket(toSocket(path)) === socket;
+    if (this.paths.some(isCutOff)) this.endedEarly.set(end, "it stopped listening too soon");
+    this.listeners.set(socket, false);
+  }
+
   private read(end: End, line: string): void {
     const [kind, subject = "", value = "", ...rest] = line.split(" ");
     const id = Number(subject);
     const path = this.paths[id];
-    if (kind === "listening" || kind === "closed") this.listeners.set(subject, kind === "listening");
+    if (kind === "listening") this.listeners.set(subject, true);
+    else if (kind === "closed") this.markClosed(end, subject);
     else if (kind === "lacks") this.unproved.set(end, `it has no ${subject}`);
     else if (kind === "arrived") this.arrivals.set(id, Math.max(this.arrivals.get(id) ?? 0, Number(value)));
     else if (kind === "dialled" && path)
@@ -164,7 +175,7 @@ export class PathProbe {
       .catch(ignoreDiagnosticError)
       .finally(() => {
         hasEnded = true;
-        for (const socket of listen) this.listeners.set(formatSocket(socket), false);
+        for (const socket of listen) this.markClosed(end, formatSocket(socket));
       });
     getOrCreate(this.commands, end, () => []).push(command);
     const isReady = (): boolean => isDone && listen.every((socket) => this.listeners.has(formatSocket(socket)));

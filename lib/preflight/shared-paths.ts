@@ -8,6 +8,8 @@ type Sessions = ReadonlyMap<End, HostSession>;
 export interface PathTrial {
   readonly paths: readonly Path[];
   readonly sessions: Sessions;
+  /** All of the cluster's servers, also those that take no part. */
+  readonly servers: readonly Pick<End, "survey">[];
   /** The paths that these workers of other pools need. */
   readonly listPathsOf: (workers: readonly End[]) => Path[];
   readonly probe: (paths: readonly Path[], sessions: Sessions) => Promise<PathResults>;
@@ -20,7 +22,7 @@ const getKey = ({ from, to, use, port, size }: Path): string =>
 
 /**
  * The engine checks one pool at a time. So a new cluster's first worker pool tries the other pools' paths with its own.
- * Only what has passed is kept: a worker with any fault is tried again by its own pool, which reports it.
+ * Only what has passed is kept: a worker with any fault is tried again by its own pool alone, which reports it.
  */
 export class SharedPaths {
   private readonly waiting = new Map<string, Sessions>();
@@ -39,30 +41,36 @@ export class SharedPaths {
   }
 
   /** Returns the results of this pool alone. */
-  async probe(pool: string, { paths, sessions, listPathsOf, probe }: PathTrial): Promise<PathResults> {
+  async probe(pool: string, trial: PathTrial): Promise<PathResults> {
     this.withdraw(pool);
-    const untried = new Set(paths.filter((path) => !this.passed.has(getKey(path))).map(getWorker));
-    if (untried.size === 0) return { blockages: [], unproved: new Map() };
-    const others = this.takeWaiting([...sessions.keys()]);
-    const theirs = listPathsOf([...others.keys()]);
-    const ours = paths.filter((path) => untried.has(getWorker(path)));
-    const { blockages, unproved } = await probe([...ours, ...theirs], new Map([...sessions, ...others]));
+    if (this.listUntried(trial).length > 0) await this.probeWithOthers(trial);
+    const untried = this.listUntried(trial);
+    return untried.length > 0 ? trial.probe(untried, trial.sessions) : { blockages: [], unproved: new Map() };
+  }
 
+  /** A worker's paths are tried together or not at all. */
+  private listUntried({ paths }: PathTrial): Path[] {
+    const workers = new Set(paths.filter((path) => !this.passed.has(getKey(path))).map(getWorker));
+    return paths.filter((path) => workers.has(getWorker(path)));
+  }
+
+  private async probeWithOthers(trial: PathTrial): Promise<void> {
+    const others = this.takeWaiting(trial);
+    if (others.size === 0) return;
+    const paths = [...this.listUntried(trial), ...trial.listPathsOf([...others.keys()])];
+    const { blockages, unproved } = await trial.probe(paths, new Map([...trial.sessions, ...others]));
     const blocked = new Set(blockages.map(getWorker));
-    for (const path of theirs)
+    for (const path of paths)
       if (!blocked.has(getWorker(path)) && !unproved.has(path.from) && !unproved.has(path.to))
         this.passed.add(getKey(path));
-    return {
-      blockages: blockages.filter((path) => !others.has(getWorker(path))),
-      unproved: new Map([...unproved].filter(([end]) => !others.has(end))),
-    };
   }
 
   /** Most paths need a server's help. A machine that is listed twice would be in its own way. */
-  private takeWaiting(ends: readonly End[]): Sessions {
+  private takeWaiting({ sessions, servers }: PathTrial): Sessions {
+    const ends = [...sessions.keys()];
     const taken = new Map<End, HostSession>();
     if (!ends.some(({ role }) => role === "server")) return taken;
-    const seen = new Set(ends.flatMap(({ survey }) => [survey.machineId, survey.address]));
+    const seen = new Set([...ends, ...servers].flatMap(({ survey }) => [survey.machineId, survey.address]));
     for (const [end, session] of [...this.waiting.values()].flatMap((workers) => [...workers])) {
       const { machineId, address } = end.survey;
       if (!seen.has(machineId) && !seen.has(address)) taken.set(end, session);

@@ -61,10 +61,13 @@ for (const release of releases) {
 
 const [release] = releases;
 
-test("the server listens once for the workers of all pools, and once more for a pool with a fault", async () => {
-  const wrapper = "/usr/local/sbin/systemd-socket-activate";
-  const input = `#!/bin/sh\necho "$1" >>/run/listeners\nexec /usr/bin/systemd-socket-activate "$@"\n`;
-  await on(one, `cat >${wrapper}; chmod 755 ${wrapper}`, { input });
+test("the server listens once for the workers of all pools, and once more for each pool with a fault", async () => {
+  // A pool joins in only once its facts have been read, so the server is slow to give its own.
+  const wrappers = { "systemd-socket-activate": 'echo "$1" >>/run/listeners', findmnt: "sleep 2" };
+  for (const [name, line] of Object.entries(wrappers)) {
+    const input = `#!/bin/sh\n${line}\nexec /usr/bin/${name} "$@"\n`;
+    await on(one, `cd /usr/local/sbin; cat >${name}; chmod 755 ${name}`, { input });
+  }
   const countListeners = () => on(one, "grep -cx -e --datagram /run/listeners; rm /run/listeners");
   try {
     assert.deepEqual(findings(succeeded(await declare(release, {}, [one]).preview())), []);
@@ -72,9 +75,9 @@ test("the server listens once for the workers of all pools, and once more for a 
     await Promise.all([near, far].map((host) => on(host, "iptables -A INPUT -p udp --dport 8472 -j DROP")));
     const result = failed(await project.preview());
     for (const host of [near, far]) assertFinding(about(result, host), "error network/blocked", fromTo(one, host));
-    assert.equal(await countListeners(), "2");
+    assert.equal(await countListeners(), "3");
   } finally {
-    await on(one, `rm ${wrapper}`);
+    await on(one, `cd /usr/local/sbin; rm ${Object.keys(wrappers).join(" ")}`);
   }
 });
 

@@ -14,6 +14,7 @@ const toEnd = (name, survey = {}): any => ({
   survey: { address: `10.0.0.${name.charCodeAt(0)}`, nodeName: name, machineId: name, mtu: 1500, ...survey },
 });
 const toSessions = (...ends): any => new Map(ends.map((end) => [end, {}]));
+const options = { mayBind: () => true, hasSharedOverlay: true, timeoutScale: 1 };
 const nameOf = ({ survey }) => survey.nodeName;
 
 /** Pools "a" to "c", of which each has one worker of its own name, and has offered it. */
@@ -25,17 +26,23 @@ function createPools({ blocked = "", unproved = "", surveys = {} } = {}) {
     const [server, worker] = [toEnd("server"), toEnd(name, survey)];
     const online = isServerUp ? [worker, server] : [worker];
     const listPathsOf = (workers) => listPaths(network, [...workers, server], new Set([...online, ...workers]));
-    let tried = "";
+    const tried = [];
     const probe = async (paths, sessions) => {
-      tried = [...new Set(paths.flatMap(({ from }) => (from === server ? [] : nameOf(from))))].join("");
+      tried.push([...new Set(paths.flatMap(({ from }) => (from === server ? [] : nameOf(from))))].join(""));
       return {
         blockages: paths.filter(({ to, use }) => use === "overlay" && nameOf(to) === blocked),
         unproved: new Map([...sessions.keys()].flatMap((end) => (nameOf(end) === unproved ? [[end, "no bash"]] : []))),
       };
     };
-    const trial: any = { paths: listPathsOf([worker]), sessions: toSessions(...online), listPathsOf, probe };
+    const trial: any = {
+      paths: listPathsOf([worker]),
+      sessions: toSessions(...online),
+      servers: [server, toEnd("z")],
+      listPathsOf,
+      probe,
+    };
     const results = await shared.probe(name, trial);
-    return [tried, [...results.blockages.map(({ to }) => to), ...results.unproved.keys()].map(nameOf).join("")];
+    return [tried.join(), [...results.blockages.map(({ to }) => to), ...results.unproved.keys()].map(nameOf).join("")];
   }
   return { shared, check };
 }
@@ -65,12 +72,28 @@ for (const fault of ["blocked", "unproved"])
     );
   });
 
+test("a fault of the first pool's own is reported only once it has shown without the other pools' load", async () => {
+  const { check } = createPools({ blocked: "a" });
+  assert.deepEqual(
+    [await check("a"), await check("b")],
+    [
+      ["abc,a", "a"],
+      ["", ""],
+    ],
+  );
+});
+
+test("nothing listens on a server that a pool lists as a worker", async () => {
+  const { check } = createPools({ surveys: { b: toEnd("z").survey } });
+  assert.deepEqual(await check("a"), ["ac", ""]);
+});
+
 test("no path has passed where the server could not do its part", async () => {
   const { check } = createPools({ unproved: "server" });
   assert.deepEqual(
     [await check("a"), await check("b")],
     [
-      ["abc", "server"],
+      ["abc,a", "server"],
       ["b", "server"],
     ],
   );
@@ -132,6 +155,26 @@ for (const failures of [0, 1])
       [worker, { attempt: async () => ({ ok: true }) }],
     ]);
     const paths: any = [{ from: worker, to: server, use: "join", port: 6443 }];
-    await new PathProbe(paths, sessions, { mayBind: () => true, hasSharedOverlay: true, timeoutScale: 1 }).run();
+    await new PathProbe(paths, sessions, options).run();
     assert.equal(stops, failures + 1);
+  });
+
+for (const how of ["closes", "loses its connection"])
+  test(`a path is not taken for open when its listener ${how} before anything has arrived`, async () => {
+    const [server, worker] = [toEnd("server"), toEnd("a")];
+    const socket = `${server.survey.address}:8472/udp`;
+    const sent = Promise.withResolvers();
+    const listen = async ({ onLine }) => {
+      for (const line of [`listening ${socket}`, "done"]) onLine(line);
+      await sent.promise;
+      if (how === "closes") onLine(`closed ${socket}`);
+      return { ok: how === "closes" };
+    };
+    const sessions: any = new Map([
+      [server, { attempt: listen }],
+      [worker, { attempt: async () => (sent.resolve(undefined), { ok: true }) }],
+    ]);
+    const paths: any = [{ from: worker, to: server, use: "overlay", port: 8472, size: 1500 }];
+    const { unproved } = await new PathProbe(paths, sessions, options).run();
+    assert.deepEqual([...unproved], [[server, "it stopped listening too soon"]]);
   });

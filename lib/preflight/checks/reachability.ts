@@ -122,6 +122,7 @@ async function tryPaths(context: Context): Promise<Diagnostic[]> {
   const trial: PathTrial = {
     paths,
     sessions,
+    servers,
     listPathsOf: (workers) => listPaths(network, [...workers, ...serverPeers], new Set([...online, ...workers])),
     probe: (some, ends) => new PathProbe(some, ends, options).run(),
   };
