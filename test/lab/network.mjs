@@ -43,6 +43,9 @@ export async function plugIn(slot, pid) {
   await ip([
     `link add host${slot} type veth peer name eth0 address ${mac} netns ${pid}`,
     `link set host${slot} master lab0 up`,
+    // Another host may have held the address a moment ago, as a virtual IP.
+    `neighbour flush to ${address}`,
+    `neighbour flush to ${address6}`,
   ]);
   await ip(
     [

@@ -74,3 +74,15 @@ test("the mirror resolves a channel, and only its corrupt twin fails the checksu
   assert.equal((await verify(lab.mirrors.corrupt)).stdout, "k3s-armhf: FAILED\n");
   assert.equal((await lab.mirrorRequests()).findLast(({ path }) => path.endsWith("k3s-armhf")).from, host.address);
 });
+
+test("a new host answers at once at an address that another host has held, as a virtual IP", async () => {
+  const next = raspberry.address.replace(/\d+$/, (last) => Number(last) + 1);
+  await output(host, `ip address add ${next}/24 dev eth0`);
+  assert.equal((await ssh(`pi@${next}`, "hostname")).stdout, `${host.name}\n`);
+  await output(host, `ip address delete ${next}/24 dev eth0`);
+  const [added] = await lab.addHosts(1);
+  assert.equal(added.address, next);
+  const { stdout } = await capture("ip", ["neighbour", "show", "to", next]);
+  assert.ok(!stdout.includes((await output(host, "cat /sys/class/net/eth0/address")).trim()), stdout);
+  assert.equal((await ssh(`pi@${next}`, "hostname")).stdout, `${added.name}\n`);
+});
