@@ -43,7 +43,9 @@ const shop = [
 /** What pods leave on a machine, by kind. */
 async function traces(host) {
   const scripts = {
-    processes: "ps -eo comm= | grep -E 'containerd|kube|coredns|httpd|sleep' || true",
+    // A step's watch for a hang-up leaves a `sleep 1`, which a quick destroy does not outlast.
+    processes:
+      "ps -eo comm=,args= | grep -vx 'sleep *sleep 1' | cut -d' ' -f1 | grep -E 'containerd|kube|coredns|httpd|sleep' || true",
     mounts: "cut -d' ' -f2 /proc/self/mounts | grep -v '^/run/\\(user\\|credentials\\)/' | sort",
     interfaces: "ls /sys/class/net; ip route",
     rules: "{ iptables-nft-save; ip6tables-nft-save; } | grep -E '^(-A |:\\S+ - )' || true",
