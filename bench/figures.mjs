@@ -89,6 +89,7 @@ export function computeFigures(samples, others) {
     noopPreviewOverFloor: overSizes("noopPreviewOverFloor"),
     cloudUpOverFloor: ratio(seconds.cloudUp, seconds.cloudFloor),
     preview20Over1: ratio(seconds.preview20, seconds.preview1),
+    preview8PoolsOver1: ratio(seconds.preview8Pools, seconds.preview20),
     connectionsPerHost: overSizes("connectionsPerHost"),
     commandsPerWorker: overSizes("commandsPerWorker"),
     noopConnections: overSizes("noopConnections"),

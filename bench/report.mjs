@@ -19,6 +19,7 @@ const TARGETS = {
   cloudUpOverFloor: 1.4,
   stateKiBPerWorkerWithRsaKey: 6,
   preview20Over1: 2,
+  preview8PoolsOver1: 1.5,
   time200Over20: 10,
   importOverPulumi: 1.25,
 };

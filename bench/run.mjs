@@ -59,11 +59,17 @@ async function measureImports() {
 }
 
 async function measurePreviews() {
-  const [stack, workers] = [await createStack("ours"), await lightHosts(20 - SERVERS)];
-  for (let count = 0; count < 3; count++) {
-    note("any", "preview1", await stack.declare(settings(servers.slice(0, 1), [])).preview());
-    note("any", "preview20", await stack.declare(settings(servers, workers)).preview());
-  }
+  const workers = await lightHosts(20 - SERVERS);
+  const stacks = await Promise.all(libraries.map((library) => createStack("ours", library)));
+  const programs = {
+    preview1: settings(servers.slice(0, 1), []),
+    preview20: settings(servers, workers),
+    preview8Pools: settings(servers, workers, { pools: 8 }),
+  };
+  for (let count = 0; count < 3; count++)
+    for (const [name, program] of Object.entries(programs))
+      for (const [index, stack] of stacks.entries())
+        note("any", name, await stack.declare(program).preview(), libraries[index]);
 }
 
 /** What a worker adds to the state where the program holds the key, with ssh-keygen's default size. */

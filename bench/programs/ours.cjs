@@ -1,5 +1,5 @@
 const { ControlPlane, WorkerPool } = require("pulumi-kubewright");
-const { servers, workers, proxy, privateKey, ...settings } = require("./settings.json");
+const { servers, workers, pools = 1, proxy, privateKey, ...settings } = require("./settings.json");
 
 const machines = (hosts) => hosts.map((host) => ({ host }));
 const ssh = { user: "pi", proxy, privateKey };
@@ -10,6 +10,9 @@ const controlPlane = new ControlPlane("home", {
   ssh,
   machines: machines(servers),
 });
-if (workers.length > 0) new WorkerPool("general", { controlPlane, machines: machines(workers), maxUnavailable: "25%" });
+for (let pool = 0; pool < Math.min(pools, workers.length); pool++) {
+  const own = machines(workers.filter((_, index) => index % pools === pool));
+  new WorkerPool(pool === 0 ? "general" : `more-${pool}`, { controlPlane, machines: own, maxUnavailable: "25%" });
+}
 
 exports.kubeconfig = controlPlane.kubeconfig;
