@@ -67,3 +67,17 @@ test("a tunnel that cannot write its kubeconfig says so, and ends", () => {
   assert.equal(status, 2);
   assert.match(stderr, /cannot be written \(ENOENT\).*TMPDIR/);
 });
+
+test("a signal that comes just as the tunnel starts its command does not kill it", () => {
+  const preload = join(scratch(), "signal.cjs");
+  writeFileSync(
+    preload,
+    `process.on("removeListener", (name) => {
+      if (/^SIG/.test(name) && process.listenerCount(name) === 0) process.kill(process.pid, name);
+    });`,
+  );
+  const { status, signal } = runTunnel("echo '{}'", ["--port=0", "--", "sh", "-c", "exit 7"], {
+    NODE_OPTIONS: `--require ${JSON.stringify(preload)}`,
+  });
+  assert.deepEqual([status, signal], [7, null]);
+});

@@ -37,13 +37,19 @@ const listenOn = (listener: Server, port: number): Promise<number> =>
     throw new UsageError(`Cannot listen on port ${port} (${getErrorCode(thrown)}). Give another --port, or 0 for any.`);
   });
 
+/** The new listener comes first, since a signal that has none kills the process, even if only for a moment. */
+function replaceListeners(signal: NodeJS.Signals, listener: () => void): void {
+  const earlier = process.listeners(signal);
+  process.on(signal, listener);
+  for (const one of earlier) process.off(signal, one);
+}
+
 /** Returns the command's exit status. The tunnel outlasts a signal, since Pulumi finishes its steps after Ctrl-C. */
 async function runCommand(program: string, args: readonly string[], kubeconfig: string): Promise<number> {
   const child = spawn(program, args, { stdio: "inherit", env: { ...process.env, KUBECONFIG: kubeconfig } });
   // A terminal sends Ctrl-C to the command too, and Pulumi would take a second one for an order to stop at once.
-  process.removeAllListeners("SIGINT").on("SIGINT", () => undefined);
-  for (const signal of ["SIGHUP", "SIGTERM"] as const)
-    process.removeAllListeners(signal).on(signal, () => child.kill(signal));
+  replaceListeners("SIGINT", () => undefined);
+  for (const signal of ["SIGHUP", "SIGTERM"] as const) replaceListeners(signal, () => child.kill(signal));
   return new Promise((resolve, reject) => {
     child.on("error", (thrown) => reject(new UsageError(`Cannot run ${program} (${getErrorCode(thrown)}).`)));
     child.on("exit", (status, signal) => resolve(status ?? 128 + constants.signals[signal ?? "SIGKILL"]));
