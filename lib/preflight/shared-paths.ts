@@ -43,7 +43,7 @@ export class SharedPaths {
   /** Returns the results of this pool alone. */
   async probe(pool: string, trial: PathTrial): Promise<PathResults> {
     this.withdraw(pool);
-    if (this.listUntried(trial).length > 0) await this.probeWithOthers(trial);
+    await this.probeWithOthers(trial);
     const untried = this.listUntried(trial);
     return untried.length > 0 ? trial.probe(untried, trial.sessions) : { blockages: [], unproved: new Map() };
   }
@@ -55,9 +55,11 @@ export class SharedPaths {
   }
 
   private async probeWithOthers(trial: PathTrial): Promise<void> {
+    const own = this.listUntried(trial);
+    if (own.length === 0) return;
     const others = this.takeWaiting(trial);
     if (others.size === 0) return;
-    const paths = [...this.listUntried(trial), ...trial.listPathsOf([...others.keys()])];
+    const paths = [...own, ...trial.listPathsOf([...others.keys()])];
     const { blockages, unproved } = await trial.probe(paths, new Map([...trial.sessions, ...others]));
     const blocked = new Set(blockages.map(getWorker));
     for (const path of paths)
